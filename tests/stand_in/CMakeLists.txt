@@ -1,0 +1,55 @@
+# Stand-ins for the CUDA driver and NVML. A test that puts ${CMAKE_BINARY_DIR}/stand_in on LD_LIBRARY_PATH has a GPU.
+# They are built against the real cuda.h and share nothing with hone, so they check its declarations of the ABI.
+find_path(HONE_CUDA_INCLUDE cuda.h
+          HINTS $ENV{CUDA_HOME}/include
+          PATHS /usr/local/cuda/include /usr/include
+          DOC "The folder that holds cuda.h")
+if(NOT EXISTS "${HONE_CUDA_INCLUDE}/cuda.h")
+    message(STATUS "No cuda.h: the stand-in driver will not be built")
+    return()
+endif()
+
+function(stand_in_configure target)
+    set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS ON)
+    target_include_directories(${target} BEFORE PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_include_directories(${target} SYSTEM PRIVATE ${HONE_CUDA_INCLUDE})
+    target_compile_options(${target} PRIVATE -O2 -ffp-contract=off -Wall -Wextra -Wshadow)
+    target_link_libraries(${target} PRIVATE m)
+endfunction()
+
+function(stand_in_library target name)
+    add_library(${target} SHARED ${ARGN})
+    stand_in_configure(${target})
+    set_target_properties(${target} PROPERTIES
+                          OUTPUT_NAME ${name}
+                          SOVERSION 1
+                          C_VISIBILITY_PRESET hidden
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/stand_in)
+    # Device memory lives in the library's variables, so it must outlast a dlclose.
+    target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:-z,nodelete)
+endfunction()
+
+stand_in_library(stand_in_nvml nvidia-ml nvml.c)
+stand_in_library(stand_in_cuda cuda
+    support.c
+    driver/allocations.c driver/context.c driver/copies.c driver/device.c driver/errors.c driver/launch.c
+    driver/modules.c driver/objects.c driver/streams.c driver/virtual_memory.c
+    machine/access.c machine/collective.c machine/convert.c machine/execute.c machine/floats.c machine/integers.c
+    machine/machine.c machine/memory.c machine/special.c machine/stack.c
+    ptx/declarations.c ptx/decode.c ptx/decode_arithmetic.c ptx/decode_collective.c ptx/decode_control.c
+    ptx/decode_memory.c ptx/lexer.c ptx/link.c ptx/operands.c ptx/program.c)
+
+find_library(HONE_STAND_IN_CMOCKA cmocka)
+if(HONE_STAND_IN_CMOCKA)
+    add_executable(test_stand_in
+        test/harness.c test/test_driver.c test/test_faults.c test/test_instructions.c test/test_kernels.c
+        test/test_memory.c)
+    stand_in_configure(test_stand_in)
+    target_compile_definitions(test_stand_in PRIVATE KERNEL_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/test/kernels")
+    target_link_libraries(test_stand_in PRIVATE stand_in_cuda stand_in_nvml ${HONE_STAND_IN_CMOCKA} ${CMAKE_DL_LIBS})
+    add_test(NAME test_stand_in COMMAND test_stand_in)
+    set_tests_properties(test_stand_in PROPERTIES
+                         SKIP_RETURN_CODE 77
+                         TIMEOUT 300
+                         ENVIRONMENT "LD_LIBRARY_PATH=${CMAKE_BINARY_DIR}/stand_in:$ENV{LD_LIBRARY_PATH}")
+endif()

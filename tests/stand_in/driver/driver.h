@@ -1,0 +1,86 @@
+// What the entry points share: the process's state, and the objects that handles stand for.
+//
+// All work is done by the time its call returns, but a kernel's fault is held back until a call that would wait.
+// Nothing is locked: one host thread may call at a time.
+#ifndef STAND_IN_DRIVER_H
+#define STAND_IN_DRIVER_H
+
+// The library exports only what the real header declares, and the compiler holds it to those declarations.
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include "machine/machine.h"
+
+#include <sys/types.h>
+
+struct CUctx_st {
+    int device;
+    int references;
+};
+
+enum object_kind {
+    OBJECT_ALLOCATION,
+    OBJECT_IMPORT,
+    OBJECT_REGISTRATION,
+    OBJECT_RESERVATION,
+    OBJECT_PHYSICAL,
+    OBJECT_MAPPING,
+    OBJECT_STREAM,
+    OBJECT_EVENT,
+    OBJECT_MODULE,
+    OBJECT_FUNCTION,
+};
+
+struct object {
+    struct object *next;
+    enum object_kind kind;
+    uint64_t key;      // its address, or a handle that is never used again
+    CUcontext context; // null if it outlives contexts
+    struct buffer range;
+    union {
+        struct {
+            uint64_t nanoseconds; // 0 until recorded
+            bool has_timing;
+        } event;
+        struct {
+            struct program *program;
+        } module;
+        struct {
+            struct object *module;
+            const struct function *kernel;
+            int max_dynamic_shared, carveout;
+            bool allows_large_clusters;
+            uint32_t cluster[3];
+        } function;
+    };
+};
+
+struct driver {
+    pid_t process; // the one that initialized it
+    int architecture, device_count;
+    CUresult held_fault, sticky_fault;
+    struct CUctx_st contexts[MAX_DEVICES];
+    struct object *objects;
+};
+
+extern struct driver driver;
+
+// What a call needs. Each level includes those before it.
+enum need { NEED_INITIALIZED, NEED_CONTEXT, NEED_FINISHED_WORK };
+CUresult driver_enter(enum need need);
+// Also checks that the stream belongs to the current context.
+CUresult driver_enter_stream(CUstream stream, enum need need);
+CUresult driver_enter_device(CUdevice device);
+CUcontext driver_context(void);
+int driver_max_shared(void);
+
+// A key of 0 asks for a new handle.
+struct object *object_create(enum object_kind kind, uint64_t key, CUcontext context);
+struct object *object_find(enum object_kind kind, uint64_t key);
+// Finds one whose range overlaps the given one.
+struct object *object_find_overlap(enum object_kind kind, uint64_t address, uint64_t size);
+// Frees what the object holds as well.
+void object_free(struct object *object);
+
+#endif
