@@ -1,0 +1,22 @@
+// What launch expressions and generators know of a device.
+#ifndef HONE_BASE_DEVICE_LIMITS_H
+#define HONE_BASE_DEVICE_LIMITS_H
+
+#include "base/language.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    Language language;
+    int units;            // cores, or multiprocessors
+    int most_threads;     // in a block
+    int most_cluster;     // blocks; 1 where there are no clusters
+    int vector_bytes;     // of a CPU's registers
+    int64_t shared_bytes; // for a block; on a CPU, a core's second-level cache
+    int64_t cache_bytes;  // of the last level
+    bool is_host;         // it runs on the CPU, whatever its language
+    bool has_f64;
+} DeviceLimits;
+
+#endif

@@ -1,0 +1,33 @@
+#include "base/digest.h"
+
+#include <stdio.h>
+#include <string.h>
+
+Digester digester_start(void) {
+    Digester digester;
+    crypto_hash_sha256_init(&digester.state);
+    return digester;
+}
+
+void digester_add_integer(Digester *digester, int64_t value) {
+    crypto_hash_sha256_update(&digester->state, (const unsigned char *)&value, sizeof value);
+}
+
+void digester_add(Digester *digester, const void *data, size_t size) {
+    digester_add_integer(digester, (int64_t)size);
+    if (size)
+        crypto_hash_sha256_update(&digester->state, data, size);
+}
+
+void digester_add_text(Digester *digester, const char *text) {
+    digester_add(digester, text, strlen(text));
+}
+
+Digest digester_finish(Digester *digester) {
+    unsigned char bytes[crypto_hash_sha256_BYTES];
+    crypto_hash_sha256_final(&digester->state, bytes);
+    Digest digest;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        snprintf(digest.hex + 2 * i, 3, "%02x", bytes[i]);
+    return digest;
+}

@@ -1,0 +1,22 @@
+// SHA-256 over a sequence of fields, for cache keys. Each field is delimited by its length.
+#ifndef HONE_BASE_DIGEST_H
+#define HONE_BASE_DIGEST_H
+
+#include <sodium/crypto_hash_sha256.h>
+#include <stdint.h>
+
+typedef struct {
+    char hex[2 * crypto_hash_sha256_BYTES + 1];
+} Digest;
+
+typedef struct {
+    crypto_hash_sha256_state state;
+} Digester;
+
+Digester digester_start(void);
+void digester_add(Digester *digester, const void *data, size_t size);
+void digester_add_text(Digester *digester, const char *text);
+void digester_add_integer(Digester *digester, int64_t value);
+Digest digester_finish(Digester *digester);
+
+#endif

@@ -1,0 +1,42 @@
+// Files, folders and paths.
+#ifndef HONE_BASE_FILE_H
+#define HONE_BASE_FILE_H
+
+#include "base/text.h"
+
+typedef struct {
+    const void *data;
+    size_t size;
+} Bytes;
+
+// Reads at most `limit` bytes, and terminates them. A failure is bad input, and names the path.
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *error);
+// Reads text: drops a byte-order mark, turns CRLF and CR into LF, and refuses binary files and UTF-16.
+bool file_read_text(Arena *arena, const char *path, size_t limit, const char **text, Error *error);
+// Reads the start of a file of the system's into `text`, which is empty on failure.
+bool file_peek(const char *path, char *text, size_t capacity);
+// Replaces the file in one step, so that a reader never sees part of it.
+bool file_write(const char *path, Bytes bytes, Error *error);
+bool file_write_text(const char *path, const char *text, Error *error);
+bool file_exists(const char *path);
+
+// Transfers all the bytes, or fails.
+bool descriptor_read(int descriptor, void *data, size_t size);
+bool descriptor_write(int descriptor, const void *data, size_t size);
+
+// Makes the folder and its parents.
+bool folder_make(const char *path, Error *error);
+// Removes a folder and all in it. Links are not followed.
+void folder_remove(const char *path);
+
+const char *path_folder(Arena *arena, const char *path);
+const char *path_file(const char *path);
+const char *path_stem(Arena *arena, const char *path);
+// An absolute `path` is returned as it is.
+const char *path_join(Arena *arena, const char *folder, const char *path);
+// Where a program is on PATH, or null.
+const char *path_of_program(Arena *arena, const char *name);
+// hone's folder under an XDG variable, or under its default within the home folder; null without either.
+const char *path_of_user(Arena *arena, const char *variable, const char *in_home);
+
+#endif
