@@ -1,0 +1,91 @@
+// Writes a candidate as one file that can be read, edited and judged again.
+#include "task/plan.h"
+#include "task/source.h"
+
+static void add_key(Text *text, const char *indent, const char *key, const Expr *expr) {
+    if (expr)
+        text_format(text, "%s%s: %s\n", indent, key, yaml_quote(text->arena, expr->source));
+}
+
+static void add_launch(Text *text, const LaunchSpec *launch, const char *first, const char *indent) {
+    text_format(text, "%sentry: %s\n", first, launch->entry);
+    add_key(text, indent, "args", launch->args);
+    add_key(text, indent, "grid", launch->grid);
+    add_key(text, indent, "block", launch->block);
+    add_key(text, indent, "cluster", launch->cluster);
+    add_key(text, indent, "shared", launch->shared);
+}
+
+// An empty key is written only where it keeps the task's own from being inherited.
+static bool open_key(Text *text, const Kernel *of_task, const char *key, int count, const char *empty) {
+    if (count || (of_task && yaml_get(of_task->keys, key)))
+        text_format(text, "%s:%s\n", key, count ? "" : empty);
+    return count;
+}
+
+static void add_named(Text *text, const Kernel *of_task, const char *key, const NamedExprs *named) {
+    open_key(text, of_task, key, named->count, " {}");
+    for (int i = 0; i < named->count; i++) {
+        const NamedExpr *item = &named->items[i];
+        if (item->zeroed)
+            text_format(text, "  %s:\n    zeroed: true\n", item->name);
+        add_key(text, item->zeroed ? "    " : "  ", item->zeroed ? "type" : item->name, item->expr);
+    }
+}
+
+static void add_header(Text *text, const Candidate *candidate) {
+    const Kernel *kernel = candidate->space->kernel, *of_task = candidate->space->workload->task->kernel;
+    Arena *arena = text->arena;
+    const bool listed = kernel->launch_count > 1 || (of_task && kernel != of_task);
+    text_add(text, listed ? "/* hone\nlaunches:\n" : "/* hone\n");
+    for (int i = 0; i < kernel->launch_count; i++)
+        add_launch(text, &kernel->launches[i], listed ? "  - " : "", listed ? "    " : "");
+    add_named(text, of_task, "scratch", &kernel->scratch);
+    add_named(text, of_task, "defines", &kernel->defines);
+    if (!kernel->flags_from_task)
+        open_key(text, of_task, "flags", kernel->flags.count, " []");
+    for (int i = 0; !kernel->flags_from_task && i < kernel->flags.count; i++)
+        text_format(text, "  - %s\n", kernel->flags.items[i]);
+    open_key(text, of_task, "params", kernel->parameter_count, " {}");
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        const Value value = candidate_value(candidate, i);
+        const char *spelled =
+            arena_format(arena, value.kind == VALUE_STRING ? "[\"%s\"]" : "[%s]", value_spell(arena, value));
+        if (parameter->macro == source_uses(kernel->source, parameter->name))
+            text_format(text, "  %s: %s\n", parameter->name, spelled);
+        else
+            text_format(text, "  %s: {values: %s, macro: %s}\n", parameter->name, spelled,
+                        parameter->macro ? "true" : "false");
+    }
+    open_key(text, of_task, "constraints", 0, " []");
+    text_add(text, "*/\n");
+}
+
+// The line marks serve compilers' messages about the original files, and would mislead about this one.
+static void add_source(Text *text, const char *at, const char *end) {
+    while (at < end) {
+        const size_t length = MIN(strcspn(at, "\n") + 1, (size_t)(end - at));
+        if (!starts_with(at, "#line "))
+            text_add_part(text, at, length);
+        at += length;
+    }
+}
+
+const char *candidate_file(Arena *arena, const Candidate *candidate, Error *error) {
+    const Plan *plan = plan_create(arena, candidate, error);
+    if (!plan)
+        return NULL;
+    Text text = text_start(arena);
+    add_header(&text, candidate);
+    for (int i = 0; i < plan->macro_names.count; i++)
+        text_format(&text, "#ifndef %s\n#define %s %s\n#endif\n", plan->macro_names.items[i],
+                    plan->macro_names.items[i], plan->macro_values.items[i]);
+    text_add(&text, "\n");
+    const char *source = plan->kernel->source, *end = source + strlen(source);
+    SourceHeader header = {.start = end, .end = end};
+    source_find_header(arena, source, &header);
+    add_source(&text, source, header.start);
+    add_source(&text, header.end + strspn(header.end, "\n"), end);
+    return text.data;
+}

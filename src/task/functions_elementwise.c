@@ -1,0 +1,149 @@
+// Elementwise primitives, and the functions that make tensors from nothing.
+#include "task/function.h"
+
+#include <math.h>
+
+static Value call_unary(Call *call) {
+    return call_result(call, tensor_unary(call->graph, (Op)call->variant, call->input));
+}
+
+static Value call_binary(Call *call) {
+    return call_result(call, tensor_binary(call->graph, (Op)call->variant, call->input, call_tensor(call, 1)));
+}
+
+static Value call_where(Call *call) {
+    const Node *condition = call_tensor(call, 0);
+    return call_result(call, tensor_where(call->graph, condition, call->input, call_tensor(call, 2)));
+}
+
+// Binding has done the cast.
+static Value call_same(Call *call) {
+    return call_result(call, call->input);
+}
+
+static Value call_convert(Call *call) {
+    const Type type = call_type(call, 1, TYPE_F32);
+    const bool keeps_value = type_is_float(type) || !type_is_float(call->input->type);
+    return call_result(call, keeps_value ? tensor_convert(call->graph, call->input, type)
+                                         : tensor_cast(call->graph, call->input, type));
+}
+
+// Formulas use it to check their arguments.
+static Value call_require(Call *call) {
+    const Value truth = value_truth(call->evaluator, call->values[0]);
+    if (truth.kind == VALUE_FAILED || truth.integer)
+        return truth;
+    const Value message = call->values[1];
+    return call_result(call, graph_fail(call->graph, "%s", message.kind == VALUE_STRING ? message.text : "it fails"));
+}
+
+static Type number_type(Value value) {
+    return value.kind == VALUE_BOOL ? TYPE_BOOL : value.kind == VALUE_INTEGER ? TYPE_I64 : TYPE_F32;
+}
+
+static Value call_full(Call *call) {
+    const Shape shape = call_sizes(call, 0);
+    const Value fill = call->values[1];
+    const Type type = call_type(call, 2, number_type(fill));
+    if (!value_is_number(fill) ||
+        (!type_is_float(type) && !(fabs(fill.real) <= 0x1p63 && (value_is_whole(fill) || fabs(fill.real) < 0x1p63))))
+        return call_result(call, graph_fail(call->graph, "the value must be a number that fits %s", type_name(type)));
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.size[axis] < 1)
+            return call_result(call, graph_fail(call->graph, "sizes must be positive"));
+    const int64_t integer = value_is_whole(fill) || type_is_float(type) ? fill.integer : (int64_t)fill.real;
+    return call_result(call, graph_constant(call->graph, type, &shape, fill.real, integer));
+}
+
+static Value call_arange(Call *call) {
+    Graph *graph = call->graph;
+    const Value start = call_has(call, 1) ? call->values[0] : value_integer(0);
+    const Value end = call->values[call_has(call, 1)], step = call->values[2];
+    const double count = ceil((end.real - start.real) / step.real);
+    if (!value_is_number(start) || !value_is_number(end) || !value_is_number(step) ||
+        !(count >= 1 && count <= (double)MOST_ELEMENTS))
+        return call_result(call, graph_fail(graph, "it takes numbers that give at least one element"));
+    const bool whole = value_is_whole(start) && value_is_whole(end) && value_is_whole(step);
+    const Type type = call_type(call, 3, whole ? TYPE_I64 : TYPE_F32);
+    const Node *x = graph_index(graph, (int64_t)count);
+    if (!whole)
+        x = tensor_convert(graph, x, MAX(type, TYPE_F32));
+    if (step.real != 1)
+        x = times(graph, x, value_node(graph, step));
+    if (start.real != 0)
+        x = plus(graph, x, value_node(graph, start));
+    return call_result(call, tensor_cast(graph, x, type));
+}
+
+static Value call_draw(Call *call) {
+    Draws *draws = call->evaluator->draws;
+    if (!draws)
+        return call_result(call, graph_fail(call->graph, "random values are drawn only under an input's `values:`"));
+    const Op op = (Op)call->variant;
+    // `real` is the mean of the pattern with a small spread: as large as leaves the spread visible in that type.
+    const double mean = draws->type == TYPE_F64    ? 0x1p16
+                        : draws->type == TYPE_F16  ? 64
+                        : draws->type == TYPE_BF16 ? 16
+                                                   : 2048;
+    const Node draft = {.op = op,
+                        .type = op == OP_BITS ? TYPE_I64 : MAX(draws->type, TYPE_F32),
+                        .from = {draws->seed, draws->pattern},
+                        .integer = draws->count++,
+                        .real = draws->declared ? 0 : mean,
+                        .shape = draws->shape};
+    return call_result(call, graph_add(call->graph, &draft));
+}
+
+#define UNARY(names, op) \
+    { names, "input", call_unary, .variant = (op) }
+#define BINARY(names, op) \
+    { names, "input, other", call_binary, .variant = (op) }
+
+const Function elementwise_functions[] = {
+    UNARY("neg negative", OP_NEGATE),
+    UNARY("abs absolute", OP_ABS),
+    UNARY("bitwise_not", OP_NOT),
+    UNARY("exp", OP_EXP),
+    UNARY("exp2", OP_EXP2),
+    UNARY("expm1", OP_EXPM1),
+    UNARY("log", OP_LOG),
+    UNARY("log2", OP_LOG2),
+    UNARY("log1p", OP_LOG1P),
+    UNARY("sqrt", OP_SQRT),
+    UNARY("rsqrt", OP_RSQRT),
+    UNARY("tanh", OP_TANH),
+    UNARY("sigmoid expit", OP_SIGMOID),
+    UNARY("erf", OP_ERF),
+    UNARY("sin", OP_SIN),
+    UNARY("cos", OP_COS),
+    UNARY("atan arctan", OP_ATAN),
+    UNARY("floor", OP_FLOOR),
+    UNARY("ceil", OP_CEIL),
+    UNARY("trunc", OP_TRUNC),
+    UNARY("round", OP_ROUND),
+    BINARY("mul multiply", OP_MULTIPLY),
+    BINARY("true_divide", OP_DIVIDE),
+    BINARY("floor_divide", OP_FLOOR_DIVIDE),
+    BINARY("remainder", OP_REMAINDER),
+    BINARY("maximum", OP_MAXIMUM),
+    BINARY("minimum", OP_MINIMUM),
+    BINARY("bitwise_and", OP_AND),
+    BINARY("bitwise_or", OP_OR),
+    BINARY("bitwise_xor", OP_XOR),
+    BINARY("lt less", OP_LESS),
+    BINARY("le less_equal", OP_LESS_EQUAL),
+    BINARY("eq", OP_EQUAL),
+    BINARY("ne not_equal", OP_NOT_EQUAL),
+    {"pow", "input, exponent", call_binary, .variant = OP_POWER},
+    {"where", "condition, input, other", .call = call_where},
+    {"to type type_as", "input, dtype", .call = call_same},
+    {"contiguous clone detach", "input", .call = call_same},
+    {"full", "size, fill_value, dtype=None", .call = call_full},
+    {"arange", "start, end=None, step=1, dtype=None", .call = call_arange},
+    {"_convert", "input, type", .call = call_convert},
+    {"_require", "condition, message", .call = call_require},
+    {"_normal", "", call_draw, .variant = OP_NORMAL},
+    {"_uniform", "", call_draw, .variant = OP_UNIFORM},
+    {"_bits", "", call_draw, .variant = OP_BITS},
+    {0},
+};

@@ -1,0 +1,304 @@
+#include "task/kernel.h"
+
+#include "base/file.h"
+#include "task/source.h"
+
+#define LAUNCH_KEYS "entry args grid block cluster shared"
+#define HEADER_KEYS LAUNCH_KEYS " launches params constraints baseline flags defines scratch language symbols"
+
+bool flag_is_harmless(const char *flag) {
+    static const char *const whole =
+        "-O0 -O1 -O2 -O3 -Os -Ofast -w -fopenmp -fopenmp-simd -lineinfo --use_fast_math -use_fast_math --restrict "
+        "--extra-device-vectorization -default-device -cl-mad-enable -cl-fast-relaxed-math -cl-no-signed-zeros "
+        "-cl-unsafe-math-optimizations -cl-finite-math-only -cl-denorms-are-zero -cl-opt-disable "
+        "-cl-single-precision-constant";
+    static const char *const switches =
+        "fast-math unroll-loops unroll-all-loops tree-vectorize tree-slp-vectorize math-errno trapping-math "
+        "signed-zeros associative-math reciprocal-math finite-math-only unsafe-math-optimizations strict-aliasing "
+        "wrapv "
+        "peel-loops prefetch-loop-arrays";
+    static const char *const valued[] = {
+        "-D",      "-std=",    "--std=",      "-cl-std=",     "-march=",        "-mtune=",
+        "-mavx",   "-mno-avx", "-mfma",       "-mf16c",       "-ffp-contract=", "-mprefer-vector-width=",
+        "--fmad=", "--ftz=",   "--prec-div=", "--prec-sqrt=", "-maxrregcount=", "--maxrregcount="};
+    if (is_one_of(flag, whole) ||
+        (starts_with(flag, "-f") && is_one_of(flag + (starts_with(flag, "-fno-") ? 5 : 2), switches)))
+        return true;
+    for (const char *at = flag; *at; at++)
+        if (!is_name_part(*at) && !strchr("-=+.", *at))
+            return false;
+    for (int i = 0; i < COUNT_OF(valued); i++)
+        if (starts_with(flag, valued[i]) && !same(flag, "-D"))
+            return true;
+    return false;
+}
+
+static bool read_language(const Yaml *given, const char *path, Place place, Language *language, Error *error) {
+    const char *key = NULL;
+    if (!yaml_text(given, &key, error))
+        return false;
+    for (*language = 0; *language < LANGUAGE_COUNT; ++*language) {
+        const LanguageInfo info = language_info(*language);
+        if (key ? strcasecmp(key, info.key) == 0 : ends_with(path, info.extension))
+            return true;
+    }
+    if (given)
+        return FAIL_AT(error, given->place, "`language` must be c, cuda or opencl");
+    return FAIL_AT(error, place,
+                   "the name %s does not tell the language; end it in .c, .cu or .cl, or give `language:`",
+                   path_file(path));
+}
+
+static bool expect_name(const Yaml *item, Error *error) {
+    return is_name(item->key) ||
+           FAIL_AT(error, item->key_place, "`%s` is not a name: use letters, digits and `_`", item->key);
+}
+
+static bool read_named(Arena *arena, const Yaml *map, NamedExprs *named, Error *error) {
+    if (!yaml_expect(map, YAML_MAP, error))
+        return false;
+    for (int i = 0; map && i < map->count; i++) {
+        NamedExpr *item = ARENA_PUSH(arena, named->items, named->count);
+        item->name = map->items[i]->key;
+        const Yaml *value = map->items[i];
+        if (same(map->key, "scratch") && yaml_get(value, "type")) {
+            if (!yaml_expect_keys(value, "type zeroed", error) ||
+                !yaml_flag(yaml_get(value, "zeroed"), &item->zeroed, error))
+                return false;
+            value = yaml_get(value, "type");
+        }
+        if (!expect_name(map->items[i], error) || !yaml_expression(arena, value, &item->expr, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_launch(Arena *arena, Kernel *kernel, const Yaml *keys, Error *error) {
+    LaunchSpec *launch = ARENA_PUSH(arena, kernel->launches, kernel->launch_count);
+    const Yaml *entry = yaml_get(keys, "entry");
+    if (!entry)
+        return FAIL_AT(error, keys->key_place, "`entry` is missing: the name of the function to launch");
+    launch->place = entry->place;
+    if (!yaml_text(entry, &launch->entry, error) ||
+        !yaml_expression(arena, yaml_get(keys, "args"), &launch->args, error) ||
+        !yaml_expression(arena, yaml_get(keys, "grid"), &launch->grid, error) ||
+        !yaml_expression(arena, yaml_get(keys, "block"), &launch->block, error) ||
+        !yaml_expression(arena, yaml_get(keys, "cluster"), &launch->cluster, error) ||
+        !yaml_expression(arena, yaml_get(keys, "shared"), &launch->shared, error))
+        return false;
+    if (!is_name(launch->entry) || strlen(launch->entry) > LONGEST_ENTRY)
+        return FAIL_AT(error, entry->place, "`entry` must be a function's name");
+    if (kernel->language == LANGUAGE_C && (launch->grid || launch->block || launch->cluster || launch->shared))
+        return FAIL_AT(error, entry->place, "a C kernel is called once, so it has no grid, block, cluster or shared");
+    if (kernel->language != LANGUAGE_C && (!launch->grid || !launch->block))
+        return FAIL_AT(error, entry->place, "a %s kernel needs `grid` (in blocks) and `block` (in threads)",
+                       language_info(kernel->language).title);
+    if (kernel->language == LANGUAGE_OPENCL && launch->cluster)
+        return FAIL_AT(error, launch->cluster->place, "only CUDA has clusters");
+    return true;
+}
+
+static bool read_launches(Arena *arena, Kernel *kernel, Error *error) {
+    const Yaml *list = yaml_get(kernel->keys, "launches");
+    if (!list)
+        return read_launch(arena, kernel, kernel->keys, error);
+    for (int i = 0; i < kernel->keys->count; i++)
+        if (is_one_of(kernel->keys->items[i]->key, LAUNCH_KEYS))
+            return FAIL_AT(error, kernel->keys->items[i]->key_place, "with `launches`, `%s` goes inside each launch",
+                           kernel->keys->items[i]->key);
+    if (list->kind != YAML_LIST || !list->count)
+        return FAIL_AT(error, list->key_place, "`launches` must be a list of at least one launch");
+    for (int i = 0; i < list->count; i++)
+        if (!yaml_expect_keys(list->items[i], LAUNCH_KEYS, error) || !read_launch(arena, kernel, list->items[i], error))
+            return false;
+    return true;
+}
+
+static bool read_parameters(Arena *arena, Kernel *kernel, Error *error) {
+    const Yaml *map = yaml_get(kernel->keys, "params");
+    if (!yaml_expect(map, YAML_MAP, error))
+        return false;
+    if (map && map->count > MOST_PARAMETERS)
+        return FAIL_AT(error, map->key_place, "a kernel has at most %d parameters", MOST_PARAMETERS);
+    for (int i = 0; map && i < map->count; i++) {
+        const Yaml *item = map->items[i], *values = item->kind == YAML_MAP ? yaml_get(item, "values") : item;
+        Parameter *parameter = ARENA_PUSH(arena, kernel->parameters, kernel->parameter_count);
+        *parameter = (Parameter){.name = item->key, .macro = source_uses(kernel->source, item->key)};
+        if (!expect_name(item, error) || (item->kind == YAML_MAP && !yaml_expect_keys(item, "values macro", error)))
+            return false;
+        if (!values)
+            return FAIL_AT(error, item->key_place, "`%s` has no `values`", item->key);
+        if (!yaml_expression(arena, values, &parameter->values, error) ||
+            !yaml_flag(yaml_get(item, "macro"), &parameter->macro, error))
+            return false;
+    }
+    const Yaml *constraints = yaml_get(kernel->keys, "constraints");
+    for (int i = 0; i < yaml_item_count(constraints); i++)
+        if (!yaml_expect(yaml_item(constraints, i), YAML_TEXT, error) ||
+            !yaml_expression(arena, yaml_item(constraints, i),
+                             ARENA_PUSH(arena, kernel->constraints, kernel->constraint_count), error))
+            return false;
+    return true;
+}
+
+static bool check_source(Arena *arena, const Kernel *kernel, Error *error) {
+    Strings switches = {0};
+    for (int i = 0; i < kernel->parameter_count; i++)
+        strings_add(arena, &switches, kernel->parameters[i].name);
+    for (int i = 0; i < kernel->defines.count; i++)
+        strings_add(arena, &switches, kernel->defines.items[i].name);
+    for (int i = 0; i < kernel->flags.count; i++)
+        if (starts_with(kernel->flags.items[i], "-D"))
+            strings_add(arena, &switches,
+                        arena_copy_part(arena, kernel->flags.items[i] + 2, strcspn(kernel->flags.items[i] + 2, "=")));
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        const char *name = kernel->parameters[i].name;
+        Place place = {kernel->name, 0};
+        if (kernel->parameters[i].macro && source_redefines(arena, kernel->source, name, &switches, &place))
+            return FAIL_AT(error, place,
+                           "the source defines the parameter %s itself, so every configuration would be "
+                           "the same code; put the line under `#ifndef %s`",
+                           name, name);
+    }
+    return true;
+}
+
+// `folder` is null for flags that come from a header, which cannot name files.
+static bool read_flags(Arena *arena, Kernel *kernel, const Yaml *list, const char *folder, Error *error) {
+    Strings words = {0};
+    for (int i = 0; i < yaml_item_count(list); i++) {
+        const Yaml *item = yaml_item(list, i);
+        if (!yaml_expect(item, YAML_TEXT, error))
+            return false;
+        const Strings parts = strings_split(arena, item->text, starts_with(item->text, "-I") ? "\n" : " \n");
+        for (int part = 0; part < parts.count; part++) {
+            if (!folder && !flag_is_harmless(parts.items[part]))
+                return FAIL_AT(error, item->place, "a kernel's header cannot set `%s`; give that flag in the task file",
+                               parts.items[part]);
+            strings_add(arena, &words, parts.items[part]);
+        }
+    }
+    kernel->flags = (Strings){0};
+    kernel->flags_from_task = folder && words.count;
+    for (int i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (!folder || !starts_with(word, "-I")) {
+            strings_add(arena, &kernel->flags, word);
+            continue;
+        }
+        word = !word[2] && i + 1 < words.count ? words.items[++i] : word + 2 + strspn(word + 2, " ");
+        strings_add(arena, &kernel->include_folders, path_join(arena, folder, word));
+    }
+    return true;
+}
+
+// A header's keys replace the task's, each whole; the two ways to give launches replace each other.
+static const Yaml *merge_keys(Arena *arena, const Yaml *header, const Yaml *task) {
+    Yaml *merged = ARENA_NEW(arena, Yaml, 1);
+    *merged = (Yaml){.kind = YAML_MAP, .place = header->place, .key_place = header->key_place};
+    for (int i = 0; i < header->count; i++)
+        *ARENA_PUSH(arena, merged->items, merged->count) = header->items[i];
+    for (int i = 0; task && i < task->count; i++) {
+        const char *key = task->items[i]->key;
+        const bool replaced = yaml_get(header, key) || (yaml_get(header, "launches") && is_one_of(key, LAUNCH_KEYS)) ||
+                              (yaml_get(header, "entry") && same(key, "launches")) ||
+                              (yaml_get(header, "params") && same(key, "baseline"));
+        if (!replaced)
+            *ARENA_PUSH(arena, merged->items, merged->count) = task->items[i];
+    }
+    return merged;
+}
+
+static bool read_header(Arena *arena, const Kernel *kernel, const Yaml **keys, Error *error) {
+    SourceHeader header;
+    *keys = NULL;
+    if (!source_find_header(arena, kernel->source, &header))
+        return true;
+    *keys = yaml_read(arena, header.text, (Place){kernel->place.file, header.line}, error);
+    return *keys && yaml_expect_keys(*keys, HEADER_KEYS, error);
+}
+
+// Reads all but the source and the language, from the header over the keys that the kernel has so far.
+static const Kernel *finish(Arena *arena, Kernel *kernel, const Yaml *header, Error *error) {
+    if (header)
+        kernel->keys = merge_keys(arena, header, kernel->keys);
+    if (!kernel->keys) {
+        error_at(error, kernel->place,
+                 "nothing says how to launch this; begin it with a comment like\n"
+                 "    /* hone\n    entry: my_kernel\n    */\nor give the task a `kernel:` in the same language");
+        return NULL;
+    }
+    const Yaml *symbols = yaml_get(kernel->keys, "symbols"), *flags = yaml_get(header, "flags");
+    if (symbols) {
+        error_at(error, symbols->key_place, "this version cannot fill `symbols`; pass the array as an argument");
+        return NULL;
+    }
+    const bool done = (!flags || read_flags(arena, kernel, flags, NULL, error)) &&
+                      read_launches(arena, kernel, error) && read_parameters(arena, kernel, error) &&
+                      read_named(arena, yaml_get(kernel->keys, "defines"), &kernel->defines, error) &&
+                      read_named(arena, yaml_get(kernel->keys, "scratch"), &kernel->scratch, error) &&
+                      read_named(arena, yaml_get(kernel->keys, "baseline"), &kernel->baseline, error) &&
+                      check_source(arena, kernel, error);
+    return done ? kernel : NULL;
+}
+
+const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folder, Error *error) {
+    Kernel *kernel = ARENA_NEW(arena, Kernel, 1);
+    kernel->keys = keys;
+    if (!yaml_expect_keys(keys, "file " HEADER_KEYS, error) ||
+        !read_flags(arena, kernel, yaml_get(keys, "flags"), folder, error))
+        return NULL;
+    const Yaml *files = yaml_get(keys, "file"), *header;
+    if (!files || !yaml_item_count(files)) {
+        error_at(error, keys->key_place, "`%s` needs `file`: the source, relative to the task file", keys->key);
+        return NULL;
+    }
+    Text source = text_start(arena);
+    for (int i = 0; i < yaml_item_count(files); i++) {
+        const Yaml *file = yaml_item(files, i);
+        if (!yaml_expect(file, YAML_TEXT, error))
+            return NULL;
+        kernel->place.file = path_join(arena, folder, file->text);
+        kernel->name = path_file(file->text);
+        if (!source_load(&source, kernel->place.file, &kernel->include_folders, error)) {
+            error_at(error, file->place, "%s", error->message);
+            return NULL;
+        }
+    }
+    kernel->source = source.data;
+    if (!read_language(yaml_get(keys, "language"), kernel->name, files->place, &kernel->language, error) ||
+        !read_header(arena, kernel, &header, error))
+        return NULL;
+    return finish(arena, kernel, header, error);
+}
+
+const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error) {
+    Kernel *kernel = ARENA_NEW(arena, Kernel, 1);
+    *kernel = (Kernel){.name = path_file(path), .place = {path, 0}};
+    Text source = text_start(arena);
+    if (!source_load(&source, path, of_task ? &of_task->include_folders : &kernel->include_folders, error))
+        return NULL;
+    kernel->source = source.data;
+    const Yaml *header;
+    if (!read_header(arena, kernel, &header, error))
+        return NULL;
+    const Yaml *language = yaml_get(header, "language");
+    if (!read_language(language, path, kernel->place, &kernel->language, error)) {
+        if (language || !of_task)
+            return NULL;
+        kernel->language = of_task->language;
+    }
+    if (of_task && of_task->language == kernel->language) {
+        kernel->keys = of_task->keys;
+        kernel->flags = of_task->flags;
+        kernel->flags_from_task = of_task->flags_from_task;
+    }
+    return finish(arena, kernel, header, error);
+}
+
+const Kernel *kernel_from_text(Arena *arena, const char *name, Language language, const char *source, Error *error) {
+    Kernel *kernel = ARENA_NEW(arena, Kernel, 1);
+    *kernel = (Kernel){.name = name, .place = {name, 0}, .language = language, .source = source};
+    const Yaml *header;
+    return read_header(arena, kernel, &header, error) ? finish(arena, kernel, header, error) : NULL;
+}

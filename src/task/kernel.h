@@ -1,0 +1,63 @@
+// A kernel: one source text with its launch plan and its parameters, all still as expressions.
+// With a value for each parameter it is a candidate.
+#ifndef HONE_TASK_KERNEL_H
+#define HONE_TASK_KERNEL_H
+
+#include "base/language.h"
+#include "task/yaml.h"
+
+enum { MOST_PARAMETERS = 64, LONGEST_ENTRY = 127 };
+
+// Absent parts are null.
+typedef struct {
+    const char *entry;
+    const Expr *args, *grid, *block, *cluster, *shared;
+    Place place;
+} LaunchSpec;
+
+typedef struct {
+    const char *name;
+    const Expr *expr;
+    bool zeroed; // of scratch
+} NamedExpr;
+
+typedef struct {
+    NamedExpr *items;
+    int count;
+} NamedExprs;
+
+typedef struct {
+    const char *name;
+    const Expr *values;
+    bool macro;
+} Parameter;
+
+typedef struct {
+    const char *name; // a file's name, or a generator's
+    Place place;
+    Language language;
+    const char *source; // with its includes written out
+    Strings flags;
+    bool flags_from_task;
+    Strings include_folders;
+    NamedExprs defines, scratch, baseline;
+    LaunchSpec *launches;
+    int launch_count;
+    Parameter *parameters;
+    int parameter_count;
+    const Expr **constraints;
+    int constraint_count;
+    const Yaml *keys; // as given, for a candidate's file to inherit
+} Kernel;
+
+// From a task's `kernel:` or `reference:`. Files are relative to `folder`.
+const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folder, Error *error);
+// From a candidate's file. It inherits the keys of the task's kernel, if there is one of its language.
+const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error);
+// From text whose header says all.
+const Kernel *kernel_from_text(Arena *arena, const char *name, Language language, const char *source, Error *error);
+
+// Whether a flag can only change the code that is made: it names no file, runs nothing, and links nothing.
+bool flag_is_harmless(const char *flag);
+
+#endif

@@ -1,0 +1,191 @@
+#include "task/source.h"
+
+#include "base/digest.h"
+#include "base/file.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+// Past the comment or literal that starts here, or `at` itself.
+static const char *skip_opaque(const char *at) {
+    if (starts_with(at, "//"))
+        return at + strcspn(at, "\n");
+    if (starts_with(at, "/*")) {
+        const char *end = strstr(at + 2, "*/");
+        return end ? end + 2 : at + strlen(at);
+    }
+    if (*at != '"' && *at != '\'')
+        return at;
+    const char *end = at + 1;
+    while (*end && *end != *at && *end != '\n')
+        end += 1 + (*end == '\\' && end[1]);
+    return end + (*end == *at);
+}
+
+const char *source_next_name(const char *at, size_t *length) {
+    while (*at) {
+        const char *end = skip_opaque(at);
+        if (end == at)
+            while (is_name_part(*end))
+                end++;
+        *length = (size_t)(end - at);
+        if (is_name_start(*at))
+            return at;
+        at += MAX(*length, 1);
+    }
+    return NULL;
+}
+
+bool source_uses(const char *source, const char *name) {
+    for (size_t length; (source = source_next_name(source, &length)); source += length)
+        if (length == strlen(name) && memcmp(source, name, length) == 0)
+            return true;
+    return false;
+}
+
+// One line, with those that a comment or a backslash joins to it.
+typedef struct {
+    const char *start, *end; // `end` is past the line break
+    int number, breaks;
+    const char *directive, *rest; // empty unless it begins with '#'
+} Line;
+
+static bool next_line(Arena *arena, Line *line) {
+    const char *at = line->start = line->end;
+    line->number += line->breaks;
+    while (*at && *at != '\n') {
+        const char *past = skip_opaque(at);
+        at = past != at ? past : at + 1 + starts_with(at, "\\\n");
+    }
+    line->end = at + (*at == '\n');
+    line->breaks = 0;
+    for (at = line->start; at < line->end; at++)
+        line->breaks += *at == '\n';
+    line->directive = line->rest = "";
+    at = line->start + strspn(line->start, " \t");
+    if (*at == '#') {
+        at += 1 + strspn(at + 1, " \t");
+        const size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz");
+        line->directive = arena_copy_part(arena, at, length);
+        at += length + strspn(at + length, " \t");
+        line->rest = arena_copy_part(arena, at, (size_t)(line->end - at));
+    }
+    return line->end != line->start;
+}
+
+typedef struct Inclusion {
+    const char *path, *shown, *identity;
+    const struct Inclusion *outer;
+    int depth;
+} Inclusion;
+
+static void mark_line(Text *source, int number, const char *shown) {
+    text_format(source, "#line %d \"", number);
+    for (; *shown; shown++)
+        text_format(source, "%c", strchr("\"\\\n", *shown) ? '_' : *shown);
+    text_add(source, "\"\n");
+}
+
+// The path of the user's file that the line includes, or null.
+static const char *find_included(Arena *arena, const Line *line, const char *from, const Strings *folders,
+                                 const char **name) {
+    if (!same(line->directive, "include") || (*line->rest != '"' && *line->rest != '<'))
+        return NULL;
+    *name = arena_copy_part(arena, line->rest + 1, strcspn(line->rest + 1, "\">\n"));
+    for (int i = *line->rest == '"' ? -1 : 0; i < folders->count; i++) {
+        const char *path = path_join(arena, i < 0 ? path_folder(arena, from) : folders->items[i], *name);
+        if (file_exists(path))
+            return path;
+    }
+    return NULL;
+}
+
+static bool load(Text *source, Inclusion *file, const Strings *folders, Error *error) {
+    Arena *arena = source->arena;
+    char real[PATH_MAX];
+    file->identity = realpath(file->path, real) ? arena_copy(arena, real) : file->path;
+    for (const Inclusion *outer = file->outer; outer; outer = outer->outer)
+        if (same(outer->identity, file->identity))
+            return true;
+    if (file->depth > DEEPEST_INCLUDE || source->length > LARGEST_SOURCE)
+        return FAIL(error, STATUS_INPUT, "%s: includes go more than %d deep, or add up to more than %s", file->path,
+                    DEEPEST_INCLUDE, spell_bytes(LARGEST_SOURCE).text);
+    Line line = {.number = 1};
+    if (!file_read_text(arena, file->path, LARGEST_SOURCE, &line.end, error))
+        return false;
+    const char *whole = line.end;
+    bool once = false;
+    mark_line(source, 1, file->shown);
+    while (next_line(arena, &line)) {
+        Inclusion inner = {.outer = file, .depth = file->depth + 1};
+        if ((inner.path = find_included(arena, &line, file->path, folders, &inner.shown))) {
+            if (!load(source, &inner, folders, error))
+                return false;
+            mark_line(source, line.number + line.breaks, file->shown);
+        } else if (same(line.directive, "pragma") && starts_with(line.rest, "once") && !once) {
+            Digester digester = digester_start();
+            digester_add_text(&digester, whole);
+            const Digest guard = digester_finish(&digester);
+            text_format(source, "#ifndef HONE_ONCE_%.16s\n#define HONE_ONCE_%.16s\n", guard.hex, guard.hex);
+            mark_line(source, line.number + line.breaks, file->shown);
+            once = true;
+        } else {
+            text_add_part(source, line.start, (size_t)(line.end - line.start));
+        }
+    }
+    text_add(source, source->data[source->length - 1] == '\n' ? "" : "\n");
+    text_add(source, once ? "#endif\n" : "");
+    return true;
+}
+
+bool source_load(Text *source, const char *path, const Strings *folders, Error *error) {
+    return load(source, &(Inclusion){.path = path, .shown = path_file(path)}, folders, error);
+}
+
+static bool uses_any(const char *text, const Strings *names) {
+    for (int i = 0; i < names->count; i++)
+        if (source_uses(text, names->items[i]))
+            return true;
+    return false;
+}
+
+bool source_redefines(Arena *arena, const char *source, const char *name, const Strings *switches, Place *place) {
+    int depth = 0, guarded_from = INT_MAX;
+    for (Line line = {.end = source, .number = 1}; next_line(arena, &line);) {
+        depth += is_one_of(line.directive, "if ifdef ifndef");
+        if (is_one_of(line.directive, "if ifdef ifndef elif") && uses_any(line.rest, switches))
+            guarded_from = MIN(guarded_from, depth);
+        if (same(line.directive, "endif") && --depth < guarded_from)
+            guarded_from = INT_MAX;
+        const char *quote = strchr(line.rest, '"');
+        if (same(line.directive, "line") && quote) {
+            line.number = (int)(strtol(line.rest, NULL, 10) % (INT_MAX / 2)) - line.breaks;
+            place->file = arena_copy_part(arena, quote + 1, strcspn(quote + 1, "\""));
+        }
+        place->line = line.number;
+        if (is_one_of(line.directive, "define undef") && depth < guarded_from && starts_with(line.rest, name) &&
+            !is_name_part(line.rest[strlen(name)]))
+            return true;
+    }
+    return false;
+}
+
+bool source_find_header(Arena *arena, const char *source, SourceHeader *header) {
+    static const char opening[] = "/* hone";
+    for (Line line = {.end = source, .number = 1}; next_line(arena, &line);) {
+        if (same(line.directive, "line"))
+            line.number = (int)(strtol(line.rest, NULL, 10) % (INT_MAX / 2)) - line.breaks;
+        const char *start = line.start + strspn(line.start, " \t");
+        if (!starts_with(start, opening))
+            continue;
+        const char *text = start + strlen(opening), *end = strstr(text, "*/");
+        text += strspn(text, " \t");
+        // A comment that merely begins with the word is none.
+        const size_t key = strspn(text, "abcdefghijklmnopqrstuvwxyz");
+        if (!end || (*text != '\n' && *text != '{' && !(key && text[key] == ':')))
+            continue;
+        *header = (SourceHeader){start, end + 2, arena_copy_part(arena, text, (size_t)(end - text)), line.number};
+        return true;
+    }
+    return false;
+}

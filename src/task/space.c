@@ -1,0 +1,272 @@
+#include "task/space.h"
+
+#include "task/plan.h"
+
+#include <stdlib.h>
+
+enum { MOST_WALK_STEPS = 4000000 };
+
+// A bare word among a parameter's values, as in [float, float4], is that word.
+static Value evaluate_choice(Evaluator *evaluator, const Expr *expr) {
+    if (expr->kind == EXPR_NAME && !binding_find(evaluator->names, expr->text) && !is_one_of(expr->text, "True False"))
+        return is_one_of(expr->text, "true false") ? value_bool(*expr->text == 't') : value_string(expr->text);
+    return evaluate(evaluator, expr);
+}
+
+static bool is_choice(Value value) {
+    if (value.kind != VALUE_STRING)
+        return value_is_number(value);
+    return *value.text && !strpbrk(value.text, "\n\\'\"") && !strstr(value.text, "*/") && !strstr(value.text, "/*");
+}
+
+static bool read_choices(Evaluator *evaluator, const Parameter *parameter, Choices *choices) {
+    const Expr *expr = parameter->values;
+    Value list =
+        expr->kind == EXPR_LIST ? (Value){.kind = VALUE_LIST, .count = expr->count} : evaluate(evaluator, expr);
+    const int count = list.kind == VALUE_LIST ? list.count : 1;
+    if (list.kind && (count < 1 || count > 4096))
+        return FAIL_AT(evaluator->error, expr->place, "`%s` must have from 1 to 4096 values", parameter->name);
+    Value *items = ARENA_NEW(evaluator->arena, Value, count);
+    choices->items = items;
+    for (int i = 0; i < count; i++) {
+        const Value value = expr->kind == EXPR_LIST   ? evaluate_choice(evaluator, expr->parts[i])
+                            : list.kind == VALUE_LIST ? list.items[i]
+                                                      : list;
+        if (!is_choice(value))
+            return value.kind &&
+                   FAIL_AT(evaluator->error, expr->place, "a value of `%s` must be a number or a word, not %s",
+                           parameter->name, value_spell(evaluator->arena, value));
+        bool repeated = false;
+        for (int earlier = 0; earlier < choices->count; earlier++)
+            repeated = repeated || value_equal(items[earlier], value);
+        if (!repeated)
+            items[choices->count++] = value;
+    }
+    return true;
+}
+
+static int find_parameter(const Kernel *kernel, const char *name) {
+    for (int i = 0; i < kernel->parameter_count; i++)
+        if (same(kernel->parameters[i].name, name))
+            return i;
+    return -1;
+}
+
+typedef struct {
+    const Kernel *kernel;
+    int last;
+} LastRead;
+
+static void note_read(void *context, const Expr *name) {
+    LastRead *read = context;
+    read->last = MAX(read->last, find_parameter(read->kernel, name->text));
+}
+
+Value candidate_value(const Candidate *candidate, int parameter) {
+    return candidate->space->choices[parameter].items[candidate->point.index[parameter]];
+}
+
+const Binding *candidate_names(Arena *arena, const Candidate *candidate) {
+    const Kernel *kernel = candidate->space->kernel;
+    const Binding *names = candidate->space->outer;
+    for (int i = 0; i < kernel->parameter_count; i++)
+        names = binding_add(arena, names, kernel->parameters[i].name, candidate_value(candidate, i));
+    return names;
+}
+
+// Checks the constraints that are decided once parameters `from` to `to` have values, and with the last
+// parameter the device's limits. `error` says why not.
+static bool holds(const Space *space, const Point *point, int from, int to, Error *error) {
+    const Kernel *kernel = space->kernel;
+    arena_reset(space->scratch);
+    Evaluator evaluator = {.arena = space->scratch, .error = error};
+    const Candidate candidate = {space, *point};
+    for (int i = 0; i < kernel->constraint_count; i++) {
+        if (space->decided_at[i] < from || space->decided_at[i] > to)
+            continue;
+        evaluator.names = evaluator.names ? evaluator.names : candidate_names(space->scratch, &candidate);
+        const Value truth = value_truth(&evaluator, evaluate(&evaluator, kernel->constraints[i]));
+        if (truth.kind == VALUE_FAILED)
+            return false;
+        if (!truth.integer)
+            return FAIL_AT(error, kernel->constraints[i]->place, "`%.300s` does not hold",
+                           kernel->constraints[i]->source);
+    }
+    return to < kernel->parameter_count - 1 || plan_fits(space->scratch, &candidate, error);
+}
+
+bool space_allows(const Space *space, const Point *point) {
+    Error ignored;
+    return holds(space, point, -1, MOST_PARAMETERS, &ignored);
+}
+
+typedef struct {
+    const Space *space;
+    Random *random;
+    bool (*accept)(void *context, const Point *point);
+    void *context;
+    Point point;
+    bool pinned[MOST_PARAMETERS];
+    int64_t steps;
+    Error refusal; // of the last point that was not valid
+} Walk;
+
+static bool walk_from(Walk *walk, int parameter) {
+    const Space *space = walk->space;
+    if (!holds(space, &walk->point, parameter - 1, parameter - 1, &walk->refusal))
+        return false;
+    if (parameter == space->kernel->parameter_count)
+        return !walk->accept || walk->accept(walk->context, &walk->point);
+    if (walk->pinned[parameter])
+        return walk_from(walk, parameter + 1);
+    const int count = space->choices[parameter].count;
+    const int first = walk->random ? (int)random_below(walk->random, count) : 0;
+    for (int i = 0; i < count && walk->steps++ < MOST_WALK_STEPS; i++) {
+        walk->point.index[parameter] = (first + i) % count;
+        if (walk_from(walk, parameter + 1))
+            return true;
+    }
+    return false;
+}
+
+bool space_find(const Space *space, Random *random, bool (*accept)(void *context, const Point *point), void *context,
+                Point *found) {
+    Walk walk = {.space = space, .random = random, .accept = accept, .context = context};
+    const bool exists = walk_from(&walk, 0);
+    *found = walk.point;
+    return exists;
+}
+
+static bool choose(const Space *space, const char *name, Value value, Place place, Point *point, int *parameter,
+                   Error *error) {
+    *parameter = find_parameter(space->kernel, name);
+    Suggestion suggestion = {.wanted = name};
+    for (int i = 0; *parameter < 0 && i < space->kernel->parameter_count; i++)
+        suggestion_offer(&suggestion, space->kernel->parameters[i].name);
+    if (*parameter < 0)
+        return FAIL_AT(error, place, "`%s` is not a parameter of %s%s", name, space->kernel->name, suggestion.hint);
+    for (int i = 0; i < space->choices[*parameter].count; i++)
+        if (value_equal(space->choices[*parameter].items[i], value)) {
+            point->index[*parameter] = i;
+            return true;
+        }
+    return FAIL_AT(error, place, "%s is not among the values of `%s`", value_spell(space->scratch, value), name);
+}
+
+static bool find_start(Space *space, Evaluator *evaluator) {
+    const Kernel *kernel = space->kernel;
+    Walk walk = {.space = space};
+    space->start_given = true;
+    for (int i = 0; i < kernel->baseline.count; i++) {
+        const NamedExpr *item = &kernel->baseline.items[i];
+        const Value value = evaluate_choice(evaluator, item->expr);
+        int parameter;
+        if (!value.kind ||
+            !choose(space, item->name, value, item->expr->place, &walk.point, &parameter, evaluator->error))
+            return false;
+        walk.pinned[parameter] = true;
+    }
+    for (int i = 0; i < kernel->parameter_count; i++)
+        space->start_given = space->start_given && (walk.pinned[i] || space->choices[i].count == 1);
+    if (!walk_from(&walk, 0))
+        return FAIL(evaluator->error, STATUS_INPUT, "%s\n    so %s", walk.refusal.message,
+                    kernel->baseline.count ? "the `baseline` is not a valid configuration"
+                                           : "no configuration is valid");
+    space->start = walk.point;
+    return true;
+}
+
+static bool fill(Space *space, Arena *arena, Error *error) {
+    const Kernel *kernel = space->kernel;
+    space->outer = binding_add(arena, space->workload->sizes, "device.units", value_integer(space->limits.units));
+    space->outer = binding_add(arena, space->outer, "device.shared_bytes", value_integer(space->limits.shared_bytes));
+    Evaluator evaluator = {.arena = arena, .names = space->outer, .error = error};
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        // A generator's expressions name no size, so only the task's own kernel could confuse the two.
+        if (kernel == space->workload->task->kernel &&
+            (binding_find(space->outer, parameter->name) || workload_find(space->workload, parameter->name) >= 0))
+            return FAIL_AT(error, parameter->values->place, "the parameter `%s` has the name of a size or a tensor",
+                           parameter->name);
+        if (!read_choices(&evaluator, parameter, &space->choices[i]))
+            return false;
+    }
+    Evaluator within = evaluator;
+    within.names = candidate_names(arena, &(Candidate){.space = space});
+    space->decided_at = ARENA_NEW(arena, int, kernel->constraint_count);
+    for (int i = 0; i < kernel->constraint_count; i++) {
+        LastRead read = {kernel, -1};
+        if (!evaluate_check_names(&within, kernel->constraints[i]))
+            return false;
+        syntax_visit_names(kernel->constraints[i], note_read, &read);
+        space->decided_at[i] = read.last;
+    }
+    for (int i = 0; i < kernel->launch_count; i++) {
+        const LaunchSpec *launch = &kernel->launches[i];
+        const Expr *const parts[] = {launch->grid, launch->block, launch->cluster, launch->shared};
+        for (int part = 0; part < COUNT_OF(parts); part++)
+            if (parts[part] && !evaluate_check_names(&within, parts[part]))
+                return false;
+    }
+    // A mistake in the arguments or the scratch shows at any point, so one is enough.
+    return find_start(space, &evaluator) && plan_create(arena, &(Candidate){space, space->start}, error);
+}
+
+Space *space_create(const Kernel *kernel, const Workload *workload, const DeviceLimits *limits, Error *error) {
+    Arena *arena = arena_create();
+    Space *space = ARENA_NEW(arena, Space, 1);
+    *space =
+        (Space){.kernel = kernel, .workload = workload, .limits = *limits, .arena = arena, .scratch = arena_create()};
+    if (fill(space, arena, error))
+        return space;
+    space_free(space);
+    return NULL;
+}
+
+void space_free(Space *space) {
+    if (!space)
+        return;
+    arena_free(space->scratch);
+    arena_free(space->arena);
+}
+
+const char *macro_spell(Arena *arena, Value value) {
+    return value.kind == VALUE_STRING
+               ? value.text
+               : value_spell(arena, value.kind == VALUE_BOOL ? value_integer(value.integer) : value);
+}
+
+const char *candidate_spell(Arena *arena, const Candidate *candidate) {
+    const Kernel *kernel = candidate->space->kernel;
+    Text text = text_start(arena);
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        const Value value = candidate_value(candidate, i);
+        const bool bare = value.kind == VALUE_STRING && is_name(value.text);
+        text_format(&text, "%s%s=%s", i ? " " : "", kernel->parameters[i].name,
+                    bare ? value.text : value_spell(arena, value));
+    }
+    return text.data;
+}
+
+bool candidate_read(Candidate *candidate, const char *text, Error *error) {
+    const Space *space = candidate->space;
+    const Place place = {"--param", 0};
+    arena_reset(space->scratch);
+    Evaluator evaluator = {.arena = space->scratch, .error = error};
+    while (*(text += strspn(text, " ,"))) {
+        const size_t name_length = strcspn(text, "= ,");
+        const char *start = text + name_length + 1;
+        if (text[name_length] != '=')
+            return FAIL_AT(error, place, "expected NAME=VALUE, not `%s`", text);
+        const size_t length =
+            *start == '\'' && strchr(start + 1, '\'') ? strcspn(start + 1, "'") + 2 : strcspn(start, " ,");
+        const Expr *expr = syntax_parse(space->scratch, arena_copy_part(space->scratch, start, length), place, error);
+        const Value value = expr ? evaluate_choice(&evaluator, expr) : (Value){0};
+        int parameter;
+        if (!value.kind || !choose(space, arena_copy_part(space->scratch, text, name_length), value, place,
+                                   &candidate->point, &parameter, error))
+            return false;
+        text = start + length;
+    }
+    return holds(space, &candidate->point, -1, MOST_PARAMETERS, error);
+}

@@ -1,0 +1,59 @@
+// A kernel's parameter space for one workload on one device. It is searched without being listed.
+#ifndef HONE_TASK_SPACE_H
+#define HONE_TASK_SPACE_H
+
+#include "base/device_limits.h"
+#include "base/random.h"
+#include "task/task.h"
+
+// For each parameter, the index of its value.
+typedef struct {
+    int32_t index[MOST_PARAMETERS];
+} Point;
+
+typedef struct {
+    const Value *items;
+    int count;
+} Choices;
+
+typedef struct {
+    const Kernel *kernel;
+    const Workload *workload;
+    DeviceLimits limits;
+    Choices choices[MOST_PARAMETERS];
+    Point start;      // the kernel's `baseline`, or else the first valid point
+    bool start_given; // whether `baseline` chose it, or there is no choice
+    // The rest is for space.c.
+    const Binding *outer;
+    int *decided_at; // for each constraint, the last parameter that it reads
+    Arena *arena, *scratch;
+} Space;
+
+// A candidate is a point of a space.
+typedef struct {
+    const Space *space;
+    Point point;
+} Candidate;
+
+// Fails where an expression is wrong or no point is valid. Borrows the kernel and the workload.
+Space *space_create(const Kernel *kernel, const Workload *workload, const DeviceLimits *limits, Error *error);
+void space_free(Space *space);
+
+// Whether the constraints hold and the device can take the blocks.
+bool space_allows(const Space *space, const Point *point);
+// Finds a valid point that `accept` takes, walking from a random corner, or from the first with no `random`.
+// False where there is none, or none was met in a few million steps.
+bool space_find(const Space *space, Random *random, bool (*accept)(void *context, const Point *point), void *context,
+                Point *found);
+
+// The sizes, the device's limits and the parameters.
+const Binding *candidate_names(Arena *arena, const Candidate *candidate);
+Value candidate_value(const Candidate *candidate, int parameter);
+// "BLOCK=256 TILE=4", which candidate_read reads.
+const char *candidate_spell(Arena *arena, const Candidate *candidate);
+// Sets the parameters that the text names.
+bool candidate_read(Candidate *candidate, const char *text, Error *error);
+// A value as a macro has it.
+const char *macro_spell(Arena *arena, Value value);
+
+#endif

@@ -1,0 +1,276 @@
+#include "task/task.h"
+
+#include "base/file.h"
+#include "task/draw.h"
+
+#include <stdio.h>
+
+static const char *override_of(const Strings *overrides, const char *name) {
+    for (int i = overrides->count - 1; i >= 0; i--)
+        if (starts_with(overrides->items[i], name) && overrides->items[i][strlen(name)] == '=')
+            return overrides->items[i] + strlen(name) + 1;
+    return NULL;
+}
+
+static bool check_overrides(Arena *arena, const Yaml *sizes, const Strings *overrides, const char *path, Error *error) {
+    for (int i = 0; i < overrides->count; i++) {
+        const char *item = overrides->items[i];
+        Suggestion suggestion = {.wanted = arena_copy_part(arena, item, strcspn(item, "="))};
+        if (!strchr(item, '='))
+            return FAIL(error, STATUS_INPUT, "--size takes NAME=VALUE, not `%s`", item);
+        if (yaml_get(sizes, suggestion.wanted))
+            continue;
+        for (int size = 0; sizes && size < sizes->count; size++)
+            suggestion_offer(&suggestion, sizes->items[size]->key);
+        return FAIL(error, STATUS_INPUT, "--size %s: %s has no size `%s`%s", item, path, suggestion.wanted,
+                    suggestion.hint);
+    }
+    return true;
+}
+
+static bool read_sizes(Evaluator *evaluator, const Yaml *sizes, const Strings *overrides, Workload *workload) {
+    Arena *arena = evaluator->arena;
+    Error *error = evaluator->error;
+    if (!yaml_expect(sizes, YAML_MAP, error) || !check_overrides(arena, sizes, overrides, workload->task->path, error))
+        return false;
+    Text label = text_start(arena);
+    for (int i = 0; sizes && i < sizes->count; i++) {
+        const Yaml *item = sizes->items[i];
+        const char *override = override_of(overrides, item->key);
+        const Expr *expr = NULL;
+        if (!is_name(item->key))
+            return FAIL_AT(error, item->key_place, "`%s` is not a name: use letters, digits and `_`", item->key);
+        if (override ? !(expr = syntax_parse(arena, override, (Place){"--size", 0}, error))
+                     : !yaml_expression(arena, item, &expr, error))
+            return false;
+        Value value = evaluate(evaluator, expr);
+        if (!value_is_number(value))
+            return value.kind &&
+                   FAIL_AT(error, expr->place, "`%s` must be a number, not %s%s", item->key, value_describe(value),
+                           value.kind == VALUE_LIST ? "; for several workloads, make `sizes` a list of maps" : "");
+        int64_t count;
+        if (value.kind == VALUE_REAL && value_count(value, &count))
+            value = value_integer(count);
+        evaluator->names = binding_add(arena, evaluator->names, item->key, value);
+        text_format(&label, "%s%s=%s", i ? ", " : "", item->key, value_spell(arena, value));
+    }
+    workload->sizes = evaluator->names;
+    workload->label = label.data;
+    return true;
+}
+
+// The last statement that assigns the name.
+static const Expr *find_assignment(const Script *script, const char *name) {
+    for (int i = script->count - 1; i >= 0; i--) {
+        const Expr *target = script->statements[i].target;
+        for (int part = 0; part < MAX(target->count, 1); part++) {
+            const Expr *one = target->count ? target->parts[part] : target;
+            if (one->text && same(one->text, name))
+                return one;
+        }
+    }
+    return NULL;
+}
+
+static bool read_result(Evaluator *evaluator, const Script *script, const Tensor *tensor, const Node **result) {
+    Graph *graph = evaluator->graph;
+    const Expr *target = find_assignment(script, tensor->name);
+    if (!target)
+        return FAIL_AT(evaluator->error, tensor->place, "`compute` never assigns the output `%s`", tensor->name);
+    const Node *node = value_node(graph, *binding_find(evaluator->names, tensor->name));
+    if (node && !shape_same(&node->shape, &tensor->shape))
+        return FAIL_AT(evaluator->error, target->place, "`%s` comes out with shape %s, but line %d declares %s",
+                       tensor->name, shape_spell(graph->arena, &node->shape), tensor->place.line,
+                       shape_spell(graph->arena, &tensor->shape));
+    if (node && ((type_is_float(node->type) && !type_is_float(tensor->type)) ||
+                 (tensor->type == TYPE_BOOL && node->type != TYPE_BOOL)))
+        return FAIL_AT(evaluator->error, target->place,
+                       "`%s` comes out as %s, but is declared as %s; if that is meant, write "
+                       "`.to(%s)`",
+                       tensor->name, type_name(node->type), type_name(tensor->type), type_name(tensor->type));
+    // An integer is computed in 64 bits whatever its type, so it wraps only here.
+    const bool wraps = node && !type_is_float(tensor->type) && tensor->type != TYPE_BOOL && tensor->type != TYPE_I64;
+    *result = wraps ? graph_elementwise(graph, OP_CAST, tensor->type, node, NULL, NULL)
+                    : tensor_convert(graph, node, tensor->type);
+    return *result || FAIL_AT(evaluator->error, target->place, "`%s`: %s", tensor->name, graph->problem);
+}
+
+static bool read_compute(Evaluator evaluator, const Script *script, Workload *workload) {
+    Graph *graph = workload->graph = evaluator.graph = graph_create(evaluator.arena);
+    for (int i = 0; i < workload->tensor_count; i++) {
+        const Tensor *tensor = &workload->tensors[i];
+        if (!tensor->is_input)
+            continue;
+        const Node *node = graph_input(graph, i, tensor->type, &tensor->shape, tensor->by_value);
+        evaluator.names = binding_add(evaluator.arena, evaluator.names, tensor->name, value_tensor(&evaluator, node));
+    }
+    if (!evaluate_script(&evaluator, script))
+        return false;
+    for (int i = 0; i < workload->tensor_count; i++)
+        if (workload->tensors[i].is_output &&
+            !read_result(&evaluator, script, &workload->tensors[i], &graph->results[i]))
+            return false;
+    return true;
+}
+
+static bool read_work(Evaluator *evaluator, const Yaml *node, double *amount) {
+    const Expr *expr = NULL;
+    *amount = -1;
+    if (!node || !yaml_expression(evaluator->arena, node, &expr, evaluator->error))
+        return !node;
+    const Value value = evaluate(evaluator, expr);
+    *amount = value.real;
+    if (value.kind && !(value_is_number(value) && value.real >= 0 && value.real < 1e30))
+        return FAIL_AT(evaluator->error, node->place, "`%s` must be a number that is not negative", node->key);
+    return value.kind;
+}
+
+static void digest_file(Digester *digester, const char *path) {
+    FILE *file = fopen(path, "rbe");
+    char piece[1 << 16];
+    for (size_t count; file && (count = fread(piece, 1, sizeof piece, file));)
+        digester_add(digester, piece, count);
+    if (file)
+        fclose(file);
+}
+
+static void digest_keys(Digester *digester, const Yaml *node) {
+    digester_add_text(digester, node->key ? node->key : "");
+    digester_add_text(digester, node->text ? node->text : "");
+    digester_add_integer(digester, node->count);
+    for (int i = 0; i < node->count; i++)
+        digest_keys(digester, node->items[i]);
+}
+
+// The graph stands for `compute`, so comments and variables' names do not count.
+static void digest_graph(Digester *digester, const Graph *graph) {
+    for (int id = 0; id < graph->count; id++) {
+        Node key = *graph->nodes[id];
+        for (int i = 0; i < op_arity(key.op); i++) {
+            digester_add_integer(digester, key.from[i]->id);
+            key.from[i] = NULL;
+        }
+        digester_add(digester, &key, offsetof(Node, id));
+    }
+    for (int i = 0; i < COUNT_OF(graph->results); i++)
+        digester_add_integer(digester, graph->results[i] ? graph->results[i]->id : -1);
+}
+
+static Digest identify(const Workload *workload) {
+    const Task *task = workload->task;
+    Digester digester = digester_start();
+    digester_add_text(&digester, workload->label);
+    digester_add_integer(&digester, task->tf32);
+    for (int i = 0; i < workload->tensor_count; i++) {
+        const Tensor *tensor = &workload->tensors[i];
+        const double fields[] = {
+            tensor->type,   tensor->is_input,        tensor->is_output,          tensor->by_value,
+            tensor->zeroed, tensor->tolerance.given, tensor->tolerance.absolute, tensor->tolerance.relative};
+        digester_add_text(&digester, tensor->name);
+        digester_add(&digester, fields, sizeof fields);
+        digester_add(&digester, &tensor->shape, sizeof tensor->shape);
+        digester_add_text(&digester, tensor->values ? tensor->values->source : "");
+        if (tensor->file)
+            digest_file(&digester, tensor->file);
+    }
+    if (workload->graph) {
+        digest_graph(&digester, workload->graph);
+    } else if (task->reference) {
+        digester_add_text(&digester, task->reference->source);
+        digest_keys(&digester, task->reference->keys);
+    }
+    return digester_finish(&digester);
+}
+
+static bool read_workload(Task *task, const Yaml *root, const Yaml *sizes, const Script *script,
+                          const Strings *overrides, Error *error) {
+    Workload workload = {.task = task};
+    Evaluator evaluator = {.arena = task->arena, .error = error};
+    if (!read_sizes(&evaluator, sizes, overrides, &workload) || !tensors_read(&evaluator, root, &workload) ||
+        (script && !read_compute(evaluator, script, &workload)) ||
+        !read_work(&evaluator, yaml_get(root, "flops"), &workload.flops) ||
+        !read_work(&evaluator, yaml_get(root, "bytes"), &workload.bytes) || !draw_check_domains(&workload, error))
+        return false;
+    // An override can make two workloads one.
+    for (int i = 0; i < task->workload_count; i++)
+        if (same(task->workloads[i].label, workload.label))
+            return true;
+    workload.identity = identify(&workload);
+    *ARENA_PUSH(task->arena, task->workloads, task->workload_count) = workload;
+    return true;
+}
+
+static bool read_settings(Task *task, const Yaml *root, Error *error) {
+    const Yaml *version = yaml_get(root, "version"), *precision = yaml_get(root, "precision"),
+               *dynamic = yaml_get(root, "dynamic");
+    if (version && (version->kind != YAML_TEXT || !same(version->text, "1")))
+        return FAIL_AT(error, version->place, "this hone reads task files of version %d; is the file from a newer one?",
+                       TASK_VERSION);
+    if (!yaml_expect_keys(
+            root, "name sizes inputs outputs compute kernel reference tolerance precision flops bytes dynamic version",
+            error) ||
+        !yaml_text(yaml_get(root, "name"), &task->name, error))
+        return false;
+    if (dynamic)
+        return FAIL_AT(error, dynamic->key_place,
+                       "this version has no `dynamic`; list the sizes that you need under `sizes`");
+    if (precision && (precision->kind != YAML_TEXT || !is_one_of(precision->text, "tf32 f32")))
+        return FAIL_AT(error, precision->place, "`precision` must be tf32, or f32, the default");
+    task->tf32 = precision && same(precision->text, "tf32");
+    char *name = arena_copy(task->arena, task->name);
+    make_printable(name);
+    task->name = name;
+    return true;
+}
+
+static bool read_task(Task *task, const char *text, const Strings *overrides, Error *error) {
+    Arena *arena = task->arena;
+    const Yaml *root = yaml_read(arena, text, (Place){task->path, 1}, error);
+    if (!root || !read_settings(task, root, error))
+        return false;
+    const Yaml *compute = yaml_get(root, "compute"), *kernel = yaml_get(root, "kernel");
+    const Yaml *reference = yaml_get(root, "reference"), *sizes = yaml_get(root, "sizes");
+    const char *folder = path_folder(arena, task->path);
+    if (!compute && !kernel && !reference)
+        return FAIL_AT(error, root->place, "the task needs `compute` (an operation) or `kernel` (your own source)");
+    if (compute && reference)
+        return FAIL_AT(error, reference->key_place, "`compute` is the reference already; keep one of the two");
+    Script script;
+    if ((compute && (!yaml_expect(compute, YAML_TEXT, error) ||
+                     !syntax_parse_script(arena, compute->text, compute->place, &script, error))) ||
+        (kernel && !(task->kernel = kernel_from_task(arena, kernel, folder, error))) ||
+        (reference && !(task->reference = kernel_from_task(arena, reference, folder, error))))
+        return false;
+    if (sizes && (yaml_item_count(sizes) < 1 || yaml_item_count(sizes) > MOST_WORKLOADS))
+        return FAIL_AT(error, sizes->key_place, "`sizes` must list from 1 to %d workloads", MOST_WORKLOADS);
+    for (int i = 0; i < MAX(yaml_item_count(sizes), 1); i++)
+        if (!read_workload(task, root, sizes ? yaml_item(sizes, i) : NULL, compute ? &script : NULL, overrides, error))
+            return false;
+    return true;
+}
+
+Task *task_parse(const char *text, const char *path, const Strings *overrides, Error *error) {
+    Arena *arena = arena_create();
+    Task *task = ARENA_NEW(arena, Task, 1);
+    task->arena = arena;
+    task->path = arena_copy(arena, path);
+    task->name = path_stem(arena, task->path);
+    if (read_task(task, text, overrides ? overrides : &(Strings){0}, error))
+        return task;
+    task_free(task);
+    return NULL;
+}
+
+Task *task_load(const char *path, const Strings *overrides, Error *error) {
+    Arena *arena = arena_create();
+    const char *text;
+    Task *task =
+        file_read_text(arena, path, LARGEST_YAML, &text, error) ? task_parse(text, path, overrides, error) : NULL;
+    arena_free(arena);
+    return task;
+}
+
+void task_free(Task *task) {
+    if (task)
+        arena_free(task->arena);
+}

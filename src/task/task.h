@@ -1,0 +1,73 @@
+// A task says what to compute. Each set of its sizes is a workload.
+#ifndef HONE_TASK_TASK_H
+#define HONE_TASK_TASK_H
+
+#include "base/digest.h"
+#include "task/kernel.h"
+#include "task/value.h"
+
+enum { TASK_VERSION = 1, MOST_WORKLOADS = 256 };
+
+typedef struct {
+    bool given;
+    double absolute, relative;
+} Tolerance;
+
+typedef struct {
+    const char *name;
+    Place place;
+    Type type;
+    Shape shape;
+    bool is_input, is_output; // both: updated in place
+    bool by_value;            // a scalar argument
+    bool zeroed;
+    const Expr *values;  // its declared domain, or null
+    const char *file;    // its data, or null
+    int64_t file_offset; // where the elements start
+    Tolerance tolerance;
+} Tensor;
+
+typedef struct Task Task;
+
+typedef struct {
+    const Task *task;
+    const char *label;    // "rows=4096, cols=8192"
+    const Binding *sizes; // the last first
+    Tensor *tensors;      // the inputs, then the remaining outputs
+    int tensor_count;
+    Graph *graph;        // null without `compute`
+    double flops, bytes; // as declared; negative where they are not
+    Digest identity;     // of all that decides the right answer
+} Workload;
+
+struct Task {
+    Arena *arena;
+    const char *name, *path;
+    Workload *workloads;
+    int workload_count;
+    const Kernel *kernel, *reference; // each may be null
+    bool tf32;
+};
+
+// `overrides` are of the form NAME=VALUE, and replace sizes.
+Task *task_load(const char *path, const Strings *overrides, Error *error);
+// The same from text, as if it stood in the file `path`.
+Task *task_parse(const char *text, const char *path, const Strings *overrides, Error *error);
+void task_free(Task *task);
+
+// -1 where there is none.
+int workload_find(const Workload *workload, const char *name);
+int64_t workload_bytes(const Workload *workload);
+
+// Reads `f32[rows, cols]`, or a bare type, which is `by_value`.
+bool tensor_declare(Evaluator *evaluator, const Expr *declaration, Tensor *tensor);
+// Reads `inputs:` and `outputs:`.
+bool tensors_read(Evaluator *evaluator, const Yaml *root, Workload *workload);
+// Checks the file of an input against its declaration, and finds where its elements start.
+bool tensor_open_file(Arena *arena, Tensor *tensor, Place place, Error *error);
+
+static inline int64_t tensor_bytes(const Tensor *tensor) {
+    return shape_count(&tensor->shape) * type_info(tensor->type)->bytes;
+}
+
+#endif

@@ -1,0 +1,79 @@
+// What the judge found.
+#ifndef HONE_TASK_VERDICT_H
+#define HONE_TASK_VERDICT_H
+
+#include "base/statistics.h"
+#include "task/draw.h"
+
+typedef enum {
+    OUTCOME_CORRECT,
+    OUTCOME_WRONG,
+    OUTCOME_COMPILE_ERROR,
+    OUTCOME_LAUNCH_ERROR,
+    OUTCOME_CRASHED,
+    OUTCOME_TIMED_OUT,
+    OUTCOME_COUNT
+} Outcome;
+
+static inline const char *outcome_name(Outcome outcome) {
+    static const char *const names[] = {"correct", "wrong", "compile_error", "launch_error", "crashed", "timed_out"};
+    return names[outcome];
+}
+
+// An element that was out of tolerance.
+typedef struct {
+    char tensor[65];
+    int64_t count; // of such elements in that tensor; 0 where the fault was of another kind
+    int64_t position;
+    double got, wanted, allowed;
+} Mismatch;
+
+typedef struct {
+    Outcome outcome;
+    char detail[3072]; // printable; empty for a correct kernel
+    bool has_input;    // whether `pattern` is the input that showed the fault
+    Pattern pattern;
+    uint64_t seed; // of the certification, which repeats it
+    Mismatch worst;
+    char confinement[24];
+    char libraries[256]; // that it loaded beyond the C, math and OpenMP run times, separated by spaces
+    int launch_count;
+    double seconds; // of one call; 0 where it was not timed
+} Verdict;
+
+// An NVIDIA GPU's state. `megahertz` is 0 elsewhere.
+typedef struct {
+    unsigned megahertz;
+    uint64_t reasons; // NVML's bits for why the clock is held down
+} ClockState;
+
+// One timed batch of calls. Times are for one call.
+typedef struct {
+    double seconds;     // by the chosen clock
+    double own_seconds; // the least that the judge's own clock allows
+    int calls;
+    int64_t flushed_bytes; // read just before, to empty the cache
+    bool checked;          // one of its calls was compared with the reference
+    ClockState before, after;
+} Sample;
+
+typedef enum { RESULT_FASTER, RESULT_TIE, RESULT_SLOWER, RESULT_NOISY } PairResult;
+
+// A candidate timed in turn with a baseline.
+typedef struct {
+    int count;
+    Sample baseline[MOST_SAMPLES], candidate[MOST_SAMPLES];
+    double baseline_seconds, candidate_seconds; // medians
+    double speedup;                             // the median of the pairs' ratios
+    double low, high;                           // each bounds it with 99% confidence
+    double spread;                              // the ratios' relative MAD
+    bool bounded;                               // a worker's times were below what the judge's clock allows
+    PairResult result;
+} Pairing;
+
+static inline const char *pair_result_name(PairResult result) {
+    static const char *const names[] = {"faster", "tie", "slower", "noisy"};
+    return names[result];
+}
+
+#endif

@@ -1,0 +1,114 @@
+#include "task/work.h"
+
+#include <stdlib.h>
+
+// Which elements of a node are needed. `picked` counts those that a gather takes from unknown places.
+typedef struct {
+    bool all;
+    uint64_t *bits;
+    int64_t picked;
+} Need;
+
+static void need_run(Need *need, const Node *node, int64_t start, int64_t length) {
+    if (need->all)
+        return;
+    if (!need->bits)
+        need->bits = memory_take((size_t)ceil_div(node_count(node), 64) * 8);
+    for (int64_t at = start, end = start + length; at < end;) {
+        const int64_t count = MIN(64 - at % 64, end - at);
+        need->bits[at / 64] |= (~(uint64_t)0 >> (64 - count)) << at % 64;
+        at += count;
+    }
+}
+
+static bool is_needed(const Need *need, int64_t at) {
+    return need->all || (need->bits && need->bits[at / 64] >> at % 64 & 1);
+}
+
+static void through_view(const Node *node, const Need *need, Need *source) {
+    View view = view_of(node);
+    // Repeats add nothing where all is needed.
+    for (int axis = 0; need->all && axis < view.shape.rank; axis++)
+        if (!view.stride[axis])
+            view.shape.size[axis] = 1;
+    view = view_simplified(&view);
+    const int64_t count = shape_count(&view.shape), last = view.shape.rank - 1;
+    source->all |= need->all && count == node_count(view.source);
+    const int64_t run = need->all && last >= 0 && view.stride[last] == 1 ? view.shape.size[last] : 1;
+    for (int64_t at = 0; at < count && !source->all; at += run) {
+        if (!is_needed(need, at))
+            continue;
+        int64_t position = view.offset, rest = at;
+        for (int64_t axis = last; axis >= 0; rest /= view.shape.size[axis--])
+            position += rest % view.shape.size[axis] * view.stride[axis];
+        need_run(source, view.source, position, run);
+    }
+}
+
+static void pass_back(const Node *node, const Need *need, int operand, Need *source) {
+    const bool lines_up = op_is_elementwise(node->op) || (node->op == OP_GATHER && operand == 1);
+    if (lines_up || node->op == OP_VIEW)
+        source->picked = MAX(source->picked, need->picked);
+    if (node->op == OP_VIEW) {
+        if (need->all || need->bits)
+            through_view(node, need, source);
+    } else if (node->op == OP_GATHER && operand == 0) {
+        source->picked = MAX(source->picked, node_count(node));
+    } else if (!lines_up || need->all) {
+        source->all = true;
+    } else if (need->bits && !source->all) {
+        need_run(source, node, 0, 0);
+        for (int64_t word = 0; word < ceil_div(node_count(node), 64); word++)
+            source->bits[word] |= need->bits[word];
+    }
+}
+
+static int64_t needed_count(const Node *node, const Need *need) {
+    int64_t count = 0;
+    for (int64_t word = 0; need->bits && !need->all && word < ceil_div(node_count(node), 64); word++)
+        count += __builtin_popcountll(need->bits[word]);
+    return need->all ? node_count(node) : MIN(MAX(count, need->picked), node_count(node));
+}
+
+static void count_graph(const Graph *graph, Work *work) {
+    Need *needs = memory_take((size_t)graph->count * sizeof *needs);
+    for (int i = 0; i < COUNT_OF(graph->results); i++)
+        if (graph->results[i])
+            needs[graph->results[i]->id].all = true;
+    for (int id = graph->count - 1; id >= 0; id--) {
+        const Node *node = graph->nodes[id];
+        const Need *need = &needs[id];
+        if (!need->all && !need->bits && !need->picked)
+            continue;
+        if (node->op == OP_INPUT && !node->weak)
+            work->bytes += (double)needed_count(node, need) * type_info(node->type)->bytes;
+        if (node->op == OP_MATMUL) {
+            work->flop_type = work->flops > 0 ? MIN(work->flop_type, node->type) : node->type;
+            work->flops += 2.0 * (double)node_count(node) * (double)node->from[0]->shape.size[2];
+        }
+        for (int i = 0; i < op_arity(node->op); i++)
+            pass_back(node, need, i, &needs[node->from[i]->id]);
+        free(need->bits);
+    }
+    free(needs);
+}
+
+Work work_count(const Workload *workload) {
+    Work work = {.flop_type = TYPE_F64};
+    bool has_float = false;
+    for (int i = 0; i < workload->tensor_count; i++) {
+        const Tensor *tensor = &workload->tensors[i];
+        const bool read = tensor->is_input && !tensor->by_value && !workload->graph;
+        work.bytes += (double)tensor_bytes(tensor) * (tensor->is_output + read);
+        if (type_is_float(tensor->type) && !tensor->by_value) {
+            work.flop_type = MIN(work.flop_type, tensor->type);
+            has_float = true;
+        }
+    }
+    work.flop_type = has_float ? work.flop_type : TYPE_F32;
+    if (workload->graph)
+        count_graph(workload->graph, &work);
+    work.flops = workload->flops >= 0 ? workload->flops : work.flops;
+    work.bytes = workload->bytes >= 0 ? workload->bytes : work.bytes;
+    return work;
+}

@@ -1,0 +1,16 @@
+// The work that no kernel for a workload can avoid.
+#ifndef HONE_TASK_WORK_H
+#define HONE_TASK_WORK_H
+
+#include "task/task.h"
+
+typedef struct {
+    double flops;   // 2MNK for each product, and nothing else
+    Type flop_type; // of the products' operands: the narrowest, since it allows the fastest unit
+    double bytes;   // each input element that is read, once, and each output element
+} Work;
+
+// Takes up to a bit for each element of a tensor that is read in part, so call it only for a workload that fits.
+Work work_count(const Workload *workload);
+
+#endif
