@@ -1,0 +1,26 @@
+// Positions in a tensor as sums over the digits of a few variables, so that views can be followed symbolically.
+#ifndef HONE_GENERATE_ACCESS_H
+#define HONE_GENERATE_ACCESS_H
+
+#include "task/graph.h"
+
+enum { MOST_TERMS = 16 };
+
+// (variable / divisor % extent) * stride.
+typedef struct {
+    int64_t variable, divisor, extent, stride;
+} Term;
+
+// The terms are sorted and merged, and unused ones are zero, so equal accesses compare as bytes.
+typedef struct {
+    int64_t offset, count;
+    Term terms[MOST_TERMS];
+} Access;
+
+// These fail where the result needs too many terms.
+bool access_add_term(Access *access, Term term);
+bool access_add(Access *access, const Access *more, int64_t factor);
+// Turns a flat position into one coordinate for each axis. Fails where a digit would carry between axes.
+bool access_split(const Access *flat, const Shape *shape, Access *coordinates);
+
+#endif

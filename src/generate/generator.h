@@ -1,0 +1,26 @@
+// Generators turn a workload's graph into a kernel: source text whose header holds its launches and its space of
+// schedules, with a good guess as the `baseline`.
+#ifndef HONE_GENERATE_GENERATOR_H
+#define HONE_GENERATE_GENERATOR_H
+
+#include "base/device_limits.h"
+#include "task/task.h"
+
+typedef struct {
+    const char *name;
+    // Null where the graph is not of its kind.
+    const char *(*generate)(Arena *arena, const Workload *workload, const DeviceLimits *limits);
+} Generator;
+
+extern const Generator plain_generator, rows_generator;
+
+// Ends with null. The first is the plain one, which takes any graph.
+extern const Generator *const generators[];
+
+// Sets `kernel` to null, with no error, where the generator does not apply.
+bool generator_run(Arena *arena, const Generator *generator, const Workload *workload, const DeviceLimits *limits,
+                   const Kernel **kernel, Error *error);
+// The first line of a generated file.
+const char *generator_title(Arena *arena, const Workload *workload);
+
+#endif

@@ -1,0 +1,291 @@
+#include "generate/plain.h"
+
+#include "generate/plain_body.h"
+#include "generate/plain_storage.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+// Elements that one thread folds. Each pass shortens the axis by this factor.
+enum { FAN = 16, MOST_BLOCKS = 1 << 20 };
+
+typedef struct {
+    const char *entry;
+    int64_t threads;
+    Buffer **buffers;
+    int buffer_count;
+} Pass;
+
+typedef struct {
+    Arena *arena;
+    const Workload *workload;
+    const DeviceLimits *limits;
+    PlainOptions options;
+    Buffer *tensors, **stored, **scratch;
+    int scratch_count;
+    Pass *passes;
+    int pass_count;
+    Text code;
+    Body body; // of the kernel being written
+} Plain;
+
+// A node, or the buffer of an earlier pass, seen as [outer, length, inner].
+typedef struct {
+    const Node *node;
+    Buffer *buffer, *positions;
+    int64_t outer, length, inner;
+} Operand;
+
+static const char *number(const Plain *plain, int64_t value) {
+    return spell_integer(plain->arena, value);
+}
+
+static Buffer *add_scratch(Plain *plain, const Node *node, Type type, int64_t count) {
+    Buffer *buffer = ARENA_NEW(plain->arena, Buffer, 1);
+    const char *name = value_variable(plain->arena, node->name, plain->scratch_count);
+    *buffer =
+        (Buffer){.tensor = {.name = name, .type = type, .shape = {1, {count}}, .is_input = true, .is_output = true},
+                 .is_scratch = true,
+                 .first_use = -1};
+    return *ARENA_PUSH(plain->arena, plain->scratch, plain->scratch_count) = buffer;
+}
+
+// Ends the kernel whose statements are in `slots`.
+static void add_kernel(Plain *plain, const char *section, const char *what, int64_t threads, const Slot *slots) {
+    Body *body = &plain->body;
+    Text parameters = text_start(plain->arena);
+    for (int i = 0; i < body->buffer_count; i++) {
+        Buffer *buffer = body->buffers[i];
+        buffer->first_use = buffer->first_use < 0 ? plain->pass_count : buffer->first_use;
+        buffer->last_use = plain->pass_count;
+        text_separate(&parameters, ", ");
+        text_add(&parameters, tensor_parameter(plain->arena, plain->limits->language, &buffer->tensor));
+    }
+    const char *entry = arena_format(plain->arena, "%s_%d", section, plain->pass_count);
+    *ARENA_PUSH(plain->arena, plain->passes, plain->pass_count) =
+        (Pass){entry, threads, body->buffers, body->buffer_count};
+    Slot all[32] = {
+        {"what", what}, {"entry", entry}, {"parameters", parameters.data}, {"count", number(plain, threads)}};
+    for (int i = 0; slots[i].name; i++)
+        all[4 + i] = slots[i];
+    template_add(&plain->code, "plain.c", section, all);
+    body->buffers = NULL;
+    body->buffer_count = body->serial = 0;
+}
+#define ADD_KERNEL(plain, section, what, threads, ...) \
+    add_kernel(plain, section, what, threads, (const Slot[]){__VA_ARGS__, {0}})
+
+static void add_store(Plain *plain, Buffer *target, const char *index, const Node *node) {
+    Body *body = &plain->body;
+    const char *value = spell_store(plain->arena, target->tensor.type, body_value(body, node, "i"));
+    text_format(&body->code, "%s[%s] = %s;\n", body_use(body, target), index, value);
+}
+
+static Buffer *add_map(Plain *plain, const Node *node) {
+    Buffer *target = add_scratch(plain, node, working_type(node->type), node_count(node));
+    add_store(plain, target, "i", node);
+    const char *what =
+        arena_format(plain->arena, "%s: %s", target->tensor.name, shape_spell(plain->arena, &node->shape));
+    ADD_KERNEL(plain, "map", what, node_count(node), {"body", body_take(&plain->body)});
+    return target;
+}
+
+static const char *operand_value(Plain *plain, const Operand *operand) {
+    return operand->buffer ? body_load(&plain->body, operand->buffer, "at")
+                           : body_value(&plain->body, operand->node, "at");
+}
+
+// One pass of a reduction. Unless `in_order`, a thread may take any of the elements.
+static Operand add_fold_pass(Plain *plain, const Node *node, Operand from, bool in_order) {
+    Body *body = &plain->body;
+    const Type type = working_type(node->from[0]->type);
+    const bool finds = fold_finds_position(node->fold),
+               spread = !in_order && !plain->limits->is_host && from.inner == 1;
+    Operand to = {.outer = from.outer, .length = ceil_div(from.length, FAN), .inner = from.inner};
+    const int64_t count = to.outer * to.length * to.inner;
+    to.buffer = add_scratch(plain, node, type, count);
+    to.positions = finds ? add_scratch(plain, node, TYPE_I64, count) : NULL;
+    const char *value = operand_value(plain, &from);
+    const char *position = from.positions ? body_load(body, from.positions, "at") : "position";
+    const char *best = body_use(body, to.buffer), *target = finds ? body_use(body, to.positions) : best;
+    const char *what = arena_format(plain->arena, "%s: from %" PRId64 " elements to %" PRId64, fold_name(node->fold),
+                                    from.length, to.length);
+    ADD_KERNEL(plain, finds ? "find" : "reduce", what, count, {"body", body_take(body)}, {"value", value},
+               {"target", target}, {"best", best}, {"position", position}, {"type", working_name(type)},
+               {"fan", number(plain, FAN)}, {"inner", number(plain, from.inner)}, {"pieces", number(plain, to.length)},
+               {"length", number(plain, from.length)}, {"piece_step", number(plain, spread ? 1 : FAN)},
+               {"step", spell_constant(plain->arena, TYPE_I64, 0, spread ? to.length : 1)},
+               {"identity", spell_identity(plain->arena, node->fold, type)},
+               {"fold", spell_fold(&body->speller, node->fold, type, "a", "b")},
+               {"beats", spell_beats(plain->arena, node->fold, type, "a", "b")});
+    return to;
+}
+
+static Operand first_operand(const Node *node) {
+    const Node *source = node->from[0];
+    return (Operand){.node = source,
+                     .outer = shape_span(&source->shape, 0, node->axis),
+                     .length = source->shape.size[node->axis],
+                     .inner = node_inner(source, node->axis)};
+}
+
+static Buffer *add_reduction(Plain *plain, const Node *node) {
+    Operand operand = first_operand(node);
+    do
+        operand = add_fold_pass(plain, node, operand, false);
+    while (operand.length > 1);
+    return operand.positions ? operand.positions : operand.buffer;
+}
+
+// Totals of the pieces, a scan of those, and then each piece from the total before it.
+static Buffer *add_scan(Plain *plain, const Node *node, Operand from) {
+    Body *body = &plain->body;
+    const Type type = working_type(node->type);
+    const int64_t pieces = ceil_div(from.length, FAN);
+    const char *identity = spell_identity(plain->arena, node->fold, type), *before = identity;
+    if (pieces > 1) {
+        Buffer *totals = add_scan(plain, node, add_fold_pass(plain, node, from, true));
+        before = arena_format(plain->arena, "piece ? %s[i - %" PRId64 "] : %s", body_use(body, totals), from.inner,
+                              identity);
+    }
+    Buffer *target = add_scratch(plain, node, type, from.outer * from.length * from.inner);
+    const char *value = operand_value(plain, &from), *variable = body_use(body, target);
+    const char *what =
+        arena_format(plain->arena, "running %s of %" PRId64 " elements", fold_name(node->fold), from.length);
+    ADD_KERNEL(plain, "scan", what, from.outer * pieces * from.inner, {"body", body_take(body)}, {"value", value},
+               {"target", variable}, {"type", working_name(type)}, {"fan", number(plain, FAN)},
+               {"inner", number(plain, from.inner)}, {"pieces", number(plain, pieces)},
+               {"length", number(plain, from.length)}, {"identity", identity}, {"before", before},
+               {"sign", node->fold == FOLD_SUM ? "+" : "*"});
+    return target;
+}
+
+static Buffer *add_product(Plain *plain, const Node *node) {
+    Body *body = &plain->body;
+    const int64_t m = node->shape.size[1], n = node->shape.size[2], k = node->from[0]->shape.size[2];
+    const int64_t tall = MIN(m, 4), wide = MIN(n, plain->limits->is_host ? 8 : 4);
+    const Type type = working_type(node->type);
+    Buffer *target = add_scratch(plain, node, type, node_count(node));
+    const char *left = body_value_at(body, node->from[0], (const char *[]){"batch", "row", "k"}),
+               *left_body = body_take(body);
+    const char *right = body_value_at(body, node->from[1], (const char *[]){"batch", "k", "column"}),
+               *right_body = body_take(body);
+    const char *variable = body_use(body, target);
+    ADD_KERNEL(plain, "product", "a matrix product; each thread makes one small tile",
+               node->shape.size[0] * ceil_div(m, tall) * ceil_div(n, wide), {"left_body", left_body},
+               {"left_value", left}, {"right_body", right_body}, {"right_value", right}, {"target", variable},
+               {"type", working_name(type)}, {"m", number(plain, m)}, {"n", number(plain, n)}, {"k", number(plain, k)},
+               {"tall", number(plain, tall)}, {"wide", number(plain, wide)},
+               {"run", number(plain, MAX((int64_t)sqrt((double)k), 64))});
+    return target;
+}
+
+static void add_outputs(Plain *plain, int group) {
+    const Workload *workload = plain->workload;
+    const Node *const *results = workload->graph->results;
+    Text what = text_start(plain->arena);
+    for (int i = group; i < workload->tensor_count; i++) {
+        if (!results[i] || plain_output_group(workload, i, plain->options.fused) != group)
+            continue;
+        const char *index = "i";
+        if (plain->options.rows)
+            index = arena_format(plain->arena, "%s * %" PRId64 " + i",
+                                 body_use(&plain->body, &plain->tensors[plain->options.first_row]),
+                                 shape_count(&workload->tensors[i].shape) / plain->options.rows);
+        add_store(plain, &plain->tensors[i], index, results[i]);
+        text_separate(&what, ", ");
+        text_add(&what, workload->tensors[i].name);
+    }
+    if (what.length)
+        ADD_KERNEL(plain, "map", what.data, node_count(results[group]), {"body", body_take(&plain->body)});
+}
+
+// Buffers that are never live together share a scratch tensor. Returns the header's lines.
+static const char *assign_slots(Plain *plain) {
+    struct {
+        int64_t bytes;
+        int free_after;
+    } *slots = NULL;
+    int count = 0;
+    for (int i = 0; i < plain->scratch_count; i++) {
+        Buffer *buffer = plain->scratch[i];
+        const int64_t bytes = tensor_bytes(&buffer->tensor);
+        int best = -1;
+        for (int slot = 0; slot < count; slot++)
+            if (slots[slot].free_after < buffer->first_use &&
+                (best < 0 || imaxabs(slots[slot].bytes - bytes) < imaxabs(slots[best].bytes - bytes)))
+                best = slot;
+        // A small buffer must not hold up a slot that a large one could use.
+        if (best < 0 || slots[best].bytes > 8 * bytes + 4096) {
+            best = count;
+            ARENA_PUSH(plain->arena, slots, count)->bytes = 0;
+        }
+        slots[best].bytes = MAX(slots[best].bytes, bytes);
+        slots[best].free_after = buffer->last_use;
+        buffer->slot = best;
+    }
+    Text text = text_start(plain->arena);
+    for (int slot = 0; slot < count; slot++)
+        text_format(&text, "%s  _scratch%d: u8[%" PRId64 "]\n", slot ? "" : "scratch:\n", slot, slots[slot].bytes);
+    return text.data;
+}
+
+static const char *make_header(Plain *plain) {
+    Text text = text_start(plain->arena);
+    text_format(&text, "/* hone\n%slaunches:\n", assign_slots(plain));
+    const int block = MIN(plain->limits->most_threads, 256);
+    for (const Pass *pass = plain->passes; pass < plain->passes + plain->pass_count; pass++) {
+        text_format(&text, "  - entry: %s\n    args: ", pass->entry);
+        for (int i = 0; i < pass->buffer_count; i++) {
+            const Buffer *buffer = pass->buffers[i];
+            text_format(&text, "%s%s", i ? ", " : "",
+                        buffer->is_scratch ? arena_format(plain->arena, "_scratch%d", buffer->slot)
+                                           : buffer->tensor.name);
+        }
+        text_add(&text, "\n");
+        if (plain->limits->language != LANGUAGE_C)
+            text_format(&text, "    grid: %" PRId64 "\n    block: %d\n",
+                        MIN(ceil_div(pass->threads, block), MOST_BLOCKS), block);
+    }
+    text_format(&text, "%s*/\n",
+                plain->limits->language == LANGUAGE_C
+                    ? "flags: [-fwrapv, -fno-math-errno, -fno-trapping-math, -ffp-contract=fast]\n"
+                    : "");
+    return text.data;
+}
+
+const char *plain_generate(Arena *arena, const Workload *workload, const DeviceLimits *limits, PlainOptions options) {
+    const Graph *graph = workload->graph;
+    Plain plain = {arena,
+                   workload,
+                   limits,
+                   options,
+                   ARENA_NEW(arena, Buffer, workload->tensor_count),
+                   ARENA_NEW(arena, Buffer *, graph->count),
+                   .code = text_start(arena)};
+    plain.body = (Body){{arena, limits->language, false}, plain.tensors, plain.stored, .code = text_start(arena)};
+    for (int i = 0; i < workload->tensor_count; i++)
+        plain.tensors[i].tensor = workload->tensors[i];
+    const bool *stored = plain_choose_stored(arena, workload, options.fused);
+    for (int id = 0; id < graph->count; id++) {
+        const Node *node = graph->nodes[id];
+        if (stored[id])
+            plain.stored[id] = node->op == OP_REDUCE   ? add_reduction(&plain, node)
+                               : node->op == OP_SCAN   ? add_scan(&plain, node, first_operand(node))
+                               : node->op == OP_MATMUL ? add_product(&plain, node)
+                                                       : add_map(&plain, node);
+    }
+    for (int in_place = 0; in_place < 2; in_place++)
+        for (int i = 0; i < workload->tensor_count; i++)
+            if (graph->results[i] && workload->tensors[i].is_input == in_place)
+                add_outputs(&plain, i);
+    return arena_format(arena, "%s// %s: the plain schedule, one kernel for each operation.\n\n%s%s",
+                        make_header(&plain), generator_title(arena, workload),
+                        template_library(arena, limits->language, plain.code.data), plain.code.data);
+}
+
+static const char *generate(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return plain_generate(arena, workload, limits, (PlainOptions){0});
+}
+
+const Generator plain_generator = {"plain", generate};

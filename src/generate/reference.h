@@ -1,0 +1,51 @@
+// The judge's own programs for a workload: one draws the inputs, and one computes the answers and tolerances.
+// Both are graphs, which the plain generator compiles.
+#ifndef HONE_GENERATE_REFERENCE_H
+#define HONE_GENERATE_REFERENCE_H
+
+#include "task/plan.h"
+
+typedef enum {
+    ROLE_TENSOR,    // the workload's tensor of that number
+    ROLE_SEED,      // i64, for each input
+    ROLE_ANSWER,    // f64 or i64, for each output
+    ROLE_TOLERANCE, // f32 or f64, for each output
+    ROLE_SCALE,     // f64[], for each output of a reference kernel: the root of its mean square
+    ROLE_LEAST,     // f64: a scale to use where that one is smaller
+    ROLE_PATTERN,   // i64
+    ROLE_FIRST_ROW, // i64
+    ROLE_COUNT
+} Role;
+
+typedef struct {
+    Role role;
+    int tensor;
+} Purpose;
+
+typedef struct {
+    Workload workload; // the program's own tensors
+    Purpose *purposes; // for each of them
+    const Plan *plan;  // null where there is nothing to do
+    int64_t scratch_bytes;
+    int64_t rows, height; // it is run for each `height` of `rows`; both are 1 where one run does all
+} Routine;
+
+// Writes every input that has no file, from ROLE_SEED. A scalar is a tensor of one element here.
+// With `any_pattern` it takes ROLE_PATTERN; without, it draws the usual values, faster.
+bool reference_draws(Arena *arena, const Workload *workload, const DeviceLimits *limits, bool any_pattern,
+                     Routine *routine, Error *error);
+
+// With a graph, it reads the inputs; without, the outputs of a reference kernel. It works in slabs if its scratch
+// would pass `scratch_limit` bytes.
+bool reference_answers(Arena *arena, const Workload *workload, const DeviceLimits *limits, int64_t scratch_limit,
+                       Routine *routine, Error *error);
+
+static inline Type answer_type(Type output) {
+    return type_is_float(output) ? TYPE_F64 : TYPE_I64;
+}
+
+static inline Type tolerance_type(Type output) {
+    return output == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+}
+
+#endif

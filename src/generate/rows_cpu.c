@@ -1,0 +1,295 @@
+// Fills the CPU's template for a row pipeline.
+#include "generate/rows.h"
+
+#include <inttypes.h>
+
+enum {
+    PIECE = 8192,            // columns; a multiple of any unrolled step
+    KEPT_SKEW = 320,         // bytes, so that the buffers of successive rows do not share cache sets
+    LEAST_SHARED = 64 << 10, // bytes of work under which waking other threads may cost more than it gains
+};
+
+typedef struct {
+    const Pipeline *pipeline;
+    Arena *arena;
+    int64_t kept_at[MOST_STEPS]; // the offset of a value that waits for a later pass, or -1
+    int64_t kept_bytes;
+} Writer;
+
+static bool is_reduction_in(const Step *step, int pass) {
+    return step->live && step->kind == STEP_REDUCE && step_pass(step) == pass;
+}
+
+static void keep_from(Writer *writer, const Step *step, int pass, bool *seen) {
+    if (!step || !step->varies || !step->dear || seen[step->id])
+        return;
+    seen[step->id] = true;
+    if (step_first_pass(step) == pass || !type_is_float(step->type)) {
+        for (int i = 0; i < 3; i++)
+            keep_from(writer, step->from[i], pass, seen);
+    } else if (writer->kept_at[step->id] < 0) {
+        writer->kept_at[step->id] = writer->kept_bytes;
+        writer->kept_bytes += round_up(writer->pipeline->columns, 16) * type_info(step->type)->bytes + KEPT_SKEW;
+    }
+}
+
+// Going back from what each pass needs, the first costly values that an earlier pass has computed.
+static void choose_kept(Writer *writer) {
+    const Pipeline *pipeline = writer->pipeline;
+    memset(writer->kept_at, -1, sizeof writer->kept_at);
+    for (int pass = 1; pass < pipeline->pass_count; pass++) {
+        bool seen[MOST_STEPS] = {0};
+        for (int id = 0; id < pipeline->step_count; id++)
+            if (is_reduction_in(pipeline->steps[id], pass))
+                keep_from(writer, pipeline->steps[id]->from[0], pass, seen);
+        for (int i = 0; i < pipeline->store_count && pass == pipeline->store_pass; i++)
+            keep_from(writer, pipeline->stores[i].value, pass, seen);
+    }
+}
+
+static void add_varying(const Writer *writer, Text *code, const Step *step, int pass) {
+    const Pipeline *pipeline = writer->pipeline;
+    Arena *arena = writer->arena;
+    const char *type = vector_type(step->type), *name = step_name(arena, step), *value = vector_spell(pipeline, step);
+    const bool first = pass == step_first_pass(step), kept = writer->kept_at[step->id] >= 0;
+    const char *buffer = arena_format(arena, "(%s *)(row->kept + %" PRId64 ") + column", working_name(step->type),
+                                      writer->kept_at[step->id]);
+    if (kept && !first)
+        value = arena_format(arena, "KEEP ? load_%s(%s, LANES) : %s", type, buffer, value);
+    text_format(code, "const %s %s = %s;\n", type, name, value);
+    if (kept && first)
+        text_format(code, "if (KEEP)\n    store_%s(%s, %s, LANES, 0);\n", type, buffer, name);
+    if (!rows_streams(pipeline, step))
+        return;
+    const char *address =
+        arena_format(arena, "t->%s + %s + column", tensor_variable(arena, &pipeline->workload->tensors[step->tensor]),
+                     vector_row_value(arena, step->from[0]));
+    if (first)
+        text_format(code, "if (PREFETCH)\n    __builtin_prefetch((const char *)(%s) + PREFETCH);\n", address);
+    else if (pass == step_first_pass(step) + 1)
+        text_format(code, "if (PREFETCH && !OVERLAP)\n    __builtin_prefetch(%s + COLUMNS, 0, 2);\n", address);
+}
+
+static const char *vector_fold(Arena *arena, const Step *step, const char *a, const char *b) {
+    const Type type = step_total_type(step);
+    if (step->fold <= FOLD_PROD)
+        return arena_format(arena, "%s %s %s", a, step->fold == FOLD_SUM ? "+" : "*", b);
+    const char *name = step->fold == FOLD_MIN                           ? "minimum"
+                       : step->fold == FOLD_PEAK && type_is_float(type) ? "peak"
+                                                                        : "maximum";
+    return arena_format(arena, "%s_%s(%s, %s)", name, vector_type(type), a, b);
+}
+
+static const char *vector_beats(Arena *arena, const Step *step, const char *a, const char *b) {
+    return arena_format(arena, "__builtin_convertvector(%s, vi32)",
+                        spell_beats(arena, step->fold, step_total_type(step), a, b));
+}
+
+static void add_take(Text *code, const Step *step, const char *condition, const char *value, const char *position) {
+    const char *name = step_name(code->arena, step);
+    text_format(code, "const vi32 %s_takes = %s;\n", name, condition);
+    text_format(code, "totals->%s = select_%s(%s_takes, %s, totals->%s);\n", name, vector_type(step_total_type(step)),
+                name, value, name);
+    text_format(code, "totals->%s_at = select_%s(%s_takes, %s, totals->%s_at);\n", name, vector_type(step->type), name,
+                position, name);
+}
+
+static void add_accumulation(const Writer *writer, Text *code, const Step *step) {
+    Arena *arena = writer->arena;
+    const Type type = step_total_type(step);
+    const char *name = step_name(arena, step), *total = arena_format(arena, "totals->%s", name);
+    const char *value =
+        arena_format(arena, "INSIDE(select_%s, %s, splat_%s(%s))", vector_type(type),
+                     vector_operand(arena, step->from[0]), vector_type(type), spell_identity(arena, step->fold, type));
+    if (!fold_finds_position(step->fold)) {
+        text_format(code, "%s = %s;\n", total, vector_fold(arena, step, total, value));
+        return;
+    }
+    text_format(code, "const %s %s = %s;\n", vector_type(type), name, value);
+    add_take(code, step, vector_beats(arena, step, name, total), name,
+             vector_spell(writer->pipeline, writer->pipeline->steps[STEP_COLUMN]));
+}
+
+static const char *pass_body(const Writer *writer, int pass) {
+    const Pipeline *pipeline = writer->pipeline;
+    Arena *arena = writer->arena;
+    Text code = text_start(arena);
+    for (int id = 0; id < pipeline->step_count; id++) {
+        const Step *step = pipeline->steps[id];
+        if (step->live && step->varies && step->passes >> pass & 1)
+            add_varying(writer, &code, step, pass);
+        if (is_reduction_in(step, pass))
+            add_accumulation(writer, &code, step);
+    }
+    for (const Store *store = pipeline->stores; store < pipeline->stores + pipeline->store_count; store++) {
+        const Tensor *tensor = &pipeline->workload->tensors[store->tensor];
+        const bool narrow = tensor->type == TYPE_I8 || tensor->type == TYPE_U8 || tensor->type == TYPE_I32;
+        const char *value = vector_convert(arena, vector_operand(arena, store->value), store->value->type,
+                                           narrow ? TYPE_I32 : working_type(tensor->type));
+        if (store->whole && pass == pipeline->store_pass)
+            text_format(&code, "store_v%s(t->%s + row->row_0 * COLUMNS + column, %s, count, stream);\n",
+                        type_name(tensor->type), tensor_variable(arena, tensor), value);
+    }
+    return code.data;
+}
+
+static void add_total(Text *code, const Step *step) {
+    Arena *arena = code->arena;
+    const Type type = step_total_type(step);
+    const char *name = step_name(arena, step), *vector = vector_type(type), *positions = vector_type(step->type);
+    if (!fold_finds_position(step->fold)) {
+        const Fold fold = step->fold == FOLD_PEAK && !type_is_float(type) ? FOLD_MAX : step->fold;
+        text_format(code, "row->%s = fold_%s_%s(totals->%s);\n", name, fold_name(fold), vector, name);
+        return;
+    }
+    // The first position among the lanes that the extreme does not beat.
+    const char *best = arena_format(arena, "%s_best", name), *total = arena_format(arena, "totals->%s", name);
+    text_format(code, "const %s %s = splat_%s(fold_%s_%s(%s));\n", vector, best, vector,
+                step->fold == FOLD_ARGMAX ? "max" : "min", vector, total);
+    text_format(code, "row->%s = fold_min_%s(select_%s(%s, splat_%s(COLUMNS), %s_at));\n", name, positions, positions,
+                vector_beats(arena, step, best, total), positions, total);
+}
+
+// The row's own steps that can be done once `ready` passes have ended.
+static const char *row_code(const Writer *writer, int ready) {
+    const Pipeline *pipeline = writer->pipeline;
+    Arena *arena = writer->arena;
+    Text code = text_start(arena);
+    text_add(&code, ready ? "" : "row->row_0 = index;\n");
+    for (int id = 0; id < pipeline->step_count; id++) {
+        const Step *step = pipeline->steps[id];
+        if (!step->live || step->varies || step->ready != ready || step->kind <= STEP_CONSTANT)
+            continue;
+        if (step->kind == STEP_REDUCE)
+            add_total(&code, step);
+        else
+            text_format(&code, "row->%s = %s;\n", step_name(arena, step),
+                        step_spell(pipeline, &(Speller){arena, LANGUAGE_C, false}, step, "t->", vector_row_value));
+    }
+    for (int i = 0; i < pipeline->store_count && ready == pipeline->pass_count; i++) {
+        const Store *store = &pipeline->stores[i];
+        const Tensor *tensor = &pipeline->workload->tensors[store->tensor];
+        if (!store->whole)
+            text_format(&code, "t->%s[row->row_0] = %s;\n", tensor_variable(arena, tensor),
+                        spell_store(arena, tensor->type, vector_row_value(arena, store->value)));
+    }
+    return code.data;
+}
+
+typedef struct {
+    Text row_fields, total_fields, no_totals, merge;
+} Declarations;
+
+static void declare(Declarations *all, const Step *step) {
+    Arena *arena = all->merge.arena;
+    const char *name = step_name(arena, step);
+    text_format(&all->row_fields, "%s %s;\n", working_name(step->type), name);
+    if (step->kind != STEP_REDUCE)
+        return;
+    const Type type = step_total_type(step);
+    const char *own = arena_format(arena, "totals->%s", name), *more = arena_format(arena, "more->%s", name);
+    text_format(&all->total_fields, "%s %s;\n", vector_type(type), name);
+    text_format(&all->no_totals, "totals.%s = splat_%s(%s);\n", name, vector_type(type),
+                spell_identity(arena, step->fold, type));
+    if (!fold_finds_position(step->fold)) {
+        text_format(&all->merge, "%s = %s;\n", own, vector_fold(arena, step, own, more));
+        return;
+    }
+    // A lane that is never beaten keeps position 0, which is right if every value is the neutral one.
+    text_format(&all->total_fields, "%s %s_at;\n", vector_type(step->type), name);
+    text_format(&all->no_totals, "totals.%s_at = splat_%s(0);\n", name, vector_type(step->type));
+    add_take(&all->merge, step,
+             arena_format(arena, "%s | (~%s & __builtin_convertvector(%s_at < %s_at, vi32))",
+                          vector_beats(arena, step, more, own), vector_beats(arena, step, own, more), more, own),
+             more, arena_format(arena, "%s_at", more));
+}
+
+static const char *write_kernel(const Writer *writer) {
+    const Pipeline *pipeline = writer->pipeline;
+    Arena *arena = writer->arena;
+    Declarations all = {text_start(arena), text_start(arena), text_start(arena), text_start(arena)};
+    for (int id = 0; id < pipeline->step_count; id++) {
+        const Step *step = pipeline->steps[id];
+        if (step->kind == STEP_ROW || (step->live && !step->varies && step->kind != STEP_CONSTANT))
+            declare(&all, step);
+    }
+    Text fields = text_start(arena), values = text_start(arena);
+    for (int i = 0; i < pipeline->workload->tensor_count; i++) {
+        text_format(&fields, "%s;\n", tensor_parameter(arena, LANGUAGE_C, &pipeline->workload->tensors[i]));
+        text_format(&values, "%s%s", i ? ", " : "", tensor_variable(arena, &pipeline->workload->tensors[i]));
+    }
+    Text functions = text_start(arena), early = text_start(arena), finish = text_start(arena),
+         sweeps = text_start(arena), code = text_start(arena);
+    for (int pass = 0; pass < pipeline->pass_count; pass++) {
+        TEMPLATE_ADD(&functions, "rows_cpu.c", "pass", {"pass", spell_integer(arena, pass)},
+                     {"body", pass_body(writer, pass)});
+        if (pass < pipeline->pass_count - 1)
+            text_format(&early, "if (active & %d)\n    pass_%d(t, &rows[%d], totals, column, count, 0);\n", 1 << pass,
+                        pass, pass);
+        const Strings lines = strings_split(arena, row_code(writer, pass + 1), "\n");
+        if (lines.count)
+            text_format(&finish, "if (active & %d) {\n    Row *row = &rows[%d];\n", 1 << pass, pass);
+        for (int i = 0; i < lines.count; i++)
+            text_format(&finish, "    %s\n%s", lines.items[i], i == lines.count - 1 ? "}\n" : "");
+        if (pass)
+            text_format(&sweeps, "rows[%d] = rows[%d];\n", pass, pass - 1);
+        text_format(&sweeps, "sweep(t, rows, %d, UNROLL, item %% PIECES);\n", 1 << pass);
+    }
+    TEMPLATE_ADD(&code, "rows_cpu.c", "kernel", {"rows", spell_constant(arena, TYPE_I64, 0, pipeline->rows)},
+                 {"columns", spell_constant(arena, TYPE_I64, 0, pipeline->columns)},
+                 {"passes", spell_integer(arena, pipeline->pass_count)},
+                 {"last", spell_integer(arena, pipeline->pass_count - 1)},
+                 {"piece", pipeline->reduces ? "COLUMNS" : spell_integer(arena, PIECE)},
+                 {"kept_bytes", spell_integer(arena, writer->kept_bytes)}, {"tensor_fields", fields.data},
+                 {"tensor_values", values.data}, {"row_fields", all.row_fields.data},
+                 {"total_fields", all.total_fields.data}, {"no_totals", all.no_totals.data}, {"merge", all.merge.data},
+                 {"begin", row_code(writer, 0)}, {"pass_functions", functions.data}, {"early_passes", early.data},
+                 {"finish", finish.data}, {"sweeps", sweeps.data},
+                 {"parameters", rows_parameters(pipeline, LANGUAGE_C)});
+    return code.data;
+}
+
+// Rows that do not start on a vector's boundary are streamed with some elements written twice.
+static bool can_stream(const Pipeline *pipeline, int lanes) {
+    bool repeatable = !pipeline->in_place && pipeline->columns >= 4 * lanes;
+    for (int id = 0; id < pipeline->step_count; id++)
+        repeatable &= !is_reduction_in(pipeline->steps[id], pipeline->store_pass);
+    return pipeline->store_pass >= 0 && (pipeline->rows == 1 || pipeline->columns % lanes == 0 || repeatable);
+}
+
+static void write_header(const Writer *writer, const DeviceLimits *limits, Text *text) {
+    const Pipeline *pipeline = writer->pipeline;
+    Arena *arena = writer->arena;
+    bool wide = false;
+    for (int id = 0; id < pipeline->step_count; id++)
+        wide |= pipeline->steps[id]->live && pipeline->steps[id]->varies && pipeline->steps[id]->type == TYPE_F64;
+    const int lanes = limits->vector_bytes / (wide ? 8 : 4);
+    const int64_t bytes = workload_bytes(pipeline->workload),
+                  items = pipeline->rows * (pipeline->reduces ? 1 : ceil_div(pipeline->columns, PIECE));
+    const int threads = (int)MIN(limits->units, items);
+    const bool narrower = lanes > 4 && (limits->vector_bytes > 32 || pipeline->columns < 4 * lanes);
+    const bool overlaps = pipeline->pass_count > 1 && pipeline->rows > threads, streams = can_stream(pipeline, lanes);
+    const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->shared_bytes;
+    const char *guess =
+        arena_format(arena, "LANES: %d, THREADS: %d, UNROLL: 2, OVERLAP: %d, KEEP: %d, STREAM: %d, PREFETCH: 1024",
+                     lanes, bytes < LEAST_SHARED ? 1 : threads, overlaps && row_fits, writer->kept_bytes > 0,
+                     streams && !pipeline->in_place && bytes > limits->cache_bytes);
+    TEMPLATE_ADD(
+        text, "rows_cpu.c", "header", {"arguments", rows_arguments(pipeline)},
+        {"passes", spell_integer(arena, pipeline->pass_count)},
+        {"kept_bytes", spell_integer(arena, writer->kept_bytes)}, {"title", generator_title(arena, pipeline->workload)},
+        {"lanes", narrower ? arena_format(arena, "%d, %d", lanes / 2, lanes) : spell_integer(arena, lanes)},
+        {"threads", bytes < 16 * LEAST_SHARED ? arena_format(arena, "1, %d", threads) : spell_integer(arena, threads)},
+        {"overlap", overlaps ? "0, 1" : "0"}, {"keep", writer->kept_bytes ? "0, 1" : "0"},
+        {"stream", streams ? "0, 1" : "0"}, {"prefetch", "0, 512, 1024, 4096"}, {"guess", guess});
+}
+
+const char *rows_for_cpu(const Pipeline *pipeline, const DeviceLimits *limits) {
+    Writer writer = {pipeline, pipeline->arena, .kept_bytes = 0};
+    choose_kept(&writer);
+    const char *code = write_kernel(&writer);
+    Text text = text_start(writer.arena);
+    write_header(&writer, limits, &text);
+    text_format(&text, "%s%s", template_library(writer.arena, LANGUAGE_C, code), code);
+    return text.data;
+}

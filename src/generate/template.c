@@ -1,0 +1,107 @@
+#include "generate/template.h"
+
+#include "base/embedded.h"
+#include "task/source.h"
+
+#include <inttypes.h>
+
+#define MARK "\n//@ "
+
+typedef struct {
+    const char *names, *start, *end;
+    bool used;
+} Section;
+
+static void split(Arena *arena, const char *file, Section **sections, int *count) {
+    for (const char *at = strstr(embedded_text(file), MARK); at;) {
+        Section *section = ARENA_PUSH(arena, *sections, *count);
+        at += strlen(MARK);
+        section->names = arena_copy_part(arena, at, strcspn(at, "\n"));
+        section->start = at + strlen(section->names) + 1;
+        at = strstr(section->start - 1, MARK);
+        section->end = at ? at + 1 : section->start + strlen(section->start);
+    }
+}
+
+static const char *find_slot(const Slot *slots, const char *name, size_t length) {
+    for (; slots && slots->name; slots++)
+        if (strlen(slots->name) == length && memcmp(slots->name, name, length) == 0)
+            return slots->value;
+    return "$unfilled";
+}
+
+static void add_lines(Text *text, const char *lines, int indent) {
+    while (*lines) {
+        const int length = (int)strcspn(lines, "\n");
+        text_format(text, "%*s%.*s\n", length && *lines != '#' ? indent : 0, "", length, lines);
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+static void add_line(Text *text, const char *line, const char *end, const Slot *slots) {
+    const size_t indent = strspn(line, " ");
+    for (const char *at = line; at < end;) {
+        const size_t plain = MIN(strcspn(at, "$"), (size_t)(end - at));
+        size_t length = 0;
+        const char *name = at + plain + 1;
+        while (name < end && is_name_part(name[length]))
+            length++;
+        if (length && at == line && plain == indent && starts_with(name + length, ";\n")) {
+            add_lines(text, find_slot(slots, name, length), (int)indent);
+            return;
+        }
+        text_add_part(text, at, plain);
+        text_add(text, length ? find_slot(slots, name, length) : "");
+        at = name + length;
+    }
+}
+
+void template_add(Text *text, const char *file, const char *name, const Slot *slots) {
+    const char *line = strstr(embedded_text(file), arena_format(text->arena, MARK "%s\n", name));
+    if (!line) {
+        text_format(text, "#error %s has no section %s\n", file, name);
+        return;
+    }
+    for (line = strchr(line + 1, '\n') + 1; *line && !starts_with(line - 1, MARK);) {
+        const char *end = line + strcspn(line, "\n") + 1;
+        if (!starts_with(line + strspn(line, " "), "// clang-format"))
+            add_line(text, line, end, slots);
+        line = end;
+    }
+}
+
+static void use_names(Section *sections, int count, const char *at, const char *end) {
+    for (size_t length; (at = source_next_name(at, &length)) && at < end; at += length) {
+        char name[48];
+        copy_string(name, MIN(length + 1, sizeof name), at);
+        for (Section *section = sections; section < sections + count; section++)
+            if (!section->used && is_one_of(name, section->names)) {
+                section->used = true;
+                use_names(sections, count, section->start, section->end);
+            }
+    }
+}
+
+const char *template_library(Arena *arena, Language language, const char *code) {
+    static const char *const libraries[LANGUAGE_COUNT][6] = {
+        [LANGUAGE_C] = {"dialect.c", "scalar.c", "vector_core.c", "vector_memory.c", "vector_math.c"},
+        [LANGUAGE_CUDA] = {"dialect.cu", "scalar.c", "packs.c"},
+        [LANGUAGE_OPENCL] = {"dialect.cl", "scalar.c", "packs.c"},
+    };
+    Section *sections = NULL;
+    int count = 0;
+    for (const char *const *file = libraries[language]; *file; file++)
+        split(arena, *file, &sections, &count);
+    use_names(sections, count, code, code + strlen(code));
+    Text text = text_start(arena);
+    for (int i = 0; i < count; i++)
+        if (sections[i].used || is_one_of("always", sections[i].names)) {
+            text_add_part(&text, sections[i].start, (size_t)(sections[i].end - sections[i].start));
+            text_add(&text, ends_with(text.data, "\n\n") ? "" : "\n");
+        }
+    return text.data;
+}
+
+const char *spell_integer(Arena *arena, int64_t value) {
+    return arena_format(arena, "%" PRId64, value);
+}

@@ -1,0 +1,78 @@
+// The words that let one template serve three languages, as CUDA has them. No header is needed.
+
+//@ always
+typedef float f32;
+typedef double f64;
+typedef signed char i8;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef int i32;
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+
+#define INLINE static __device__ __forceinline__
+#define KERNEL extern "C" __global__ void
+#define GLOBAL
+
+//@ EACH
+// A loop whose turns are independent.
+#define EACH(i, count) \
+    for (i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x; i < count; i += (i64)gridDim.x * blockDim.x)
+
+//@ SHARED THREAD_INDEX BLOCK_INDEX BOUNDS
+#define SHARED __shared__
+#define THREAD_INDEX ((int)threadIdx.x)
+#define BLOCK_INDEX ((i64)blockIdx.x)
+#define BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+
+//@ INFINITE NOT_A_NUMBER
+#define INFINITE __int_as_float(0x7f800000)
+#define NOT_A_NUMBER __int_as_float(0x7fffffff)
+
+//@ f32_of_bits bits_of_f32
+#define f32_of_bits __uint_as_float
+#define bits_of_f32 __float_as_uint
+
+//@ f64_of_bits bits_of_f64
+#define f64_of_bits(bits) __longlong_as_double((i64)(bits))
+#define bits_of_f64(value) (u64) __double_as_longlong(value)
+
+//@ f16_to_f32
+INLINE f32 f16_to_f32(u16 half) {
+    f32 value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+}
+
+//@ f32_to_f16
+INLINE u16 f32_to_f16(f32 value) {
+    u16 half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return half;
+}
+
+//@ half_of_word
+// The low or high half of a word, as the high half. Volatile, so that a row stays packed in its registers and is
+// not kept as twice as many floats.
+INLINE u32 half_of_word(u32 word, int high) {
+    u32 bits;
+    if (high)
+        asm volatile("and.b32 %0, %1, 0xffff0000;" : "=r"(bits) : "r"(word));
+    else
+        asm volatile("shl.b32 %0, %1, 16;" : "=r"(bits) : "r"(word));
+    return bits;
+}
+
+//@ f16_of_word
+INLINE f32 f16_of_word(u32 word, int high) {
+    f32 value;
+    if (high)
+        asm volatile("{.reg .b16 low, high; mov.b32 {low, high}, %1; cvt.f32.f16 %0, high;}" : "=f"(value) : "r"(word));
+    else
+        asm volatile("{.reg .b16 low, high; mov.b32 {low, high}, %1; cvt.f32.f16 %0, low;}" : "=f"(value) : "r"(word));
+    return value;
+}
+
+//@ PAIRED_CONVERSIONS
+#define PAIRED_CONVERSIONS (__CUDA_ARCH__ >= 800)

@@ -1,0 +1,107 @@
+// A GPU thread's LANES neighbouring elements, packed in words and moved in accesses of up to 16 bytes.
+// Sizes and lanes are constants once these are inlined, so the words stay in registers.
+
+//@ WORDS UNROLLED
+#define WORDS(size) (LANES * (size) / 4)
+#define UNROLLED _Pragma("unroll")
+
+//@ lane_bits
+INLINE u64 lane_bits(const u32 *words, int lane, int size) {
+    if (size == 8)
+        return (u64)words[2 * lane + 1] << 32 | words[2 * lane];
+    return size == 4 ? words[lane] : words[lane * size / 4] >> lane * size % 4 * 8 & ((1u << 8 * size) - 1);
+}
+
+//@ set_lane_bits
+// The lanes of a word must be set in order.
+INLINE void set_lane_bits(u32 *words, int lane, int size, u64 bits) {
+    const int at = lane * size / 4, shift = lane * size % 4 * 8;
+    words[at] = (shift ? words[at] : 0) | (size < 4 ? (u32)bits & ((1u << 8 * size) - 1) : (u32)bits) << shift;
+    if (size == 8)
+        words[at + 1] = (u32)(bits >> 32);
+}
+
+//@ fetch
+// Lanes outside the row are not read, and become zero.
+INLINE void fetch(u32 *words, GLOBAL const void *row, Column first, int size) {
+    GLOBAL const u8 *at = (GLOBAL const u8 *)row + (i64)first * size;
+    if (!IS_WHOLE(first)) {
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++) {
+            u64 bits = 0;
+            if (RAGGED && IS_INSIDE(first, lane))
+                bits = size == 1   ? at[lane]
+                       : size == 2 ? ((GLOBAL const u16 *)at)[lane]
+                       : size == 4 ? ((GLOBAL const u32 *)at)[lane]
+                                   : ((GLOBAL const u64 *)at)[lane];
+            set_lane_bits(words, lane, size, bits);
+        }
+    } else if (WORDS(size) == 1) {
+        words[0] = *(GLOBAL const u32 *)at;
+    } else if (WORDS(size) == 2) {
+        const uint2 two = *(GLOBAL const uint2 *)at;
+        words[0] = two.x, words[1] = two.y;
+    } else {
+        UNROLLED
+        for (int i = 0; i < WORDS(size); i += 4) {
+            const uint4 four = ((GLOBAL const uint4 *)at)[i / 4];
+            words[i] = four.x, words[i + 1] = four.y, words[i + 2] = four.z, words[i + 3] = four.w;
+        }
+    }
+}
+
+//@ deposit
+INLINE void deposit(GLOBAL void *row, Column first, int size, const u32 *words) {
+    GLOBAL u8 *at = (GLOBAL u8 *)row + (i64)first * size;
+    if (!IS_WHOLE(first)) {
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++) {
+            const u64 bits = lane_bits(words, lane, size);
+            if (!RAGGED || !IS_INSIDE(first, lane))
+                continue;
+            if (size == 1)
+                at[lane] = (u8)bits;
+            else if (size == 2)
+                ((GLOBAL u16 *)at)[lane] = (u16)bits;
+            else if (size == 4)
+                ((GLOBAL u32 *)at)[lane] = (u32)bits;
+            else
+                ((GLOBAL u64 *)at)[lane] = bits;
+        }
+    } else if (WORDS(size) == 1) {
+        *(GLOBAL u32 *)at = words[0];
+    } else if (WORDS(size) == 2) {
+        uint2 two;
+        two.x = words[0], two.y = words[1];
+        *(GLOBAL uint2 *)at = two;
+    } else {
+        UNROLLED
+        for (int i = 0; i < WORDS(size); i += 4) {
+            uint4 four;
+            four.x = words[i], four.y = words[i + 1], four.z = words[i + 2], four.w = words[i + 3];
+            ((GLOBAL uint4 *)at)[i / 4] = four;
+        }
+    }
+}
+
+//@ pair_bf16
+INLINE u32 pair_bf16(f32 low, f32 high) {
+#if PAIRED_CONVERSIONS
+    u32 word;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    return (u32)f32_to_bf16(high) << 16 | f32_to_bf16(low);
+#endif
+}
+
+//@ pair_f16
+INLINE u32 pair_f16(f32 low, f32 high) {
+#if PAIRED_CONVERSIONS
+    u32 word;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    return (u32)f32_to_f16(high) << 16 | f32_to_f16(low);
+#endif
+}

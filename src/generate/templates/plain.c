@@ -1,0 +1,107 @@
+// The plain generator's kernels. No thread works with another, so they need no barrier and serve every device.
+
+//@ map
+// $what
+KERNEL $entry($parameters) {
+    EACH(i, $count) {
+        $body;
+    }
+}
+
+//@ reduce
+// $what
+KERNEL $entry($parameters) {
+    EACH(i, $count) {
+        const i64 inner = i % $inner, piece = i / $inner % $pieces, outer = i / $inner / $pieces;
+        $type part[$fan];
+        for (int k = 0; k < $fan; k++) {
+            const i64 position = piece * $piece_step + k * $step;
+            part[k] = $identity;
+            if (position < $length) {
+                const i64 at = (outer * $length + position) * $inner + inner;
+                $body;
+                part[k] = $value;
+            }
+        }
+        for (int width = $fan / 2; width > 0; width /= 2)
+            for (int k = 0; k < width; k++) {
+                const $type a = part[k], b = part[k + width];
+                part[k] = $fold;
+            }
+        $target[i] = part[0];
+    }
+}
+
+//@ find
+// $what
+KERNEL $entry($parameters) {
+    EACH(i, $count) {
+        const i64 inner = i % $inner, piece = i / $inner % $pieces, outer = i / $inner / $pieces;
+        $type b = $identity;
+        i64 found = -1;
+        for (i64 position = piece * $fan; position < (piece + 1) * $fan && position < $length; position++) {
+            const i64 at = (outer * $length + position) * $inner + inner;
+            $body;
+            const $type a = $value;
+            if (found < 0 || $beats) {
+                b = a;
+                found = $position;
+            }
+        }
+        $best[i] = b;
+        $target[i] = found;
+    }
+}
+
+//@ scan
+// $what
+KERNEL $entry($parameters) {
+    EACH(i, $count) {
+        const i64 inner = i % $inner, piece = i / $inner % $pieces, outer = i / $inner / $pieces;
+        const $type before = $before;
+        $type running = $identity;
+        for (i64 position = piece * $fan; position < (piece + 1) * $fan && position < $length; position++) {
+            const i64 at = (outer * $length + position) * $inner + inner;
+            $body;
+            running = running $sign $value;
+            $target[at] = before $sign running;
+        }
+    }
+}
+
+//@ product
+// $what
+KERNEL $entry($parameters) {
+    enum { TALL = $tall, WIDE = $wide, RUN = $run };
+    const i64 m = $m, n = $n, depth = $k, across = (n + WIDE - 1) / WIDE, down = (m + TALL - 1) / TALL;
+    EACH(i, $count) {
+        const i64 batch = i / across / down, top = i % down * TALL, left = i / down % across * WIDE;
+        $type total[TALL][WIDE] = {{0}};
+        // Runs are summed apart and then added, which keeps each chain of roundings short.
+        for (i64 first = 0; first < depth; first += RUN) {
+            $type sum[TALL][WIDE] = {{0}};
+            for (i64 k = first; k < first + RUN && k < depth; k++) {
+                $type a[TALL], b[WIDE];
+                for (int r = 0; r < TALL; r++) {
+                    const i64 row = m % TALL == 0 || top + r < m ? top + r : m - 1;
+                    $left_body;
+                    a[r] = $left_value;
+                }
+                for (int c = 0; c < WIDE; c++) {
+                    const i64 column = n % WIDE == 0 || left + c < n ? left + c : n - 1;
+                    $right_body;
+                    b[c] = $right_value;
+                }
+                for (int r = 0; r < TALL; r++)
+                    for (int c = 0; c < WIDE; c++)
+                        sum[r][c] += a[r] * b[c];
+            }
+            for (int r = 0; r < TALL; r++)
+                for (int c = 0; c < WIDE; c++)
+                    total[r][c] += sum[r][c];
+        }
+        for (int r = 0; r < TALL && top + r < m; r++)
+            for (int c = 0; c < WIDE && left + c < n; c++)
+                $target[(batch * m + top + r) * n + left + c] = total[r][c];
+    }
+}

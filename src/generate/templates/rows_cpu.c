@@ -1,0 +1,169 @@
+// A row pipeline on the CPU.
+
+//@ header
+// clang-format off
+/* hone
+entry: pipeline
+args: $arguments, _kept
+scratch:
+  _kept: u8[64 + KEEP * THREADS * $passes * $kept_bytes]
+flags: [-fwrapv, -fno-math-errno, -ffp-contract=fast]
+params:
+  LANES: [$lanes]
+  THREADS: [$threads]
+  UNROLL: [1, 2, 4]
+  OVERLAP: [$overlap]
+  KEEP: [$keep]
+  STREAM: [$stream]
+  PREFETCH: [$prefetch]
+baseline: {$guess}
+*/
+// clang-format on
+// $title: a row pipeline of $passes pass(es).
+//
+// THREADS threads each take a run of rows, and walk along them UNROLL vectors of LANES elements at a time.
+// OVERLAP: the passes of successive rows share one loop, so that reading, arithmetic and writing go on together.
+// KEEP: costly values wait in a buffer for a later pass, and are not computed again.
+// STREAM: outputs bypass the cache; they must then be aligned to 64 bytes.
+// PREFETCH: how many bytes ahead the inputs are requested.
+
+//@ pass
+INLINE void pass_$pass(const Tensors *t, const Row *row, Totals *totals, i64 column, int count, int stream) {
+    $body;
+}
+
+//@ kernel
+#define ROWS $rows
+#define COLUMNS $columns
+#define PASSES $passes
+// Rows with nothing to reduce are shared out in pieces.
+#define PIECE $piece
+#define PIECES ((COLUMNS + PIECE - 1) / PIECE)
+#define KEPT_BYTES $kept_bytes
+
+#define BY_LANE(type, value)                     \
+    ({                                           \
+        type lanes = {0};                        \
+        for (int lane = 0; lane < count; lane++) \
+            lanes[lane] = value;                 \
+        lanes;                                   \
+    })
+// The lanes past the end of the row get a value that changes no total.
+#define INSIDE(select, value, neutral) (count == LANES ? value : select(iota_vi32() < count, value, neutral))
+
+typedef struct {
+    $tensor_fields;
+} Tensors;
+
+// What is known of one row.
+typedef struct {
+    u8 *kept;
+    $row_fields;
+} Row;
+
+typedef struct {
+    $total_fields;
+} Totals;
+
+INLINE void begin(const Tensors *t, Row *row, i64 index, u8 *kept) {
+    row->kept = kept;
+    $begin;
+}
+
+INLINE Totals no_totals(void) {
+    Totals totals;
+    $no_totals;
+    return totals;
+}
+
+INLINE void merge(Totals *totals, const Totals *more) {
+    $merge;
+}
+
+$pass_functions;
+// One vector of each active pass, where rows[p] is in pass p.
+INLINE void advance(const Tensors *t, const Row *rows, unsigned active, Totals *totals, i64 column, int count) {
+    $early_passes;
+    if (!(active >> (PASSES - 1)))
+        return;
+    const Row *last = &rows[PASSES - 1];
+    if (!STREAM || COLUMNS % LANES == 0 || ROWS == 1) {
+        pass_$last(t, last, totals, column, count, STREAM);
+    } else if (count == LANES) {
+        // Streaming needs aligned vectors. They are shifted to be so, and two ordinary ones cover the row's ends.
+        const i64 shifted = column + (-last->row_0 * COLUMNS & (LANES - 1));
+        pass_$last(t, last, totals, shifted + LANES > COLUMNS ? shifted - LANES : shifted, LANES, 1);
+    } else {
+        pass_$last(t, last, totals, 0, LANES, 0);
+        pass_$last(t, last, totals, COLUMNS - LANES, LANES, 0);
+    }
+}
+
+INLINE void finish(const Tensors *t, Row *rows, unsigned active, const Totals *totals) {
+    $finish;
+}
+
+INLINE void sweep(const Tensors *shared, Row *rows, unsigned active, int unroll, i64 piece) {
+    // Private copies can stay in registers across the stores.
+    const Tensors tensors = *shared, *t = &tensors;
+    Row now[PASSES];
+    memcpy(now, rows, sizeof now);
+    Totals a = no_totals(), b = a, c = a, d = a;
+    const i64 end = piece == PIECES - 1 ? COLUMNS / LANES * LANES : (piece + 1) * PIECE;
+    i64 column = piece * PIECE;
+    for (; unroll > 1 && column + unroll * LANES <= end; column += unroll * LANES) {
+        advance(t, now, active, &a, column, LANES);
+        advance(t, now, active, &b, column + LANES, LANES);
+        if (unroll == 4) {
+            advance(t, now, active, &c, column + 2 * LANES, LANES);
+            advance(t, now, active, &d, column + 3 * LANES, LANES);
+        }
+    }
+    for (; (unroll == 1 || COLUMNS / LANES % unroll) && column < end; column += LANES)
+        advance(t, now, active, &a, column, LANES);
+    if (COLUMNS % LANES && piece == PIECES - 1)
+        advance(t, now, active, &a, end, COLUMNS % LANES);
+    if (unroll == 4) {
+        merge(&a, &c);
+        merge(&b, &d);
+    }
+    if (unroll > 1)
+        merge(&a, &b);
+    finish(t, rows, active, &a);
+}
+
+static void run_part(const Tensors *t, i64 first, i64 end, u8 *kept) {
+    Row rows[PASSES] = {0};
+#if OVERLAP
+    for (i64 newest = first; newest < end + PASSES - 1; newest++) {
+        unsigned active = 0;
+#pragma GCC unroll 8
+        for (int pass = PASSES - 1; pass >= 0; pass--) {
+            active |= (unsigned)(newest - pass >= first && newest - pass < end) << pass;
+            rows[pass] = rows[pass ? pass - 1 : 0];
+        }
+        if (active & 1)
+            begin(t, &rows[0], newest, kept + newest % PASSES * KEPT_BYTES * KEEP);
+        if (active == (1u << PASSES) - 1)
+            sweep(t, rows, (1u << PASSES) - 1, UNROLL, 0);
+        else
+            sweep(t, rows, active, 1, 0);
+    }
+#else
+    for (i64 item = first; item < end; item++) {
+        begin(t, &rows[0], item / PIECES, kept);
+        $sweeps;
+    }
+#endif
+    if (STREAM)
+        stream_fence();
+}
+
+void pipeline($parameters, u8 *restrict kept) {
+    const Tensors tensors = {$tensor_values};
+    const i64 items = (i64)ROWS * PIECES;
+#pragma omp parallel for num_threads(THREADS) if (THREADS > 1)
+    for (i64 part = 0; part < THREADS; part++)
+        run_part(&tensors, items * part / THREADS, items * (part + 1) / THREADS,
+                 kept + part * PASSES * KEPT_BYTES * KEEP);
+}

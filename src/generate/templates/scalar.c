@@ -1,0 +1,119 @@
+// Functions of single values, for all three languages.
+
+//@ bf16_to_f32
+INLINE f32 bf16_to_f32(u16 bits) {
+    return f32_of_bits((u32)bits << 16);
+}
+
+//@ f32_to_bf16
+INLINE u16 f32_to_bf16(f32 value) {
+    const u32 bits = bits_of_f32(value);
+    return (u16)(value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+//@ floor_divide
+// Python's, but a divisor of zero gives zero.
+INLINE i64 floor_divide(i64 a, i64 b) {
+    if (b == 0 || b == -1)
+        return a * b;
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+//@ floor_remainder
+INLINE i64 floor_remainder(i64 a, i64 b) {
+    return b ? a - floor_divide(a, b) * b : 0;
+}
+
+//@ clamp_index
+INLINE i64 clamp_index(i64 index, i64 size) {
+    return index < 0 ? 0 : index < size ? index : size - 1;
+}
+
+//@ scramble
+// A bijection in which each bit of the word affects all; the multipliers are those of MurmurHash3's finalizer.
+INLINE u32 scramble(u32 word) {
+    word = (word ^ word >> 16) * 0x85ebca6bu;
+    word = (word ^ word >> 13) * 0xc2b2ae35u;
+    return word ^ word >> 16;
+}
+
+//@ draw_word
+// Counter-based: any element can be made alone, on any device, with the same bits.
+INLINE u32 draw_word(i64 seed, u32 stream, i64 at) {
+    const u32 low = scramble((u32)seed + stream * 0x9e3779b9u), high = scramble((u32)((u64)seed >> 32) ^ low);
+    return scramble(scramble((u32)at ^ low) + high + (u32)((u64)at >> 32) * 0x9e3779b9u);
+}
+
+//@ USUAL LARGE TINY OFFSET BY_ROW SPIKES NEAR_ONE TIES
+enum { USUAL, LARGE, TINY, OFFSET, BY_ROW, SPIKES, NEAR_ONE, TIES };
+
+//@ is_spike
+// One element in 256, and half of those that begin or end a row.
+INLINE int is_spike(i64 seed, u32 stream, i64 at, i64 columns) {
+    const i64 column = at % columns;
+    return draw_word(seed, stream + 1, at) % (column == 0 || column == columns - 1 ? 2 : 256) == 0;
+}
+
+//@ draw_normal
+// The count of ones in 32 bits, smoothed by a uniform draw: mean 0, variance 1, within 5.8. Being integer work
+// and one product, it is exact everywhere. `mean` is 0 where the values must stay within that range.
+INLINE f32 draw_normal(i64 seed, u32 stream, i64 at, i64 columns, i64 pattern, f32 mean) {
+    const u32 word = draw_word(seed, stream, at);
+    u32 ones = word - (word >> 1 & 0x55555555);
+    ones = (ones & 0x33333333) + (ones >> 2 & 0x33333333);
+    ones = ((ones + (ones >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+    const i32 steps = ((i32)ones - 16) * 0x1000000 + (i32)(scramble(word + (u32)at) >> 8 | 1) - 0x800000;
+    const f32 z = (f32)steps * 2.0964503e-8f;
+    const int bounded = mean == 0;
+    switch (pattern) {
+    case LARGE:
+        return !bounded ? 64 * z : z < -2.5f || z > 2.5f ? z : 2 * z;
+    case TINY:
+        return z / 1024;
+    case OFFSET:
+        return bounded ? 2 + z / 4 : mean + z;
+    case BY_ROW: {
+        // Powers of two: such a mean does not bias the rounding of a long sum.
+        const u32 row = draw_word(seed, stream + 1, at / columns);
+        if (bounded)
+            return z / 2 + (f32)(row % 5) - 2;
+        if (row % 8 == 0)
+            return z - 256;
+        return (z + (row % 8 == 1 ? 8 : row % 8 == 2 ? -8 : 0)) * (f32)(1 << row / 8 % 13) / 64;
+    }
+    case SPIKES:
+        if (!is_spike(seed, stream, at, columns))
+            return bounded ? z / 64 : z;
+        return (z < 0 ? -4 + z / 4 : 4 + z / 4) * (bounded ? 1 : 256);
+    case NEAR_ONE:
+        return 1 + z / 64;
+    case TIES:
+        return (f32)(steps / 0x2000000) / 2;
+    default:
+        return z;
+    }
+}
+
+//@ draw_uniform
+// Strictly between 0 and 1.
+INLINE f32 draw_uniform(i64 seed, u32 stream, i64 at, i64 columns, i64 pattern) {
+    const u32 word = draw_word(seed, stream, at), all = 0x1000000;
+    u32 steps = word >> 8;
+    if (pattern == LARGE)
+        steps = word & 1 ? steps >> (word >> 1 & 15) : all - 1 - (steps >> (word >> 1 & 15));
+    else if (pattern == TINY || (pattern == SPIKES && !is_spike(seed, stream, at, columns)))
+        steps /= 16;
+    else if (pattern == OFFSET || pattern == NEAR_ONE)
+        steps = all - 1 - steps / 16;
+    else if (pattern == BY_ROW)
+        steps = steps / 4 + draw_word(seed, stream + 1, at / columns) % 4 * (all / 4);
+    else if (pattern == TIES)
+        return (f32)(steps % 7 + 1) / 8;
+    return (f32)(steps | 1) / all;
+}
+
+//@ draw_bits
+INLINE i64 draw_bits(i64 seed, u32 stream, i64 at, i64 columns, i64 pattern) {
+    const u32 word = draw_word(seed, stream, pattern == BY_ROW && columns > 1 && at % 2 ? at / columns : at);
+    return pattern == TIES ? word % 2 : (i64)(draw_word(seed, stream + 1, word) >> 2) << 32 | word;
+}

@@ -1,0 +1,169 @@
+// The judge's own kernels. Each of `parts` threads takes a share of the elements and leaves its result for the host.
+
+//@ shares
+#define ON_HOST $is_host
+// A CPU's thread takes a run of elements, and a GPU's every so many, so that neighbours read together.
+#define SHARE(at, part, parts, count)                                                                                  \
+    for (i64 at = ON_HOST ? count * part / parts : part, end = ON_HOST ? count * (part + 1) / parts : count; at < end; \
+         at += ON_HOST ? 1 : parts)
+
+//@ basics
+KERNEL checksum(GLOBAL const u32 *words, i64 bytes, GLOBAL u64 *sums, i64 parts) {
+    const i64 count = bytes / 4;
+    EACH(part, parts) {
+        u64 sum = 0;
+        SHARE(at, part, parts, count) {
+            sum += scramble(words[at] + (u32)at * 0x9e3779b9u);
+        }
+        for (i64 at = 4 * count; part == 0 && at < bytes; at++)
+            sum += scramble(((GLOBAL const u8 *)words)[at] + (u32)at * 0x9e3779b9u);
+        sums[part] = sum;
+    }
+}
+
+// Empties the caches by reading: a word from every line of a CPU, or every sector of a GPU.
+KERNEL evict(GLOBAL const u32 *words, i64 bytes, GLOBAL u64 *sums, i64 parts) {
+    const i64 step = ON_HOST ? 16 : 8, count = bytes / 4 / step;
+    EACH(part, parts) {
+        u32 sum = 0;
+        SHARE(at, part, parts, count) {
+            sum += words[at * step];
+        }
+        sums[part] = sum;
+    }
+}
+
+//@ hold
+// Keeps the stream busy while the timed launches are queued behind it, so that they run with no gaps.
+KERNEL hold(i64 nanoseconds) {
+    u64 start, now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+    do
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    while (now - start < (u64)nanoseconds);
+}
+
+//@ compare
+// For each part: wrong elements, those of them still poisoned, undefined answers, elements that nothing can be said
+// of, elements where zero would fail, and the worst element's error over its tolerance and its position.
+KERNEL compare_$name(GLOBAL const $bits *outputs, GLOBAL const $answer *answers, GLOBAL const $tolerance *tolerances,
+                     i64 count, i64 poison, GLOBAL f64 *results, i64 parts) {
+    EACH(part, parts) {
+        i64 wrong = 0, poisoned = 0, undefined = 0, open = 0, telling = 0, worst_at = 0;
+        f64 worst = -1;
+        SHARE(at, part, parts, count) {
+            const $storage stored = ((GLOBAL const $storage *)outputs)[at];
+            const $answer got = $got, wanted = answers[at];
+            const f64 allowed = tolerances[at], error = fabs((f64)got - (f64)wanted);
+            undefined += wanted != wanted;
+            if (wanted != wanted || !(allowed < INFINITE)) {
+                open++;
+                continue;
+            }
+            telling += fabs((f64)wanted) > allowed;
+            // Written so that NaN fails.
+            if (got == wanted || (error <= allowed && allowed > 0))
+                continue;
+            const f64 excess = error == error ? error / (allowed + 1e-290) : INFINITE;
+            wrong++;
+            poisoned += outputs[at] == ($bits)poison;
+            if (excess > worst) {
+                worst = excess;
+                worst_at = at;
+            }
+        }
+        GLOBAL f64 *result = results + 7 * part;
+        result[0] = wrong, result[1] = poisoned, result[2] = undefined, result[3] = open, result[4] = telling;
+        result[5] = worst, result[6] = worst_at;
+    }
+}
+
+//@ peaks_cpu
+// The fastest ways known to move bytes and to multiply and add; the best of them stands for the machine's peak.
+// `bytes` is a multiple of 4096 for each part.
+KERNEL read_bytes(const f32 *from, f32 *to, i64 bytes, i64 parts) {
+#pragma omp parallel for
+    for (i64 part = 0; part < parts; part++) {
+        const i64 quarter = bytes / 16 / parts;
+        const f32 *own = from + part * 4 * quarter;
+        vf32 a = splat_vf32(0), b = a, c = a, d = a;
+        for (i64 at = 0; at < quarter; at += LANES) {
+            a += load_vf32(own + at, LANES);
+            b += load_vf32(own + quarter + at, LANES);
+            c += load_vf32(own + 2 * quarter + at, LANES);
+            d += load_vf32(own + 3 * quarter + at, LANES);
+        }
+        to[part] = fold_sum_vf32(a + b + c + d);
+    }
+}
+
+KERNEL copy_bytes(const f32 *from, f32 *to, i64 bytes, i64 parts) {
+#pragma omp parallel for
+    for (i64 part = 0; part < parts; part++) {
+        const i64 count = bytes / 4 / parts;
+        for (i64 at = part * count; at < (part + 1) * count; at += LANES) {
+            __builtin_prefetch(from + at + 256);
+            store_vf32(to + at, load_vf32(from + at, LANES), LANES, 1);
+        }
+        stream_fence();
+    }
+}
+
+// 2 * 12 * LANES operations a turn, in enough independent chains to fill two units.
+KERNEL multiply_add(const f32 *from, f32 *to, i64 turns, i64 parts) {
+#pragma omp parallel for
+    for (i64 part = 0; part < parts; part++) {
+        const vf32 factor = splat_vf32(from[0] + 0.5f), term = splat_vf32(from[1] + 1);
+        vf32 chains[12], total = term;
+#pragma GCC unroll 12
+        for (int chain = 0; chain < 12; chain++)
+            chains[chain] = splat_vf32(from[chain]);
+        for (i64 turn = 0; turn < turns; turn++)
+#pragma GCC unroll 12
+            for (int chain = 0; chain < 12; chain++)
+                chains[chain] = chains[chain] * factor + term;
+#pragma GCC unroll 12
+        for (int chain = 0; chain < 12; chain++)
+            total += chains[chain];
+        to[part] = fold_sum_vf32(total);
+    }
+}
+
+//@ peaks_gpu
+KERNEL read_bytes(GLOBAL const uint4 *from, GLOBAL u32 *to, i64 bytes, i64 parts) {
+    const i64 count = bytes / 16;
+    EACH(part, parts) {
+        u32 sum = 0;
+        SHARE(at, part, parts, count) {
+            const uint4 four = from[at];
+            sum += four.x ^ four.y ^ four.z ^ four.w;
+        }
+        to[part] = sum;
+    }
+}
+
+KERNEL copy_bytes(GLOBAL const uint4 *from, GLOBAL uint4 *to, i64 bytes, i64 parts) {
+    const i64 count = bytes / 16;
+    EACH(part, parts) {
+        SHARE(at, part, parts, count) {
+            to[at] = from[at];
+        }
+    }
+}
+
+// 2 * 12 operations a turn.
+KERNEL multiply_add(GLOBAL const f32 *from, GLOBAL f32 *to, i64 turns, i64 parts) {
+    EACH(part, parts) {
+        const f32 factor = from[0] + 0.5f, term = from[1] + 1;
+        f32 chains[12], total = 0;
+        for (int chain = 0; chain < 12; chain++)
+            chains[chain] = from[chain];
+#pragma unroll 8
+        for (int turn = 0; turn < (int)turns; turn++)
+            for (int chain = 0; chain < 12; chain++)
+                chains[chain] = chains[chain] * factor + term;
+        for (int chain = 0; chain < 12; chain++)
+            total += chains[chain];
+        to[part] = total;
+    }
+}
