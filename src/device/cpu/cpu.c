@@ -1,0 +1,182 @@
+// Runs C kernels in this process.
+#include "device/cpu/cpu.h"
+
+#include "base/system.h"
+#include "device/host_memory.h"
+
+#include <dlfcn.h>
+#include <fenv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct Device {
+    int threads;
+    int loads;
+    void (*set_threads)(int);
+};
+
+struct Memory {
+    HostMemory host;
+};
+
+typedef union {
+    void *pointer;
+    int64_t bits;
+} Word;
+
+typedef struct {
+    void (*thunk)(const Word *);
+    Word words[MOST_DEVICE_ARGUMENTS];
+} Prepared;
+
+static DeviceStatus open_device(const DeviceInfo *info, Device **device, Error *error) {
+    (void)error;
+    *device = memory_take(sizeof **device);
+    (*device)->threads = info->limits.units;
+    return DEVICE_OK;
+}
+
+static void close_device(Device *device) {
+    free(device);
+}
+
+// OpenMP's threads outlive the kernel that started them, so its library must too.
+static void keep_openmp(Device *device, void *library) {
+    void *function = device->set_threads ? NULL : dlsym(library, "omp_set_num_threads");
+    Dl_info found;
+    if (function && dladdr(function, &found) && dlopen(found.dli_fname, RTLD_NOW | RTLD_NODELETE))
+        memcpy((void *)&device->set_threads, (void *)&function, sizeof function);
+}
+
+static DeviceStatus load(Device *device, Bytes binary, Program **program, Error *error) {
+    // The loader knows a library by its name, so each has its own.
+    char path[64];
+    snprintf(path, sizeof path, "./kernel-%p-%d.so", (void *)device, device->loads++);
+    if (!file_write(path, binary, error))
+        return DEVICE_LACKING;
+    // An earlier kernel may have changed these.
+    fesetenv(FE_DFL_ENV);
+    if (device->set_threads)
+        device->set_threads(device->threads);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    unlink(path);
+    if (!library) {
+        const char *cause = dlerror();
+        if (strstr(cause, "failed to map segment"))
+            return DEVICE_FAIL(error, DEVICE_LACKING,
+                               "%s; is the temporary folder mounted noexec? Set TMPDIR to another", cause);
+        return DEVICE_FAIL(error, DEVICE_REFUSED, "%s", cause);
+    }
+    keep_openmp(device, library);
+    *program = library;
+    return DEVICE_OK;
+}
+
+static void unload(Device *device, Program *program) {
+    (void)device;
+    dlclose(program);
+}
+
+static DeviceStatus allocate(Device *device, int64_t bytes, Memory **memory, Extent *extent, Error *error) {
+    (void)device;
+    HostMemory host;
+    const DeviceStatus status = host_memory_allocate(&host, bytes, extent, error);
+    if (status == DEVICE_OK) {
+        *memory = memory_take(sizeof **memory);
+        (*memory)->host = host;
+    }
+    return status;
+}
+
+static void release(Device *device, Memory *memory) {
+    (void)device;
+    host_memory_release(&memory->host);
+    free(memory);
+}
+
+static char *writable(Memory *memory, int64_t offset) {
+    host_memory_seal(&memory->host, false);
+    return memory->host.start + offset;
+}
+
+static DeviceStatus write_memory(Device *device, Memory *memory, int64_t offset, const void *from, int64_t bytes,
+                                 Error *error) {
+    (void)device, (void)error;
+    memcpy(writable(memory, offset), from, (size_t)bytes);
+    return DEVICE_OK;
+}
+
+static DeviceStatus read_memory(Device *device, Memory *memory, int64_t offset, void *to, int64_t bytes, Error *error) {
+    (void)device, (void)error;
+    memcpy(to, memory->host.start + offset, (size_t)bytes);
+    return DEVICE_OK;
+}
+
+static DeviceStatus fill(Device *device, Memory *memory, int64_t offset, int64_t bytes, int byte, Error *error) {
+    (void)device, (void)error;
+    memset(writable(memory, offset), byte, (size_t)bytes);
+    return DEVICE_OK;
+}
+
+static DeviceStatus prepare(const DeviceCall *call, Prepared *prepared, Error *error) {
+    char signature[MOST_DEVICE_ARGUMENTS + 1] = "", name[512];
+    for (int i = 0; i < call->argument_count; i++) {
+        const DeviceArgument *argument = &call->arguments[i];
+        signature[i] = (char)argument->passing;
+        if (argument->passing == PASS_MEMORY)
+            prepared->words[i].pointer = writable(argument->memory, argument->value);
+        else
+            prepared->words[i].bits = argument->value;
+    }
+    if (!call->program)
+        return DEVICE_OK;
+    snprintf(name, sizeof name, THUNK_NAME, call->entry, signature);
+    void *thunk = dlsym(call->program, name);
+    memcpy((void *)&prepared->thunk, (void *)&thunk, sizeof thunk);
+    return thunk ? DEVICE_OK
+                 : DEVICE_FAIL(error, DEVICE_REFUSED,
+                               "the kernel was not compiled for a call of `%s` with these arguments", call->entry);
+}
+
+static void perform(const DeviceCall *calls, const Prepared *prepared, int from, int to) {
+    for (int i = from; i < to; i++)
+        if (prepared[i].thunk)
+            prepared[i].thunk(prepared[i].words);
+        else if (prepared[i].words[0].pointer)
+            memset(prepared[i].words[0].pointer, 0, (size_t)calls[i].clear_bytes);
+}
+
+static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int untimed, Timing *timing, Error *error) {
+    (void)device;
+    Prepared *prepared = memory_take((size_t)count * sizeof *prepared);
+    DeviceStatus status = DEVICE_OK;
+    for (int i = 0; i < count && status == DEVICE_OK; i++)
+        status = prepare(&calls[i], &prepared[i], error);
+    if (status == DEVICE_OK) {
+        perform(calls, prepared, 0, untimed);
+        const double start = system_seconds();
+        perform(calls, prepared, untimed, count);
+        timing->device_seconds = timing->end_to_end_seconds = system_seconds() - start;
+    }
+    // The last calls first: theirs is the work that a thread left behind would still be doing.
+    for (int i = count - 1; i >= 0; i--)
+        for (int at = 0; at < calls[i].argument_count; at++)
+            if (calls[i].arguments[at].seal)
+                host_memory_seal(&calls[i].arguments[at].memory->host, true);
+    free(prepared);
+    return status;
+}
+
+const Backend cpu_backend = {.probe = cpu_probe,
+                             .compile = cpu_compile,
+                             .open = open_device,
+                             .close = close_device,
+                             .load = load,
+                             .unload = unload,
+                             .allocate = allocate,
+                             .release = release,
+                             .write = write_memory,
+                             .read = read_memory,
+                             .fill = fill,
+                             .run = run};

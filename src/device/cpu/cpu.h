@@ -1,0 +1,15 @@
+// The CPU's back end: the parts that need no open device.
+#ifndef HONE_DEVICE_CPU_CPU_H
+#define HONE_DEVICE_CPU_CPU_H
+
+#include "device/device.h"
+
+// Each entry is reached through a function of this name, made for its signature, that takes an array of words.
+#define THUNK_NAME "hone_call_%s_%s"
+
+DeviceStatus cpu_probe(int index, DeviceInfo *info, Error *error);
+DeviceStatus cpu_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error);
+// The first line of what the compiler says of its version.
+DeviceStatus cpu_compiler_version(char *version, size_t capacity, Error *error);
+
+#endif

@@ -1,0 +1,36 @@
+// CUDA's back end: what its files share.
+#ifndef HONE_DEVICE_CUDA_CUDA_H
+#define HONE_DEVICE_CUDA_CUDA_H
+
+#include "device/cuda/driver.h"
+
+struct Device {
+    Driver driver;
+    int handle;
+    bool fenced;
+    void *context, *stream, *start, *stop;
+};
+
+struct Memory {
+    enum { MEMORY_PLAIN, MEMORY_FENCED, MEMORY_ATTACHED } kind;
+    CudaAddress address;
+    size_t bytes, fence;
+};
+
+// A binary is pairs of terminated strings, each an entry's name and its name in the module; an empty string;
+// and then the module.
+DeviceStatus nvrtc_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error);
+// Fills in the compiler, and the architecture that it will compile for.
+DeviceStatus nvrtc_describe(int capability, DeviceInfo *info, Error *error);
+
+DeviceStatus cuda_allocate(Device *device, int64_t bytes, Memory **memory, Extent *extent, Error *error);
+DeviceStatus cuda_allocate_shared(Device *device, int64_t bytes, Memory **memory, SharedHandle *handle, Error *error);
+DeviceStatus cuda_attach(Device *device, const SharedHandle *handle, Memory **memory, Error *error);
+void cuda_release(Device *device, Memory *memory);
+DeviceStatus cuda_write(Device *device, Memory *memory, int64_t offset, const void *from, int64_t bytes, Error *error);
+DeviceStatus cuda_read(Device *device, Memory *memory, int64_t offset, void *to, int64_t bytes, Error *error);
+DeviceStatus cuda_fill(Device *device, Memory *memory, int64_t offset, int64_t bytes, int byte, Error *error);
+DeviceStatus cuda_copy(Device *device, Memory *to, Memory *from, int64_t from_offset, int64_t bytes, Error *error);
+void cuda_pin(Device *device, void *host, int64_t bytes);
+
+#endif

@@ -1,0 +1,108 @@
+// The part of CUDA's driver API that hone uses, declared here so that hone builds without the toolkit.
+#ifndef HONE_DEVICE_CUDA_DRIVER_H
+#define HONE_DEVICE_CUDA_DRIVER_H
+
+#include "device/device.h"
+
+typedef int CudaResult;
+typedef uint64_t CudaAddress;
+
+enum { CUDA_OUT_OF_MEMORY = 2, CUDA_INVALID_VALUE = 1 };
+
+enum {
+    ATTRIBUTE_MOST_THREADS = 1,
+    ATTRIBUTE_UNITS = 16,
+    ATTRIBUTE_L2_BYTES = 38,
+    ATTRIBUTE_MAJOR = 75,
+    ATTRIBUTE_MINOR = 76,
+    ATTRIBUTE_SHARED_OPT_IN = 97,
+    ATTRIBUTE_VIRTUAL_MEMORY = 102,
+    ATTRIBUTE_CLUSTERS = 120,
+    FUNCTION_DYNAMIC_SHARED = 8,
+    FUNCTION_LARGE_CLUSTERS = 14,
+    LAUNCH_CLUSTER_SIZE = 4,
+};
+
+typedef struct {
+    int type, id;
+} CudaLocation;
+
+typedef struct {
+    int type, handle_types;
+    CudaLocation location;
+    void *windows_data;
+    unsigned char flags[8];
+} CudaAllocation;
+
+typedef struct {
+    CudaLocation location;
+    int flags;
+} CudaAccess;
+
+typedef struct {
+    int id;
+    _Alignas(8) unsigned value[16];
+} CudaLaunchAttribute;
+
+typedef struct {
+    unsigned grid[3], block[3], shared;
+    void *stream;
+    CudaLaunchAttribute *attributes;
+    unsigned attribute_count;
+} CudaLaunch;
+
+// Contexts, streams, events, modules and functions are opaque pointers.
+typedef struct {
+    CudaResult (*cuInit)(unsigned);
+    CudaResult (*cuDriverGetVersion)(int *);
+    CudaResult (*cuGetErrorName)(CudaResult, const char **);
+    CudaResult (*cuGetErrorString)(CudaResult, const char **);
+    CudaResult (*cuDeviceGetCount)(int *);
+    CudaResult (*cuDeviceGet)(int *, int);
+    CudaResult (*cuDeviceGetName)(char *, int, int);
+    CudaResult (*cuDeviceGetAttribute)(int *, int, int);
+    CudaResult (*cuDeviceTotalMem_v2)(size_t *, int);
+    CudaResult (*cuDeviceGetPCIBusId)(char *, int, int);
+    CudaResult (*cuDevicePrimaryCtxRetain)(void **, int);
+    CudaResult (*cuDevicePrimaryCtxRelease_v2)(int);
+    CudaResult (*cuCtxSetCurrent)(void *);
+    CudaResult (*cuCtxSynchronize)(void);
+    CudaResult (*cuCtxResetPersistingL2Cache)(void);
+    CudaResult (*cuMemAlloc_v2)(CudaAddress *, size_t);
+    CudaResult (*cuMemFree_v2)(CudaAddress);
+    CudaResult (*cuMemGetAllocationGranularity)(size_t *, const CudaAllocation *, int);
+    CudaResult (*cuMemAddressReserve)(CudaAddress *, size_t, size_t, CudaAddress, unsigned long long);
+    CudaResult (*cuMemAddressFree)(CudaAddress, size_t);
+    CudaResult (*cuMemCreate)(unsigned long long *, size_t, const CudaAllocation *, unsigned long long);
+    CudaResult (*cuMemRelease)(unsigned long long);
+    CudaResult (*cuMemMap)(CudaAddress, size_t, size_t, unsigned long long, unsigned long long);
+    CudaResult (*cuMemUnmap)(CudaAddress, size_t);
+    CudaResult (*cuMemSetAccess)(CudaAddress, size_t, const CudaAccess *, size_t);
+    CudaResult (*cuMemHostRegister_v2)(void *, size_t, unsigned);
+    CudaResult (*cuMemcpyHtoD_v2)(CudaAddress, const void *, size_t);
+    CudaResult (*cuMemcpyDtoH_v2)(void *, CudaAddress, size_t);
+    CudaResult (*cuMemcpyDtoDAsync_v2)(CudaAddress, CudaAddress, size_t, void *);
+    CudaResult (*cuMemsetD8Async)(CudaAddress, unsigned char, size_t, void *);
+    CudaResult (*cuIpcGetMemHandle)(SharedHandle *, CudaAddress);
+    CudaResult (*cuIpcOpenMemHandle_v2)(CudaAddress *, SharedHandle, unsigned);
+    CudaResult (*cuIpcCloseMemHandle)(CudaAddress);
+    CudaResult (*cuStreamCreate)(void **, unsigned);
+    CudaResult (*cuStreamDestroy_v2)(void *);
+    CudaResult (*cuEventCreate)(void **, unsigned);
+    CudaResult (*cuEventRecord)(void *, void *);
+    CudaResult (*cuEventElapsedTime)(float *, void *, void *);
+    CudaResult (*cuEventDestroy_v2)(void *);
+    CudaResult (*cuModuleLoadData)(void **, const void *);
+    CudaResult (*cuModuleUnload)(void *);
+    CudaResult (*cuModuleGetFunction)(void **, void *, const char *);
+    CudaResult (*cuFuncSetAttribute)(void *, int, int);
+    CudaResult (*cuFuncGetParamInfo)(void *, size_t, size_t *, size_t *); // null before CUDA 12.4
+    CudaResult (*cuLaunchKernelEx)(const CudaLaunch *, void *, void **, void **);
+} Driver;
+
+// Loads and initializes it.
+DeviceStatus driver_load(Driver *driver, Error *error);
+// Sorts a result into whose fault it is. `doing` says what was being done.
+DeviceStatus driver_check(const Driver *driver, CudaResult result, const char *doing, Error *error);
+
+#endif

@@ -1,0 +1,118 @@
+// The contract that every kind of device fulfils. It is used only inside worker processes.
+#ifndef HONE_DEVICE_DEVICE_H
+#define HONE_DEVICE_DEVICE_H
+
+#include "base/device_limits.h"
+#include "base/file.h"
+
+// All that the results of compiling and timing depend on. Unused bytes are zero.
+typedef struct {
+    DeviceLimits limits;
+    int index;
+    char name[128];
+    char architecture[64]; // sm_90a, avx2, ...
+    char features[72];     // a digest of a CPU's instruction sets
+    char driver[128];
+    char compiler[160];
+    char bus[32]; // a GPU's PCI address
+    int64_t memory_bytes, largest_buffer;
+    int64_t alignment; // of every tensor
+    bool fenced;       // an access just outside a buffer faults
+} DeviceInfo;
+
+typedef enum {
+    DEVICE_OK,
+    DEVICE_REFUSED, // the kernel's fault: it does not compile, load or launch; the device is unharmed
+    DEVICE_FAULTED, // the kernel's fault, and this process can no longer use the device
+    DEVICE_LACKING, // the machine's fault: no driver, no compiler, no memory
+} DeviceStatus;
+
+typedef struct {
+    const char *source;
+    Strings macros; // NAME=VALUE
+    Strings flags;
+    Strings entries;    // the functions that will be launched
+    Strings signatures; // for each, the kinds of its arguments, one letter each
+} Build;
+
+// Each back end has its own.
+typedef struct Device Device;
+typedef struct Memory Memory;
+typedef struct Program Program;
+
+typedef struct {
+    int64_t bytes;    // at least what was asked for
+    uint64_t address; // as a fault would report it; 0 where faults give none
+} Extent;
+
+typedef enum { PASS_MEMORY = 'p', PASS_INTEGER = 'i', PASS_FLOAT = 'f', PASS_DOUBLE = 'd' } Passing;
+
+typedef struct {
+    Passing passing;
+    int bytes; // of a number
+    bool seal; // where the device can, a write to this memory faults from the moment that the timer stops
+    Memory *memory;
+    int64_t value; // an offset, or a number's bits with its sign extended
+} DeviceArgument;
+
+enum { MOST_DEVICE_ARGUMENTS = 96 };
+
+// A launch; or, with no program, the clearing of `clear_bytes` at the first argument.
+typedef struct {
+    Program *program;
+    const char *entry;
+    int64_t grid[3], block[3], cluster[3], shared;
+    const DeviceArgument *arguments;
+    int argument_count;
+    int64_t clear_bytes;
+} DeviceCall;
+
+typedef struct {
+    double device_seconds;     // from the start of the first timed call to the end of the last
+    double end_to_end_seconds; // on the host, from before the first is submitted until all are known to have ended
+} Timing;
+
+typedef struct {
+    char bytes[64];
+} SharedHandle;
+
+// Every function has finished its work when it returns. Those marked optional may be null.
+typedef struct {
+    DeviceStatus (*probe)(int index, DeviceInfo *info, Error *error);
+    // Needs no open device. Works in the current folder, and may start programs.
+    DeviceStatus (*compile)(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error);
+
+    DeviceStatus (*open)(const DeviceInfo *info, Device **device, Error *error);
+    void (*close)(Device *device);
+    DeviceStatus (*load)(Device *device, Bytes binary, Program **program, Error *error);
+    void (*unload)(Device *device, Program *program);
+
+    DeviceStatus (*allocate)(Device *device, int64_t bytes, Memory **memory, Extent *extent, Error *error);
+    void (*release)(Device *device, Memory *memory);
+    DeviceStatus (*write)(Device *device, Memory *memory, int64_t offset, const void *from, int64_t bytes,
+                          Error *error);
+    DeviceStatus (*read)(Device *device, Memory *memory, int64_t offset, void *to, int64_t bytes, Error *error);
+    DeviceStatus (*fill)(Device *device, Memory *memory, int64_t offset, int64_t bytes, int byte, Error *error);
+
+    // Runs the calls in order. The first `untimed` of them only prepare.
+    DeviceStatus (*run)(Device *device, const DeviceCall *calls, int count, int untimed, Timing *timing, Error *error);
+
+    // Optional, all or none: memory that another process can attach to and copy into without the host.
+    DeviceStatus (*allocate_shared)(Device *device, int64_t bytes, Memory **memory, SharedHandle *handle, Error *error);
+    DeviceStatus (*attach)(Device *device, const SharedHandle *handle, Memory **memory, Error *error);
+    DeviceStatus (*copy)(Device *device, Memory *to, Memory *from, int64_t from_offset, int64_t bytes, Error *error);
+    // Optional: a hint that this host memory will carry many transfers.
+    void (*pin)(Device *device, void *host, int64_t bytes);
+} Backend;
+
+extern const Backend cpu_backend, cuda_backend, opencl_backend;
+
+static inline const Backend *backend_for(Language language) {
+    return language == LANGUAGE_C ? &cpu_backend : language == LANGUAGE_CUDA ? &cuda_backend : &opencl_backend;
+}
+
+// Sets the error, and is the status.
+#define DEVICE_FAIL(error, status, ...) \
+    (error_set(error, (status) == DEVICE_LACKING ? STATUS_MACHINE : STATUS_NO, __VA_ARGS__), (status))
+
+#endif

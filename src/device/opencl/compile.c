@@ -1,0 +1,42 @@
+// Compiles OpenCL kernels to the driver's own binaries.
+#include "device/opencl/runtime.h"
+
+static DeviceStatus refuse(const Runtime *runtime, cl_program program, cl_int result, Arena *arena, Error *error) {
+    size_t size = 0;
+    runtime->clGetProgramBuildInfo(program, runtime->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = arena_take(arena, size + 1);
+    runtime->clGetProgramBuildInfo(program, runtime->device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    return *log ? DEVICE_FAIL(error, DEVICE_REFUSED, "%s", log) : runtime_check(result, "compiling", error);
+}
+
+DeviceStatus opencl_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error) {
+    Runtime runtime;
+    if (runtime_connect(&runtime, info->index, error))
+        return DEVICE_LACKING;
+    // Macros go into the source, since drivers split their options at spaces.
+    Text source = text_start(arena), options = text_start(arena);
+    for (int i = 0; i < build->macros.count; i++) {
+        const char *macro = build->macros.items[i], *equals = strchr(macro, '=');
+        text_format(&source, "#define %.*s %s\n", (int)(equals - macro), macro, equals + 1);
+    }
+    text_format(&source, "#line 1\n%s", build->source);
+    for (int i = 0; i < build->flags.count; i++)
+        text_format(&options, "%s ", build->flags.items[i]);
+    cl_int result;
+    const char *text = source.data;
+    cl_program program = runtime.clCreateProgramWithSource(runtime.context, 1, &text, NULL, &result);
+    DeviceStatus status = runtime_check(result, "reading the source", error);
+    if (!status && (result = runtime.clBuildProgram(program, 1, &runtime.device, options.data, NULL, NULL)))
+        status = refuse(&runtime, program, result, arena, error);
+    if (!status && !(result = runtime.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary->size,
+                                                       &binary->size, NULL))) {
+        binary->data = arena_take(arena, binary->size);
+        result =
+            runtime.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary->data, (void *)&binary->data, NULL);
+    }
+    status = status ? status : runtime_check(result, "taking the binary", error);
+    if (program)
+        runtime.clReleaseProgram(program);
+    runtime.clReleaseContext(runtime.context);
+    return status;
+}
