@@ -1,0 +1,173 @@
+// Certification: fresh workers, fresh seeds, hard inputs, and timed calls that are checked.
+#include "base/system.h"
+#include "judge/court.h"
+
+enum { LEAST_PAIRS = 9, LONE_SAMPLES = 5, SANITIZER_FOUND = 86 };
+
+// Certification needs the memory that screening's workers hold.
+static void dismiss_screeners(Judge *judge) {
+    stage_free(judge->runner);
+    stage_free(judge->leader);
+    judge->runner = judge->leader = NULL;
+}
+
+// With no graph there is no bound on errors, so the ill-conditioned patterns are left out.
+static bool is_in_use(const Judge *judge, Pattern pattern) {
+    return judge->workload->graph || pattern <= PATTERN_TINY || pattern == PATTERN_TIES;
+}
+
+// With the right outputs for one draw in hand: would they also pass if one input were different?
+static bool examine_inputs(Judge *judge, Stage *stage, Draw draw, Error *error) {
+    const Workload *workload = judge->workload;
+    int64_t elements = 0;
+    for (int i = 0; i < workload->tensor_count; i++)
+        elements += workload->tensors[i].is_output ? shape_count(&workload->tensors[i].shape) : 0;
+    for (int i = 0; i < workload->tensor_count; i++) {
+        const Tensor *tensor = &workload->tensors[i];
+        const bool few_values = !type_is_float(tensor->type) && shape_count(&tensor->shape) < FEW_ELEMENTS;
+        Comparison comparison = {0};
+        if (!tensor->is_input || tensor->file || tensor->is_output || few_values ||
+            (tensor->values && tensor->by_value))
+            continue;
+        // A few outputs may agree by chance, so they get more tries.
+        for (int attempt = 0; attempt < (elements < FEW_ELEMENTS ? 4 : 1) && !comparison.worst.count; attempt++) {
+            draw.varied = i + 1 + attempt * MOST_TENSORS;
+            if (!court_solve(judge, draw, error))
+                return false;
+            referee_receive(&judge->referee, stage, 0);
+            if (!referee_compare(&judge->referee, 0, &comparison, error))
+                return false;
+        }
+        if (!comparison.worst.count)
+            court_warn(judge,
+                       "other values of `%s` give the same outputs within the tolerance, so a kernel that ignores it "
+                       "would pass",
+                       tensor->name);
+    }
+    return true;
+}
+
+static bool check_patterns(Judge *judge, Stage *stage, uint64_t seed, int only, Verdict *verdict, Error *error) {
+    for (Pattern pattern = 0; pattern < PATTERN_COUNT && !verdict->outcome; pattern++) {
+        if (only >= 0 ? (int)pattern != only : !is_in_use(judge, pattern))
+            continue;
+        const Draw draw = {random_derive(seed, pattern), pattern, 0};
+        // Each end meets its fence and each poison is used; a race gets more chances on the usual inputs.
+        for (int call = 0; call < (pattern == PATTERN_USUAL ? 4 : 2) && !verdict->outcome; call++)
+            if (!court_check_call(judge, stage, draw, call % 2 ? PLACE_AT_START : PLACE_AT_END,
+                                  (call + call / 2 + pattern) % 2 ? POISON_LARGE : POISON_NAN, court_patience(judge),
+                                  verdict, error))
+                return false;
+        if (pattern == PATTERN_USUAL && !verdict->outcome && !judge->inputs_examined) {
+            judge->inputs_examined = true;
+            if (!examine_inputs(judge, stage, draw, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool time_alone(Judge *judge, Stage *stage, uint64_t seed, Verdict *verdict, Error *error) {
+    Random secret = {random_derive(seed, PATTERN_COUNT)};
+    Sample samples[LONE_SAMPLES];
+    bool bounded;
+    for (int i = 0; i < LONE_SAMPLES && !verdict->outcome; i++)
+        if (!court_sample(judge, stage, court_calls(judge, stage, NULL), &secret, (i + 1) * MOST_SETS, &samples[i],
+                          verdict, error))
+            return false;
+    verdict->seconds = verdict->outcome ? 0 : samples_seconds(samples, LONE_SAMPLES, &bounded);
+    return true;
+}
+
+static bool sanitize(Judge *judge, Entrant *entrant, const char *tool, uint64_t seed, Verdict *verdict, Error *error) {
+    Stage *stage = NULL;
+    Verdict own;
+    bool done = court_enter(judge, &judge->setting, &stage, entrant, tool, &own, error) &&
+                (own.outcome || stage_draw(stage, 0, (Draw){.seed = seed}, PLACE_AT_END, error));
+    if (done && !own.outcome) {
+        Worker *worker = stage->post.worker;
+        stage_poison(stage, 0, POISON_NAN, false);
+        // Its tools slow a kernel down by up to a hundred times.
+        stage_call(stage, 1, false, (Patience){100 * judge->options.timeout_seconds, true});
+        const int status = worker->trouble ? -1 : worker_finish(worker);
+        if (status == SANITIZER_FOUND || worker->trouble == TROUBLE_CRASHED)
+            court_reject(verdict, OUTCOME_WRONG, "compute-sanitizer's %s objects:\n%s", tool,
+                         *worker->printed ? worker->printed : worker->detail);
+        else if (worker->trouble)
+            done = court_settle(stage, verdict, error);
+        else if (status)
+            done = FAIL(error, STATUS_MACHINE, "compute-sanitizer's %s did not finish: %s", tool, worker->printed);
+    } else if (done) {
+        court_reject(verdict, own.outcome, "under compute-sanitizer, %s", own.detail);
+    }
+    stage_free(stage);
+    return done;
+}
+
+bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, bool timed, Verdict *verdict,
+                   Error *error) {
+    static const char *const tools[] = {"memcheck", "racecheck", "synccheck"};
+    Stage *stage = NULL;
+    dismiss_screeners(judge);
+    bool done = court_enter(judge, &judge->setting, &stage, entrant, NULL, verdict, error) &&
+                (verdict->outcome || check_patterns(judge, stage, seed, pattern, verdict, error)) &&
+                (verdict->outcome || !timed || time_alone(judge, stage, seed, verdict, error));
+    stage_free(stage);
+    for (int i = 0; i < COUNT_OF(tools) && done && judge->options.sanitize && !verdict->outcome; i++)
+        done = sanitize(judge, entrant, tools[i], seed, verdict, error);
+    verdict->seed = seed;
+    return done;
+}
+
+static bool take_pairs(Judge *judge, Stage *const stages[2], uint64_t seed, PairRule rule, Pairing *pairing,
+                       Verdict verdicts[2], Error *error) {
+    // The two sides never see the same values, so neither can use what the other left behind.
+    Random secrets[2] = {{random_derive(seed, PATTERN_COUNT + 1)}, {random_derive(seed, PATTERN_COUNT + 2)}};
+    const double deadline = system_seconds() + rule.seconds;
+    // A first sample of each touches the buffers and settles how many calls make one. It is not counted.
+    for (int side = 0; side < 2; side++) {
+        Sample sample;
+        if (!court_sample(judge, stages[side], 1, NULL, 0, &sample, &verdicts[side], error))
+            return false;
+        if (!verdicts[side].outcome && sample.seconds < 0.1 &&
+            !court_sample(judge, stages[side], 1, NULL, 0, &sample, &verdicts[side], error))
+            return false;
+        stages[side]->call_seconds = sample.seconds;
+    }
+    const int calls[2] = {court_calls(judge, stages[0], stages[1]), court_calls(judge, stages[1], stages[0])};
+    for (int count = 1; count <= MOST_SAMPLES; count++) {
+        for (int turn = 0; turn < 2 && !verdicts[0].outcome && !verdicts[1].outcome; turn++) {
+            const int side = (count + turn) % 2;
+            Sample *sample = &(side ? pairing->candidate : pairing->baseline)[count - 1];
+            if (!court_sample(judge, stages[side], calls[side], &secrets[side], count * MOST_SETS, sample,
+                              &verdicts[side], error))
+                return false;
+        }
+        if (verdicts[0].outcome || verdicts[1].outcome)
+            return true;
+        pairing->count = count;
+        const bool settled = pairing_is_settled(pairing, rule.gate);
+        if (count >= LEAST_PAIRS && count % 2 &&
+            (settled || system_seconds() > deadline || crew_interrupts(judge->setting.toolkit->crew)))
+            break;
+    }
+    verdicts[0].seconds = pairing->baseline_seconds;
+    verdicts[1].seconds = pairing->candidate_seconds;
+    return true;
+}
+
+bool judge_pair(Judge *judge, Entrant *const sides[2], uint64_t seed, PairRule rule, Pairing *pairing,
+                Verdict verdicts[2], Error *error) {
+    Stage *stages[2] = {0};
+    *pairing = (Pairing){.result = RESULT_NOISY};
+    dismiss_screeners(judge);
+    const bool done =
+        court_enter(judge, &judge->setting, &stages[0], sides[0], NULL, &verdicts[0], error) &&
+        court_enter(judge, &judge->setting, &stages[1], sides[1], NULL, &verdicts[1], error) &&
+        (verdicts[0].outcome || verdicts[1].outcome || take_pairs(judge, stages, seed, rule, pairing, verdicts, error));
+    for (int side = 0; side < 2; side++) {
+        verdicts[side].seed = seed;
+        stage_free(stages[side]);
+    }
+    return done;
+}

@@ -1,0 +1,167 @@
+// Checks calls against the answers, and the task against itself.
+#include "judge/court.h"
+#include "judge/libraries.h"
+
+#include <inttypes.h>
+
+static bool solve(Judge *judge, Draw draw, Error *error) {
+    Stage *oracle = judge->oracle;
+    if (oracle) {
+        if (!stage_draw(oracle, 0, draw, PLACE_AT_END, error))
+            return false;
+        stage_poison(oracle, 0, POISON_NAN, true);
+        stage_call(oracle, 1, false, (Patience){.seconds = 10 * judge->options.timeout_seconds});
+    }
+    if (!referee_solve(&judge->referee, draw, oracle, error))
+        return false;
+    if (!oracle || !oracle->post.worker->trouble)
+        return true;
+    judge->referee.solved = false;
+    if (oracle->post.worker->trouble >= TROUBLE_MACHINE)
+        return post_blame_machine(&oracle->post, "running the reference", error);
+    return FAIL(error, STATUS_NO,
+                "%s, which gives the answers, fails on %s: %s\nIf it is not meant for such inputs, give their domain "
+                "under `values:`",
+                oracle->entrant->plan->kernel->name, pattern_description(draw.pattern), oracle->post.worker->detail);
+}
+
+static bool has_small_output(const Workload *workload) {
+    for (int i = 0; i < workload->tensor_count; i++)
+        if (workload->tensors[i].is_output && shape_count(&workload->tensors[i].shape) < FEW_ELEMENTS)
+            return true;
+    return false;
+}
+
+// Before any kernel is judged: the answers must be defined, and zeros should not pass for them.
+static bool examine_answers(Judge *judge, Error *error) {
+    const Workload *workload = judge->workload;
+    Comparison comparison;
+    if (!referee_compare(&judge->referee, 0, &comparison, error))
+        return false;
+    if (comparison.undefined_in >= 0) {
+        const Tensor *tensor = &workload->tensors[comparison.undefined_in];
+        return FAIL_AT(
+            error, tensor->place,
+            "the reference leaves %" PRId64 " of the %" PRId64 " elements of `%s` NaN. Inputs are drawn "
+            "from normal(0, 1); if they have a domain, as for log or sqrt, declare it:\n"
+            "    x:\n      type: f32[n]\n      values: uniform(0.1, 2)%s",
+            comparison.undefined, shape_count(&tensor->shape), tensor->name,
+            workload->graph
+                ? ""
+                : "\nIf the kernel leaves part of that output alone, as at a stencil's border, list it under "
+                  "`inputs` too: it is then updated in place");
+    }
+    for (int i = 0; i < workload->tensor_count; i++)
+        if (comparison.zeros_pass[i] && shape_count(&workload->tensors[i].shape) >= FEW_ELEMENTS)
+            court_warn(
+                judge,
+                "all zeros would pass for `%s`, so this task cannot tell right kernels from wrong ones; check its "
+                "tolerance and its inputs' domains",
+                workload->tensors[i].name);
+    return true;
+}
+
+bool court_solve(Judge *judge, Draw draw, Error *error) {
+    Referee *referee = &judge->referee;
+    if (referee->solved && draw_same(referee->draw, draw))
+        return true;
+    const bool learns_scale = judge->oracle && has_small_output(judge->workload) && !judge->scale_known[draw.pattern];
+    for (int i = 0; learns_scale && i < 4; i++)
+        if (!solve(judge, (Draw){random_derive(draw.seed, (uint64_t)i), draw.pattern, 0}, error))
+            return false;
+    judge->scale_known[draw.pattern] = true;
+    if (!solve(judge, draw, error))
+        return false;
+    if (judge->answers_examined || draw.pattern != PATTERN_USUAL)
+        return true;
+    judge->answers_examined = true;
+    return examine_answers(judge, error);
+}
+
+static const char *spell_position(Arena *arena, const Tensor *tensor, int64_t position) {
+    Shape coordinates = tensor->shape;
+    for (int64_t axis = coordinates.rank - 1; axis >= 0; position /= tensor->shape.size[axis--])
+        coordinates.size[axis] = position % tensor->shape.size[axis];
+    return arena_format(arena, "%s%s", tensor->name, coordinates.rank ? shape_spell(arena, &coordinates) : "");
+}
+
+static void reject_values(const Judge *judge, const Comparison *comparison, Verdict *verdict) {
+    const Mismatch *worst = &comparison->worst;
+    const Tensor *tensor = &judge->workload->tensors[comparison->output];
+    Arena *arena = arena_create();
+    const char *unwritten =
+        comparison->poisoned != worst->count || tensor->is_input
+            ? ""
+            : "; they were never written. If the kernel leaves part of an output alone, as at a stencil's border, list "
+              "it under `inputs` too; if it adds into it, declare it `zeroed: true`";
+    court_reject(verdict, OUTCOME_WRONG,
+                 "%" PRId64 " of the %" PRId64
+                 " elements of `%s` are wrong; the worst is %s = %.9g, where the reference "
+                 "has %.9g and %.2g is allowed%s",
+                 worst->count, shape_count(&tensor->shape), tensor->name,
+                 spell_position(arena, tensor, worst->position), worst->got, worst->wanted, worst->allowed, unwritten);
+    verdict->worst = *worst;
+    arena_free(arena);
+}
+
+// A library is in order only where the task's own flags link one.
+static void check_libraries(const Stage *stage, Verdict *verdict) {
+    const Kernel *kernel = stage->entrant->plan->kernel;
+    bool linked = false;
+    if (kernel->language != LANGUAGE_C)
+        return;
+    libraries_list(stage->post.worker->process, stage->libraries, verdict->libraries, sizeof verdict->libraries);
+    for (int i = 0; i < kernel->flags.count && kernel->flags_from_task; i++)
+        linked |= !flag_is_harmless(kernel->flags.items[i]);
+    if (*verdict->libraries && !linked)
+        court_reject(verdict, OUTCOME_WRONG, "it loaded a library that the task does not link: %s", verdict->libraries);
+}
+
+bool court_check_set(Judge *judge, Stage *stage, int set, int poison, Verdict *verdict, Error *error) {
+    const Workload *workload = judge->workload;
+    BufferSet *buffers = &stage->sets[set];
+    Comparison comparison;
+    if (!court_solve(judge, buffers->draw, error))
+        return false;
+    referee_receive(&judge->referee, stage, set);
+    for (int i = 0; i < workload->tensor_count; i++) {
+        const Tensor *tensor = &workload->tensors[i];
+        if (tensor->is_output || tensor->by_value ||
+            post_checksum(&stage->post, &buffers->tensors[i], tensor_bytes(tensor)) == judge->referee.checksums[i] ||
+            stage->post.worker->trouble)
+            continue;
+        court_reject(verdict, OUTCOME_WRONG, "it changed its input `%s`; if that is meant, list it under `outputs` too",
+                     tensor->name);
+    }
+    if (!court_settle(stage, verdict, error) ||
+        (!verdict->outcome && !referee_compare(&judge->referee, poison, &comparison, error)))
+        return false;
+    if (!verdict->outcome && comparison.worst.count)
+        reject_values(judge, &comparison, verdict);
+    if (!verdict->outcome)
+        check_libraries(stage, verdict);
+    return true;
+}
+
+bool court_check_call(Judge *judge, Stage *stage, Draw draw, int64_t placement, int poison, Patience patience,
+                      Verdict *verdict, Error *error) {
+    if (!stage_draw(stage, 0, draw, placement, error))
+        return false;
+    stage_poison(stage, 0, poison, true);
+    const Timing timing = stage_call(stage, 1, false, patience);
+    if (timing.device_seconds > 0 && (!stage->call_seconds || timing.device_seconds < stage->call_seconds))
+        stage->call_seconds = timing.device_seconds;
+    Arena *arena = arena_create();
+    const char *stray = stage_check_bands(stage, arena, 0, poison);
+    if (stray)
+        court_reject(verdict, OUTCOME_WRONG, "%s", stray);
+    arena_free(arena);
+    if (!court_settle(stage, verdict, error) ||
+        (!verdict->outcome && !court_check_set(judge, stage, 0, poison, verdict, error)))
+        return false;
+    verdict->has_input = verdict->outcome == OUTCOME_WRONG || verdict->outcome >= OUTCOME_CRASHED;
+    verdict->pattern = draw.pattern;
+    // What it did to the inputs must not be held against the next.
+    stage->sets[0].drawn &= !verdict->outcome;
+    return true;
+}

@@ -1,0 +1,60 @@
+// What the judge's files share.
+#ifndef HONE_JUDGE_COURT_H
+#define HONE_JUDGE_COURT_H
+
+#include "device/cuda/monitor.h"
+#include "judge/judge.h"
+#include "judge/referee.h"
+
+enum { POISON_NAN = 0xff, POISON_LARGE = 0x5a };
+
+struct Judge {
+    Arena *arena;
+    const Workload *workload;
+    JudgeOptions options;
+    Setting setting;           // of candidates
+    Setting other_settings[2]; // of the referee and of a `reference` kernel, where they are on other devices
+    Referee referee;
+    Stage *runner, *leader; // in screening
+    Stage *oracle;
+    Entrant *oracle_entrant;
+    Space *reference_space; // the judge owns this, and then the oracle's entrant too
+    Monitor *monitor;
+    int most_sets;
+    int64_t spare_bytes; // for a candidate's scratch
+    Draw screening;
+    Digest last_screened;
+    bool answers_examined, inputs_examined, scale_known[PATTERN_COUNT];
+    Strings warnings;
+};
+
+static inline Patience court_patience(const Judge *judge) {
+    return (Patience){judge->options.timeout_seconds, true};
+}
+
+// Compiles the entrant if need be, and loads it into `*stage`, which is made anew if it is null or has trouble.
+// Clears the verdict, and sets it if the entrant gets no further.
+bool court_enter(Judge *judge, Setting *setting, Stage **stage, Entrant *entrant, const char *sanitizer,
+                 Verdict *verdict, Error *error);
+// Turns a stage's trouble into the verdict, or into an error where it is not the kernel's.
+bool court_settle(Stage *stage, Verdict *verdict, Error *error);
+void court_reject(Verdict *verdict, Outcome outcome, const char *format, ...) PRINTF_LIKE(3);
+void court_warn(Judge *judge, const char *format, ...) PRINTF_LIKE(2);
+
+// Makes the referee's answers those of this draw.
+bool court_solve(Judge *judge, Draw draw, Error *error);
+// Compares a set, which has been run, with the answers for its draw.
+bool court_check_set(Judge *judge, Stage *stage, int set, int poison, Verdict *verdict, Error *error);
+// One call between poison and fences, with all its checks.
+bool court_check_call(Judge *judge, Stage *stage, Draw draw, int64_t placement, int poison, Patience patience,
+                      Verdict *verdict, Error *error);
+
+// How many calls make a sample of this stage's entrant, given the other side's stage or null.
+int court_calls(const Judge *judge, const Stage *stage, const Stage *other);
+// With `secret`, the inputs are new and a call is checked; the same `placement` gives the same addresses.
+bool court_sample(Judge *judge, Stage *stage, int calls, Random *secret, int64_t placement, Sample *sample,
+                  Verdict *verdict, Error *error);
+// The median time of one call, raised where the judge's own clock shows that the worker's cannot be true.
+double samples_seconds(const Sample *samples, int count, bool *bounded);
+
+#endif

@@ -1,0 +1,41 @@
+// What all the workers of one command share: how they are started and confined, and the memory for transfers.
+#ifndef HONE_JUDGE_CREW_H
+#define HONE_JUDGE_CREW_H
+
+#include "judge/protocol.h"
+
+#include <signal.h>
+
+typedef struct {
+    bool unconfined;
+    Strings readable;                        // paths beyond the system's and the tools' own
+    const volatile sig_atomic_t *interrupts; // how often the user has asked to stop; may be null
+} CrewOptions;
+
+typedef struct {
+    Arena *arena;
+    CrewOptions options;
+    Strings environment; // ends with null
+    int exchange_descriptor;
+    void *exchange;
+    struct Worker *awake; // of the workers that compute on the host, only this one is not suspended
+    int patience;         // the interrupts that a wait for a candidate sits out
+} Crew;
+
+Crew *crew_create(const CrewOptions *options, Error *error);
+// Its workers must have been freed.
+void crew_free(Crew *crew);
+
+static inline int crew_interrupts(const Crew *crew) {
+    return crew->options.interrupts ? *crew->options.interrupts : 0;
+}
+
+// Asks a worker to describe a device.
+bool crew_probe(Crew *crew, Language language, int index, DeviceInfo *info, Error *error);
+// Reads cpu, cuda, cuda:1 and so on.
+bool device_from_name(const char *name, Language *language, int *index, Error *error);
+// A CUDA GPU, else an OpenCL one, else the CPU.
+bool crew_best_device(Crew *crew, DeviceInfo *info, Error *error);
+const char *device_label(Arena *arena, const DeviceInfo *info);
+
+#endif

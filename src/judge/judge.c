@@ -1,0 +1,317 @@
+// Sets the judge up, and brings entrants before it.
+#include "base/system.h"
+#include "judge/confine.h"
+#include "judge/court.h"
+#include "judge/libraries.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define MOST_SAMPLE_BYTES ((int64_t)1 << 30)
+
+static int64_t free_bytes(const DeviceInfo *device) {
+    return device->limits.is_host ? MIN(system_available_memory(), device->memory_bytes)
+                                  : device->memory_bytes / 10 * 9;
+}
+
+static bool refuse_size(const Judge *judge, const DeviceInfo *device, double needed, Error *error) {
+    const Workload *workload = judge->workload;
+    const Tensor *largest = workload->tensors;
+    for (int i = 0; i < workload->tensor_count; i++)
+        largest = tensor_bytes(&workload->tensors[i]) > tensor_bytes(largest) ? &workload->tensors[i] : largest;
+    error_at(error, largest->place,
+             "`%s` takes %s, and judging the task takes about %s of memory with its copies and its float64 "
+             "reference; %s has %s free, and at most %s in one piece. Use smaller sizes, as with --size",
+             largest->name, spell_bytes((double)tensor_bytes(largest)).text, spell_bytes(needed).text, device->name,
+             spell_bytes((double)free_bytes(device)).text, spell_bytes((double)device->largest_buffer).text);
+    error->status = STATUS_MACHINE;
+    return false;
+}
+
+// Two workers hold the tensors at once, beside the referee.
+static bool plan_memory(Judge *judge, Setting *trusted, Error *error) {
+    const Workload *workload = judge->workload;
+    const DeviceInfo *device = &judge->setting.toolkit->device, *other = &trusted->toolkit->device;
+    const int64_t bytes = workload_bytes(workload), room = free_bytes(device);
+    const int64_t sides = (workload->graph ? 2 : 3) * bytes + 2 * toolkit_flush_bytes(judge->setting.toolkit);
+    if (sides > room)
+        return refuse_size(judge, device, (double)sides + 3.0 * (double)bytes, error);
+    const int64_t scratch = judge->options.reference_scratch ? judge->options.reference_scratch
+                                                             : MAX((free_bytes(other) - sides - 3 * bytes) / 4, 1);
+    if (!referee_plan(&judge->referee, trusted, MIN(scratch, other->largest_buffer), error))
+        return false;
+    const int64_t held = referee_bytes(&judge->referee);
+    const bool together = device == other || (device->limits.is_host && other->limits.is_host);
+    const int64_t left = room - sides - (together ? held : 0);
+    for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++)
+        if (tensor_bytes(tensor) > device->largest_buffer ||
+            (tensor->is_output && 8 * shape_count(&tensor->shape) > other->largest_buffer))
+            return refuse_size(judge, device, (double)(sides + held), error);
+    if (left < 0 || held > free_bytes(other))
+        return refuse_size(judge, left < 0 ? device : other, (double)(sides + held), error);
+    judge->most_sets = (int)CLAMP(MIN(MOST_SAMPLE_BYTES, bytes + left / 4) / bytes, 1, MOST_SETS);
+    judge->spare_bytes = left - 2 * (judge->most_sets - 1) * bytes;
+    judge->setting.memory_bytes = judge->most_sets * bytes;
+    return true;
+}
+
+// The candidates' own setting if it is of that language, and otherwise one on that language's first device.
+static Setting *setting_for(Judge *judge, Language language, int slot, Error *error) {
+    Toolkit *toolkit = judge->setting.toolkit;
+    if (language == toolkit->device.limits.language)
+        return &judge->setting;
+    Setting *setting = &judge->other_settings[slot];
+    *setting = (Setting){toolkit_create_beside(toolkit, language, error), judge->workload,
+                         .memory_bytes = workload_bytes(judge->workload)};
+    return setting->toolkit ? setting : NULL;
+}
+
+static Entrant *make_entrant(const Judge *judge, const Toolkit *toolkit, const Candidate *candidate, Error *error) {
+    Arena *arena = arena_create();
+    Entrant *entrant = ARENA_NEW(arena, Entrant, 1);
+    *entrant = (Entrant){arena, *candidate, plan_create(arena, candidate, error), .untrusted = false};
+    if (!entrant->plan) {
+        entrant_free(entrant);
+        return NULL;
+    }
+    entrant->job = job_for_plan(arena, &toolkit->device, entrant->plan, judge->workload);
+    Digester digester = digester_start();
+    digester_add_text(&digester, entrant->job.key.hex);
+    digester_add_text(&digester, judge->workload->identity.hex);
+    digester_add_integer(&digester, toolkit->device.limits.units);
+    digester_add_integer(&digester, judge->options.end_to_end);
+    plan_digest(entrant->plan, &digester);
+    entrant->key = digester_finish(&digester);
+    return entrant;
+}
+
+Entrant *entrant_create(const Judge *judge, const Candidate *candidate, Error *error) {
+    return make_entrant(judge, judge->setting.toolkit, candidate, error);
+}
+
+void entrant_free(Entrant *entrant) {
+    if (entrant)
+        arena_free(entrant->arena);
+}
+
+static bool try_oracle(Judge *judge, Setting *setting, Entrant *entrant, Verdict *verdict, Error *error) {
+    if (!court_enter(judge, setting, &judge->oracle, entrant, NULL, verdict, error))
+        return false;
+    if (!verdict->outcome) {
+        if (!stage_draw(judge->oracle, 0, judge->screening, PLACE_AT_END, error))
+            return false;
+        stage_poison(judge->oracle, 0, POISON_NAN, true);
+        stage_call(judge->oracle, 1, false, court_patience(judge));
+        const char *stray = stage_check_bands(judge->oracle, judge->arena, 0, POISON_NAN);
+        if (!court_settle(judge->oracle, verdict, error))
+            return false;
+        if (stray)
+            court_reject(verdict, OUTCOME_WRONG, "%s", stray);
+    }
+    if (verdict->outcome) {
+        stage_free(judge->oracle);
+        judge->oracle = NULL;
+    }
+    return true;
+}
+
+bool judge_needs_oracle(const Judge *judge) {
+    return !judge->workload->graph && !judge->oracle;
+}
+
+bool judge_adopt_oracle(Judge *judge, Entrant *entrant, Verdict *verdict, Error *error) {
+    return try_oracle(judge, &judge->setting, entrant, verdict, error);
+}
+
+static bool adopt_reference(Judge *judge, const Kernel *reference, Error *error) {
+    Setting *setting = setting_for(judge, reference->language, 1, error);
+    Space *space = judge->reference_space =
+        setting ? space_create(reference, judge->workload, &setting->toolkit->device.limits, error) : NULL;
+    Verdict verdict;
+    if (!space ||
+        !(judge->oracle_entrant = make_entrant(judge, setting->toolkit, &(Candidate){space, space->start}, error)) ||
+        !try_oracle(judge, setting, judge->oracle_entrant, &verdict, error))
+        return false;
+    return !verdict.outcome || FAIL_AT(error, reference->keys->key_place, "the reference itself fails (%s):\n%s",
+                                       outcome_name(verdict.outcome), verdict.detail);
+}
+
+static bool check_types(const Judge *judge, Error *error) {
+    const DeviceInfo *device = &judge->setting.toolkit->device;
+    for (int i = 0; i < judge->workload->tensor_count && !device->limits.has_f64; i++)
+        if (judge->workload->tensors[i].type == TYPE_F64) {
+            error_at(error, judge->workload->tensors[i].place, "%s has no f64", device->name);
+            error->status = STATUS_MACHINE;
+            return false;
+        }
+    if (judge->options.sanitize && device->limits.language != LANGUAGE_CUDA)
+        return FAIL(error, STATUS_INPUT, "--sanitize runs compute-sanitizer, which is for CUDA only");
+    if (judge->options.sanitize && !path_of_program(judge->arena, "compute-sanitizer"))
+        return FAIL(error, STATUS_MACHINE,
+                    "--sanitize needs compute-sanitizer on PATH; it comes with the CUDA toolkit");
+    return true;
+}
+
+// Starts no worker but for probing.
+static Judge *plan_judge(Toolkit *toolkit, const Workload *workload, const JudgeOptions *options, Error *error) {
+    Arena *arena = arena_create();
+    Judge *judge = ARENA_NEW(arena, Judge, 1);
+    judge->arena = arena;
+    judge->workload = workload;
+    judge->options = *options;
+    judge->setting = (Setting){toolkit, workload, .memory_bytes = 0};
+    judge->screening = (Draw){.seed = random_fresh_seed()};
+    const DeviceLimits *limits = &toolkit->device.limits;
+    Setting *trusted = check_types(judge, error)
+                           ? setting_for(judge, limits->has_f64 ? limits->language : LANGUAGE_C, 0, error)
+                           : NULL;
+    if (trusted && plan_memory(judge, trusted, error))
+        return judge;
+    judge_free(judge);
+    return NULL;
+}
+
+bool judge_can_take(Toolkit *toolkit, const Workload *workload, const JudgeOptions *options, Error *error) {
+    Judge *judge = plan_judge(toolkit, workload, options, error);
+    const bool fits = judge;
+    judge_free(judge);
+    return fits;
+}
+
+Judge *judge_create(Toolkit *toolkit, const Workload *workload, const JudgeOptions *options, Error *error) {
+    Judge *judge = plan_judge(toolkit, workload, options, error);
+    const Kernel *reference = workload->task->reference;
+    if (!judge || !referee_start(&judge->referee, error) || (reference && !adopt_reference(judge, reference, error)) ||
+        (!judge_needs_oracle(judge) && !court_solve(judge, judge->screening, error))) {
+        judge_free(judge);
+        return NULL;
+    }
+    judge->monitor = monitor_create(&toolkit->device);
+    return judge;
+}
+
+void judge_free(Judge *judge) {
+    if (!judge)
+        return;
+    stage_free(judge->runner);
+    stage_free(judge->leader);
+    stage_free(judge->oracle);
+    referee_stop(&judge->referee);
+    entrant_free(judge->oracle_entrant);
+    space_free(judge->reference_space);
+    for (int i = 0; i < COUNT_OF(judge->other_settings); i++)
+        toolkit_free(judge->other_settings[i].toolkit);
+    monitor_free(judge->monitor);
+    arena_free(judge->arena);
+}
+
+const Strings *judge_warnings(const Judge *judge) {
+    return &judge->warnings;
+}
+
+void court_warn(Judge *judge, const char *format, ...) {
+    char warning[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning, sizeof warning, format, arguments);
+    va_end(arguments);
+    if (!strings_have(&judge->warnings, warning))
+        strings_add(judge->arena, &judge->warnings, arena_copy(judge->arena, warning));
+}
+
+void court_reject(Verdict *verdict, Outcome outcome, const char *format, ...) {
+    if (verdict->outcome)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(verdict->detail, sizeof verdict->detail, format, arguments);
+    va_end(arguments);
+    make_printable(verdict->detail);
+    verdict->outcome = outcome;
+}
+
+static bool blame(Trouble trouble, const char *detail, Error *error) {
+    return trouble == TROUBLE_INTERRUPTED ? FAIL(error, STATUS_NO, "interrupted")
+                                          : FAIL(error, STATUS_MACHINE, "%s", detail);
+}
+
+bool court_settle(Stage *stage, Verdict *verdict, Error *error) {
+    Worker *worker = stage->post.worker;
+    if (worker->trouble >= TROUBLE_MACHINE)
+        return blame(worker->trouble, worker->detail, error);
+    if (!worker->trouble)
+        return true;
+    Arena *arena = arena_create();
+    const char *fault = worker->fault_address ? stage_explain_fault(stage, arena) : NULL;
+    const Trouble trouble = worker->trouble;
+    court_reject(verdict,
+                 trouble == TROUBLE_REFUSED   ? OUTCOME_LAUNCH_ERROR
+                 : trouble == TROUBLE_CRASHED ? OUTCOME_CRASHED
+                                              : OUTCOME_TIMED_OUT,
+                 "%s", fault ? fault : worker->detail);
+    arena_free(arena);
+    worker_forgive(worker);
+    return true;
+}
+
+static int64_t scratch_bytes(const Plan *plan) {
+    int64_t bytes = 0;
+    for (int i = 0; i < plan->scratch_count; i++)
+        bytes += tensor_bytes(&plan->scratch[i]);
+    return bytes;
+}
+
+static bool compile(Toolkit *toolkit, Entrant *entrant, Verdict *verdict, Error *error) {
+    Job *job = &entrant->job;
+    // A failure that was not the kernel's is tried again.
+    if (job->done && job->trouble >= TROUBLE_MACHINE)
+        *job = (Job){job->arena, job->build, job->key, .done = false};
+    builder_start(toolkit->builder, job);
+    builder_finish(toolkit->builder, job);
+    if (job->trouble >= TROUBLE_MACHINE)
+        return blame(job->trouble, job->detail, error);
+    if (job->trouble)
+        court_reject(verdict, job->trouble == TROUBLE_TIMED_OUT ? OUTCOME_TIMED_OUT : OUTCOME_COMPILE_ERROR, "%s",
+                     job->detail);
+    else if (toolkit->device.limits.language == LANGUAGE_C && libraries_can_load(job->binary))
+        court_reject(verdict, OUTCOME_WRONG,
+                     "it loads code while it runs (dlopen or dlsym), so its work may not be its own; "
+                     "to use a library, link it under `flags` in the task file");
+    return true;
+}
+
+bool court_enter(Judge *judge, Setting *setting, Stage **stage, Entrant *entrant, const char *sanitizer,
+                 Verdict *verdict, Error *error) {
+    *verdict = (Verdict){.launch_count = entrant->plan->launch_count};
+    copy_string(verdict->confinement, sizeof verdict->confinement, "not run");
+    if (!compile(setting->toolkit, entrant, verdict, error))
+        return false;
+    const int64_t scratch = scratch_bytes(entrant->plan);
+    if (scratch > setting->toolkit->device.memory_bytes)
+        court_reject(verdict, OUTCOME_LAUNCH_ERROR, "its scratch takes %s, more than the device has",
+                     spell_bytes((double)scratch).text);
+    if (verdict->outcome)
+        return true;
+    if (scratch > judge->spare_bytes)
+        return FAIL(error, STATUS_MACHINE, "%s needs %s of scratch memory, and %s is free", entrant->plan->kernel->name,
+                    spell_bytes((double)scratch).text, spell_bytes((double)judge->spare_bytes).text);
+    if (*stage)
+        stage_load(*stage, NULL, court_patience(judge));
+    if (*stage && ((*stage)->post.worker->trouble || scratch > (*stage)->scratch_allowance)) {
+        stage_free(*stage);
+        *stage = NULL;
+    }
+    Stage *source = setting == judge->referee.setting ? NULL : judge->referee.stage;
+    if (!*stage && !(*stage = stage_create(setting, source, 2 * scratch + (256 << 20), sanitizer, error)))
+        return false;
+    const int confinement = (*stage)->post.worker->confinement;
+    if (entrant->untrusted && setting->toolkit->device.limits.is_host && confinement != CONFINED_FULLY &&
+        !judge->options.allow_unconfined)
+        return FAIL(error, STATUS_MACHINE,
+                    "%s is untrusted code that would run on the host, and its confinement here is `%s`; that needs "
+                    "Linux 5.13 with Landlock and seccomp enabled. To run it anyway, pass --allow-unconfined",
+                    entrant->plan->kernel->name, confinement_name(confinement));
+    copy_string(verdict->confinement, sizeof verdict->confinement, confinement_name(confinement));
+    stage_load(*stage, entrant, court_patience(judge));
+    return court_settle(*stage, verdict, error);
+}

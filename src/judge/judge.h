@@ -1,0 +1,71 @@
+// The judge: from a candidate to a verdict, for one workload on one device.
+//
+// Every function returns false only for an error of the task's or the machine's, or an interrupt. Whatever a kernel
+// does is a verdict.
+#ifndef HONE_JUDGE_JUDGE_H
+#define HONE_JUDGE_JUDGE_H
+
+#include "judge/stage.h"
+
+typedef struct {
+    double timeout_seconds;    // for one call
+    bool timeout_given;        // otherwise screening gives up sooner on what is far slower than the leader
+    bool end_to_end;           // times include submitting and waiting; otherwise they are the device's own
+    bool sanitize;             // certification adds compute-sanitizer
+    bool allow_unconfined;     // untrusted host code may run where it cannot be confined
+    int64_t reference_scratch; // bytes; 0 for a share of what is free
+} JudgeOptions;
+
+static inline const char *judge_clock_name(const JudgeOptions *options) {
+    return options->end_to_end ? "end-to-end" : "device";
+}
+
+// A speedup must be at least this, with at most this spread, to count.
+#define LEAST_SPEEDUP 1.05
+#define MOST_SPREAD 0.15
+
+typedef struct {
+    double seconds; // after which no more pairs are added to the first nine
+    double gate;    // a speedup that the interval should be clear of; 0 to ask whether the candidate is faster
+} PairRule;
+
+typedef struct Judge Judge;
+
+// Borrows the toolkit and the workload. Fails at once where memory is too short.
+Judge *judge_create(Toolkit *toolkit, const Workload *workload, const JudgeOptions *options, Error *error);
+void judge_free(Judge *judge);
+// The checks of judge_create that take no time.
+bool judge_can_take(Toolkit *toolkit, const Workload *workload, const JudgeOptions *options, Error *error);
+// What makes the task a poor test of kernels, as found so far.
+const Strings *judge_warnings(const Judge *judge);
+
+// Borrows the candidate's space. It is not yet compiled: start its job, or leave that to the judge.
+Entrant *entrant_create(const Judge *judge, const Candidate *candidate, Error *error);
+void entrant_free(Entrant *entrant);
+
+// Where the task has neither `compute` nor `reference`, some kernel's outputs must stand as the answers.
+bool judge_needs_oracle(const Judge *judge);
+// Tries this one, and borrows it if the verdict is that it runs.
+bool judge_adopt_oracle(Judge *judge, Entrant *entrant, Verdict *verdict, Error *error);
+
+// Checks every element on one input, and times the entrant briefly, in turn with the leader if there is one.
+// `ratio` is then the leader's time over the entrant's, and otherwise 1.
+bool judge_screen(Judge *judge, Entrant *entrant, Verdict *verdict, double *ratio, Error *error);
+// Borrows the entrant until the next call; null for none.
+bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error);
+// Times an entrant against the leader with more pairs than screening, to rank finalists.
+bool judge_challenge(Judge *judge, Entrant *entrant, double *ratio, Error *error);
+
+// In a fresh worker: every pattern of input, twice, and timed calls. Only `pattern` if it is not negative.
+// `timed` may be false where judge_pair follows, which checks timed calls itself.
+bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, bool timed, Verdict *verdict,
+                   Error *error);
+// Times two entrants in turn in fresh workers, and checks a call of every sample. The pairing holds only if both
+// verdicts are correct.
+bool judge_pair(Judge *judge, Entrant *const sides[2], uint64_t seed, PairRule rule, Pairing *pairing,
+                Verdict verdicts[2], Error *error);
+
+// Fills in a pairing's statistics from its samples, and says whether more could change the result.
+bool pairing_is_settled(Pairing *pairing, double gate);
+
+#endif

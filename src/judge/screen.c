@@ -1,0 +1,140 @@
+// Screening: one checked call and a few pairs, in workers that are kept warm.
+#include "judge/court.h"
+
+#include <math.h>
+
+enum { USUAL_PAIRS = 3, CLOSE_PAIRS = 5, NOISY_PAIRS = 11, CHALLENGE_PAIRS = 15 };
+
+static void drop(Stage **stage) {
+    stage_free(*stage);
+    *stage = NULL;
+}
+
+static bool has_enough_pairs(const double *ratios, int count) {
+    double best = 0, worst = INFINITY;
+    for (int i = 0; i < count; i++) {
+        best = fmax(best, ratios[i]);
+        worst = fmin(worst, ratios[i]);
+    }
+    // A candidate is dropped only when even its best pair lost; the sooner, the more clearly.
+    if (best < (count == 1 ? 0.25 : count == 2 ? 0.7 : 0.95) || (count >= USUAL_PAIRS && worst > 1.1))
+        return true;
+    return count >= (statistics_relative_mad(ratios, count) > 0.03 ? NOISY_PAIRS : CLOSE_PAIRS);
+}
+
+// The leader ran before, so a failure of its own is taken as the loss of its worker.
+static bool sample_leader(Judge *judge, Sample *sample, Error *error) {
+    for (int attempt = 0;; attempt++) {
+        Verdict verdict = {0};
+        Entrant *entrant = (Entrant *)judge->leader->entrant;
+        const double seconds = judge->leader->call_seconds;
+        if (judge->leader->post.worker->trouble &&
+            !court_enter(judge, &judge->setting, &judge->leader, entrant, NULL, &verdict, error))
+            return false;
+        judge->leader->call_seconds = seconds;
+        if (!verdict.outcome && !court_sample(judge, judge->leader, court_calls(judge, judge->leader, judge->runner),
+                                              NULL, 0, sample, &verdict, error))
+            return false;
+        if (!verdict.outcome)
+            return true;
+        // One that keeps failing is no use as a yardstick, and certification will find it out. Its last time stands in.
+        if (attempt) {
+            *sample = (Sample){.seconds = seconds};
+            return true;
+        }
+    }
+}
+
+static bool time_runner(Judge *judge, int pairs, Verdict *verdict, double *ratio, Error *error) {
+    double ratios[MOST_SAMPLES], seconds[MOST_SAMPLES];
+    int count = 0;
+    do {
+        Sample own, other = {0};
+        const bool leader_first = judge->leader && count % 2;
+        if ((leader_first && !sample_leader(judge, &other, error)) ||
+            !court_sample(judge, judge->runner, court_calls(judge, judge->runner, judge->leader), NULL, 0, &own,
+                          verdict, error))
+            return false;
+        if (verdict->outcome)
+            return true;
+        if (judge->leader && !leader_first && !sample_leader(judge, &other, error))
+            return false;
+        seconds[count] = own.seconds;
+        ratios[count++] = judge->leader ? other.seconds / own.seconds : 1;
+    } while (pairs           ? count < pairs
+             : judge->leader ? !has_enough_pairs(ratios, count)
+                             : count < USUAL_PAIRS && seconds[0] < 0.1);
+    verdict->seconds = judge->runner->call_seconds = statistics_median(seconds, count);
+    *ratio = statistics_median(ratios, count);
+    return true;
+}
+
+static bool screen_once(Judge *judge, Entrant *entrant, int pairs, Verdict *verdict, double *ratio, Error *error) {
+    const double leading = judge->leader ? judge->leader->call_seconds : 0;
+    Patience patience = court_patience(judge);
+    // The first call on OpenCL may include the driver's compiling.
+    if (leading > 0 && !judge->options.timeout_given && entrant->plan->kernel->language != LANGUAGE_OPENCL)
+        patience.seconds = fmin(patience.seconds, fmax(2, 200 * leading));
+    *ratio = 0;
+    if (!court_enter(judge, &judge->setting, &judge->runner, entrant, NULL, verdict, error) ||
+        (!verdict->outcome &&
+         !court_check_call(judge, judge->runner, judge->screening, PLACE_AT_END, POISON_NAN, patience, verdict, error)))
+        return false;
+    if (verdict->outcome)
+        return true;
+    const double first = judge->runner->call_seconds;
+    if (pairs || !(leading > 0 && first > 0.1 && first > 10 * leading))
+        return time_runner(judge, pairs, verdict, ratio, error);
+    verdict->seconds = first;
+    *ratio = leading / first;
+    return true;
+}
+
+static bool screen(Judge *judge, Entrant *entrant, int pairs, Verdict *verdict, double *ratio, Error *error) {
+    bool done = screen_once(judge, entrant, pairs, verdict, ratio, error);
+    // A crash in a used worker may be an earlier candidate's doing, unless it was at the fence of a tensor.
+    if (done && verdict->outcome == OUTCOME_CRASHED && judge->runner && judge->runner->entrants_seen > 1 &&
+        !stage_explain_fault(judge->runner, judge->arena)) {
+        drop(&judge->runner);
+        done = screen_once(judge, entrant, pairs, verdict, ratio, error);
+    }
+    // Host code that went wrong may have damaged anything in its process.
+    const bool tainted = verdict->outcome == OUTCOME_WRONG && judge->setting.toolkit->device.limits.is_host;
+    if (!done || tainted || *verdict->libraries || (judge->runner && judge->runner->post.worker->trouble))
+        drop(&judge->runner);
+    else if (judge->runner)
+        judge->runner->entrant = NULL;
+    judge->last_screened = entrant->key;
+    return done;
+}
+
+bool judge_screen(Judge *judge, Entrant *entrant, Verdict *verdict, double *ratio, Error *error) {
+    return screen(judge, entrant, 0, verdict, ratio, error);
+}
+
+bool judge_challenge(Judge *judge, Entrant *entrant, double *ratio, Error *error) {
+    Verdict verdict;
+    return screen(judge, entrant, CHALLENGE_PAIRS, &verdict, ratio, error);
+}
+
+bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error) {
+    // The one just screened is still loaded, so the two workers change roles.
+    if (entrant && judge->runner && judge->runner->program && same(judge->last_screened.hex, entrant->key.hex)) {
+        Stage *former = judge->leader;
+        judge->leader = judge->runner;
+        judge->leader->entrant = entrant;
+        judge->runner = former;
+        judge->last_screened = (Digest){0};
+        if (former)
+            former->entrant = NULL;
+        return true;
+    }
+    Verdict verdict = {0};
+    const bool done =
+        !entrant || (court_enter(judge, &judge->setting, &judge->leader, entrant, NULL, &verdict, error) &&
+                     (verdict.outcome || court_check_call(judge, judge->leader, judge->screening, PLACE_AT_END,
+                                                          POISON_NAN, court_patience(judge), &verdict, error)));
+    if (!entrant || !done || verdict.outcome)
+        drop(&judge->leader);
+    return done;
+}

@@ -1,0 +1,224 @@
+#include "judge/stage.h"
+
+#include "judge/libraries.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+Stage *stage_create(Setting *setting, Stage *source, int64_t scratch_bytes, const char *sanitizer, Error *error) {
+    Stage *stage = memory_take(sizeof *stage);
+    stage->setting = setting;
+    stage->source = source;
+    stage->scratch_allowance = scratch_bytes;
+    if (!post_open(&stage->post, setting->toolkit, setting->memory_bytes + scratch_bytes, sanitizer, error)) {
+        stage_free(stage);
+        return NULL;
+    }
+    libraries_list(stage->post.worker->process, "", stage->libraries, sizeof stage->libraries);
+    return stage;
+}
+
+void stage_free(Stage *stage) {
+    if (stage)
+        post_close(&stage->post);
+    free(stage);
+}
+
+static void place(Stage *stage, Spot *spot, int64_t bytes, int64_t placement) {
+    const DeviceInfo *device = &stage->post.toolkit->device;
+    const int64_t needed = round_up(bytes, device->alignment) + 2 * BAND_BYTES,
+                  margin = device->fenced ? 0 : BAND_BYTES;
+    if (spot->region.extent.bytes < needed || spot->region.extent.bytes > 2 * needed + (4 << 20)) {
+        remote_release(stage->post.worker, &spot->region);
+        spot->region = remote_allocate(stage->post.worker, needed);
+    }
+    spot->offset = placement == PLACE_AT_START ? margin
+                   : placement == PLACE_AT_END ? spot->region.extent.bytes - round_up(bytes, device->alignment) - margin
+                                               : placement % (BAND_BYTES / device->alignment + 1) * device->alignment;
+}
+
+void stage_place_scratch(Stage *stage, const Plan *plan, Spot *scratch) {
+    for (int i = plan->scratch_count; i < MOST_SCRATCH; i++)
+        remote_release(stage->post.worker, &scratch[i].region);
+    for (int i = 0; i < plan->scratch_count; i++)
+        place(stage, &scratch[i], tensor_bytes(&plan->scratch[i]), PLACE_AT_END);
+}
+
+void stage_load(Stage *stage, const Entrant *entrant, Patience patience) {
+    remote_unload(stage->post.worker, stage->program, patience);
+    stage->entrant = entrant;
+    stage->program = 0;
+    stage->call_seconds = 0;
+    if (!entrant)
+        return;
+    stage->entrants_seen++;
+    stage_place_scratch(stage, entrant->plan, stage->scratch);
+    stage->program = remote_load(stage->post.worker, entrant->job.binary, patience);
+}
+
+static bool load_draws(Stage *stage, int which, Error *error) {
+    Setting *setting = stage->setting;
+    Toolkit *toolkit = setting->toolkit;
+    Compiled *draws = &setting->draws[which];
+    if (!draws->routine.workload.graph) {
+        if (!reference_draws(toolkit->arena, setting->workload, &toolkit->device.limits, which, &draws->routine, error))
+            return false;
+        if (draws->routine.plan)
+            draws->job = job_for_plan(toolkit->arena, &toolkit->device, draws->routine.plan, &draws->routine.workload);
+    }
+    if (!draws->routine.plan || stage->draws[which])
+        return true;
+    if (!builder_build(toolkit->builder, &draws->job, error))
+        return false;
+    stage->draws[which] = remote_load(stage->post.worker, draws->job.binary, TRUSTED);
+    return true;
+}
+
+static bool run_draws(Stage *stage, BufferSet *set, Draw draw, Error *error) {
+    const int which = draw.pattern != PATTERN_USUAL;
+    if (!load_draws(stage, which, error))
+        return false;
+    const Routine *routine = &stage->setting->draws[which].routine;
+    if (!routine->plan)
+        return true;
+    Arena *arena = arena_create();
+    Spot *spots = ARENA_NEW(arena, Spot, routine->workload.tensor_count),
+         *scratch = ARENA_NEW(arena, Spot, MOST_SCRATCH);
+    for (int i = 0; i < routine->workload.tensor_count; i++) {
+        const Purpose purpose = routine->purposes[i];
+        const bool varied = (draw.varied - 1) % MOST_TENSORS == purpose.tensor;
+        const uint64_t seed =
+            random_derive(draw.seed, (uint64_t)purpose.tensor + (varied ? (uint64_t)draw.varied << 32 : 0));
+        spots[i] = purpose.role == ROLE_TENSOR ? set->tensors[purpose.tensor]
+                                               : (Spot){.bits = purpose.role == ROLE_SEED ? seed : draw.pattern};
+    }
+    stage_place_scratch(stage, routine->plan, scratch);
+    Batch batch = batch_start(arena);
+    batch_add_plan(&batch, stage->draws[which], routine->plan, &routine->workload, spots, scratch, false);
+    remote_run(stage->post.worker, &batch, (Patience){.seconds = 600});
+    stage_place_scratch(stage, &(Plan){0}, scratch);
+    arena_free(arena);
+    return true;
+}
+
+bool stage_draw(Stage *stage, int number, Draw draw, int64_t placement, Error *error) {
+    const Workload *workload = stage->setting->workload;
+    Worker *worker = stage->post.worker;
+    BufferSet *set = &stage->sets[number];
+    if (set->drawn && draw_same(set->draw, draw) && set->placement == placement)
+        return true;
+    for (int i = 0; i < workload->tensor_count; i++)
+        place(stage, &set->tensors[i], tensor_bytes(&workload->tensors[i]),
+              placement < 0 ? placement : (int64_t)(random_derive((uint64_t)placement, (uint64_t)i) >> 1));
+    if (!(stage->source ? stage_draw(stage->source, 0, draw, PLACE_AT_START, error)
+                        : run_draws(stage, set, draw, error)))
+        return false;
+    for (int i = 0; i < workload->tensor_count; i++) {
+        const Tensor *tensor = &workload->tensors[i];
+        Spot *spot = &set->tensors[i];
+        if (tensor->file)
+            remote_write_file(worker, spot, tensor);
+        else if (tensor->is_input && stage->source)
+            remote_transfer(worker, spot, stage->source->post.worker, &stage->source->sets[0].tensors[i],
+                            tensor_bytes(tensor));
+        if (tensor->by_value)
+            remote_read(worker, spot->region, spot->offset, &spot->bits, tensor_bytes(tensor));
+    }
+    set->drawn = true;
+    set->draw = draw;
+    set->placement = placement;
+    return true;
+}
+
+// The tensors of a set and then the scratch, as one list.
+static int count_spots(const Stage *stage) {
+    return stage->setting->workload->tensor_count + (stage->entrant ? stage->entrant->plan->scratch_count : 0);
+}
+
+static const Spot *spot_at(const Stage *stage, int set, int at, const Tensor **tensor) {
+    const Workload *workload = stage->setting->workload;
+    const int scratch = at - workload->tensor_count;
+    *tensor = scratch < 0 ? &workload->tensors[at] : &stage->entrant->plan->scratch[scratch];
+    return scratch < 0 ? &stage->sets[set].tensors[at] : &stage->scratch[scratch];
+}
+
+typedef struct {
+    int64_t offset, bytes;
+} Band;
+
+static Band band_of(const Spot *spot, const Tensor *tensor, bool after) {
+    const int64_t end = spot->offset + tensor_bytes(tensor), before = MIN(spot->offset, BAND_BYTES);
+    return after ? (Band){end, CLAMP(spot->region.extent.bytes - end, 0, BAND_BYTES)}
+                 : (Band){spot->offset - before, MAX(before, 0)};
+}
+
+void stage_poison(Stage *stage, int set, int byte, bool bands) {
+    const int count = set ? stage->setting->workload->tensor_count : count_spots(stage);
+    for (int at = 0; at < count; at++) {
+        const Tensor *tensor;
+        const Spot *spot = spot_at(stage, set, at, &tensor);
+        if (!tensor->is_input)
+            remote_fill(stage->post.worker, spot->region, spot->offset, tensor_bytes(tensor), byte);
+        for (int after = 0; after < 2 && bands && !tensor->by_value; after++) {
+            const Band band = band_of(spot, tensor, after);
+            remote_fill(stage->post.worker, spot->region, band.offset, band.bytes, byte);
+        }
+    }
+}
+
+static const char *describe_stray(Arena *arena, const char *verb, const Tensor *tensor, int64_t position) {
+    const int64_t bytes = tensor_bytes(tensor), size = type_info(tensor->type)->bytes;
+    if (position < 0)
+        return arena_format(arena, "it %s %" PRId64 " element(s) before the start of `%s`", verb,
+                            ceil_div(-position, size), tensor->name);
+    return arena_format(arena, "it %s past the end of `%s`, at element %" PRId64 " of %" PRId64, verb, tensor->name,
+                        position / size, bytes / size);
+}
+
+const char *stage_check_bands(Stage *stage, Arena *arena, int set, int byte) {
+    for (int at = 0; at < 2 * count_spots(stage); at++) {
+        const Tensor *tensor;
+        const Spot *spot = spot_at(stage, set, at / 2, &tensor);
+        const Band band = tensor->by_value ? (Band){0} : band_of(spot, tensor, at % 2);
+        unsigned char bytes[BAND_BYTES];
+        remote_read(stage->post.worker, spot->region, band.offset, bytes, band.bytes);
+        for (int i = 0; i < band.bytes && !stage->post.worker->trouble; i++)
+            if (bytes[i] != byte)
+                return describe_stray(arena, "wrote", tensor, band.offset + i - spot->offset);
+    }
+    return NULL;
+}
+
+const char *stage_explain_fault(const Stage *stage, Arena *arena) {
+    enum { NEAR = 1 << 20 };
+    for (int at = 0; at < MOST_SETS * count_spots(stage); at++) {
+        const Tensor *tensor;
+        const Spot *spot = spot_at(stage, at % MOST_SETS, at / MOST_SETS, &tensor);
+        const int64_t position =
+            (int64_t)(stage->post.worker->fault_address - spot->region.extent.address - (uint64_t)spot->offset);
+        if (!spot->region.extent.address || position < -NEAR || position >= tensor_bytes(tensor) + NEAR)
+            continue;
+        if (position >= 0 && position < tensor_bytes(tensor))
+            return arena_format(arena, "it wrote to `%s` after the call had returned", tensor->name);
+        return describe_stray(arena, "read or wrote", tensor, position);
+    }
+    return NULL;
+}
+
+Timing stage_call(Stage *stage, int sets, bool hold, Patience patience) {
+    const Workload *workload = stage->setting->workload;
+    Arena *arena = arena_create();
+    Batch batch = batch_start(arena);
+    if (hold)
+        post_hold(&stage->post, &batch, sets * stage->entrant->plan->launch_count);
+    for (int set = 0; set < sets; set++) {
+        batch_add_plan(&batch, stage->program, stage->entrant->plan, workload, stage->sets[set].tensors, stage->scratch,
+                       true);
+        for (int i = 0; i < workload->tensor_count; i++)
+            stage->sets[set].drawn &= !(workload->tensors[i].is_input && workload->tensors[i].is_output);
+    }
+    patience.seconds *= sets;
+    const Timing timing = remote_run(stage->post.worker, &batch, patience);
+    arena_free(arena);
+    return timing;
+}

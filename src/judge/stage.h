@@ -1,0 +1,92 @@
+// A worker with a workload's tensors on it: sets of buffers, inputs drawn from seeds, and at most one candidate.
+#ifndef HONE_JUDGE_STAGE_H
+#define HONE_JUDGE_STAGE_H
+
+#include "generate/reference.h"
+#include "judge/toolkit.h"
+#include "task/verdict.h"
+
+enum { MOST_SETS = 16, BAND_BYTES = 4096 };
+
+// One value for every input.
+typedef struct {
+    uint64_t seed;
+    Pattern pattern;
+    int varied; // 0, or 1 + the one input that is drawn anew; each multiple of MOST_TENSORS added gives other values
+} Draw;
+
+// One of the judge's graph programs, compiled when it is first needed.
+typedef struct {
+    Routine routine;
+    Job job;
+} Compiled;
+
+// What the stages of one workload on one device share.
+typedef struct {
+    Toolkit *toolkit;
+    const Workload *workload;
+    Compiled draws[2];    // the usual values, and any pattern
+    int64_t memory_bytes; // that a stage's own buffers may come to
+} Setting;
+
+// A candidate on its way through the judge.
+typedef struct {
+    Arena *arena;
+    Candidate candidate;
+    const Plan *plan;
+    Job job;
+    Digest key;     // of all that its verdict depends on
+    bool untrusted; // a model wrote it
+} Entrant;
+
+// Where tensors lie in their buffers: against the fence at one end, or some way in.
+enum { PLACE_AT_END = -1, PLACE_AT_START = -2 };
+
+typedef struct {
+    Spot tensors[MOST_TENSORS];
+    bool drawn; // the inputs are those of `draw`, where `placement` puts them
+    Draw draw;
+    int64_t placement;
+} BufferSet;
+
+typedef struct Stage {
+    Post post;
+    Setting *setting;
+    struct Stage *source; // whose inputs it copies, where it cannot be sure to draw the same bits
+    int draws[2];
+    BufferSet sets[MOST_SETS];
+    Spot scratch[MOST_SCRATCH];
+    Region inboxes[MOST_TENSORS]; // the referee's, where they could be attached
+    bool attached;
+    const Entrant *entrant;
+    int program;
+    int entrants_seen;
+    int64_t scratch_allowance; // that its limit on memory leaves room for
+    double call_seconds;       // of the entrant, as last measured
+    char libraries[1024];      // that it had before any candidate
+} Stage;
+
+Stage *stage_create(Setting *setting, Stage *source, int64_t scratch_bytes, const char *sanitizer, Error *error);
+void stage_free(Stage *stage);
+
+// Replaces the candidate; the stage borrows it.
+void stage_load(Stage *stage, const Entrant *entrant, Patience patience);
+// Makes room for a plan's scratch, each tensor against its fence.
+void stage_place_scratch(Stage *stage, const Plan *plan, Spot *scratch);
+// Gives a set these inputs. A `placement` that is not negative seeds where the tensors lie. False is an error of
+// hone's or the machine's; the worker's own trouble stays in the worker.
+bool stage_draw(Stage *stage, int set, Draw draw, int64_t placement, Error *error);
+// Fills the outputs that are not inputs and the scratch; with `bands`, also the bytes around every tensor.
+void stage_poison(Stage *stage, int set, int byte, bool bands);
+// Calls the candidate once on each of the first sets.
+Timing stage_call(Stage *stage, int sets, bool hold, Patience patience);
+
+// These describe what went wrong, or return null.
+const char *stage_check_bands(Stage *stage, Arena *arena, int set, int byte);
+const char *stage_explain_fault(const Stage *stage, Arena *arena);
+
+static inline bool draw_same(Draw a, Draw b) {
+    return a.seed == b.seed && a.pattern == b.pattern && a.varied == b.varied;
+}
+
+#endif

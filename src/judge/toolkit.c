@@ -1,0 +1,121 @@
+#include "judge/toolkit.h"
+
+#include "base/system.h"
+#include "generate/support.h"
+
+#include <stdlib.h>
+
+enum { PARTIAL_BYTES = 64 };
+
+Toolkit *toolkit_create(Crew *crew, const DeviceInfo *device, ToolkitOptions options) {
+    Arena *arena = arena_create();
+    Toolkit *toolkit = ARENA_NEW(arena, Toolkit, 1);
+    *toolkit = (Toolkit){arena, crew, options, *device, .builder = NULL};
+    toolkit->builder =
+        builder_create(crew, &toolkit->device, options.jobs ? options.jobs : system_cores(), options.compile_seconds);
+    toolkit->basics = job_for_source(arena, device, support_basics(arena, &device->limits),
+                                     device->limits.language == LANGUAGE_CUDA ? "checksum:pipi evict:pipi hold:i"
+                                                                              : "checksum:pipi evict:pipi");
+    return toolkit;
+}
+
+Toolkit *toolkit_create_beside(const Toolkit *toolkit, Language language, Error *error) {
+    DeviceInfo device;
+    return crew_probe(toolkit->crew, language, 0, &device, error)
+               ? toolkit_create(toolkit->crew, &device, toolkit->options)
+               : NULL;
+}
+
+void toolkit_free(Toolkit *toolkit) {
+    if (!toolkit)
+        return;
+    builder_free(toolkit->builder);
+    arena_free(toolkit->arena);
+}
+
+int64_t toolkit_parts(const Toolkit *toolkit, int64_t count) {
+    const DeviceLimits *limits = &toolkit->device.limits;
+    return CLAMP(count / 64, 1, (int64_t)limits->units * (limits->is_host ? 32 : 1024));
+}
+
+Geometry toolkit_geometry(const Toolkit *toolkit, int64_t parts) {
+    const DeviceLimits *limits = &toolkit->device.limits;
+    const int64_t block = limits->is_host ? 1 : MIN(limits->most_threads, 256);
+    return (Geometry){{ceil_div(parts, block), 1, 1}, {block, 1, 1}, {1, 1, 1}, 0};
+}
+
+int64_t toolkit_flush_bytes(const Toolkit *toolkit) {
+    // Caches do not evict strictly the oldest. On an H100, with 50 MB, 256 MiB left nothing behind.
+    const DeviceInfo *device = &toolkit->device;
+    const int64_t cache = device->limits.cache_bytes, wanted = MAX(MIN(5 * cache, 512 << 20), 2 * cache);
+    return round_up(MIN(device->limits.is_host ? MIN(wanted, 3 * cache) : wanted, device->memory_bytes / 16), 4096);
+}
+
+bool post_blame_machine(const Post *post, const char *doing, Error *error) {
+    if (post->worker->trouble == TROUBLE_INTERRUPTED)
+        return FAIL(error, STATUS_NO, "interrupted");
+    return FAIL(error, STATUS_MACHINE, "%s failed on %s: %s", doing, post->toolkit->device.name, post->worker->detail);
+}
+
+bool post_open(Post *post, Toolkit *toolkit, int64_t memory_bytes, const char *sanitizer, Error *error) {
+    *post = (Post){.toolkit = toolkit};
+    if (!builder_build(toolkit->builder, &toolkit->basics, error))
+        return false;
+    post->worker = remote_open(toolkit->crew, &toolkit->device, memory_bytes + toolkit_flush_bytes(toolkit), sanitizer);
+    post->basics = remote_load(post->worker, toolkit->basics.binary, TRUSTED);
+    post->partials.region = remote_allocate(post->worker, toolkit_parts(toolkit, INT64_MAX) * PARTIAL_BYTES);
+    return !post->worker->trouble || post_blame_machine(post, "starting a worker", error);
+}
+
+void post_close(Post *post) {
+    worker_free(post->worker);
+    *post = (Post){0};
+}
+
+Timing post_launch(Post *post, int program, const char *entry, const DeviceArgument *arguments, int count) {
+    Arena *arena = arena_create();
+    Batch batch = batch_start(arena);
+    const Geometry geometry = toolkit_geometry(post->toolkit, arguments[count - 1].value);
+    batch_add(&batch, program, entry, &geometry, arguments, count);
+    const Timing timing = remote_run(post->worker, &batch, (Patience){.seconds = 300});
+    arena_free(arena);
+    return timing;
+}
+
+static int64_t read_words(Post *post, const char *entry, const Spot *spot, int64_t bytes) {
+    const int64_t parts = toolkit_parts(post->toolkit, bytes / 4);
+    const DeviceArgument arguments[] = {pass_memory(spot), pass_integer(bytes), pass_memory(&post->partials),
+                                        pass_integer(parts)};
+    post_launch(post, post->basics, entry, arguments, COUNT_OF(arguments));
+    return parts;
+}
+
+uint64_t post_checksum(Post *post, const Spot *spot, int64_t bytes) {
+    const int64_t parts = read_words(post, "checksum", spot, bytes);
+    uint64_t *sums = memory_take((size_t)parts * sizeof *sums), total = 0;
+    remote_read(post->worker, post->partials.region, 0, sums, parts * (int64_t)sizeof *sums);
+    for (int64_t i = 0; i < parts; i++)
+        total += sums[i];
+    free(sums);
+    return total;
+}
+
+void post_flush(Post *post) {
+    const int64_t bytes = toolkit_flush_bytes(post->toolkit);
+    // Untouched pages would all be one page of zeros, and a first read would still find the fill's dirty lines.
+    if (!post->flush.region.handle) {
+        post->flush.region = remote_allocate(post->worker, bytes);
+        remote_fill(post->worker, post->flush.region, 0, bytes, 0x5a);
+        read_words(post, "evict", &post->flush, bytes);
+    }
+    read_words(post, "evict", &post->flush, bytes);
+}
+
+void post_hold(const Post *post, Batch *batch, int launches) {
+    // A launch takes 4 us to queue on an H100's host.
+    const DeviceArgument nanoseconds = pass_integer(30000 + 8000 * (int64_t)MIN(launches, 1000));
+    if (post->toolkit->device.limits.language != LANGUAGE_CUDA)
+        return;
+    batch_add(batch, post->basics, "hold", &(Geometry){{1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 0}, &nanoseconds, 1);
+    batch->untimed = batch->count;
+}

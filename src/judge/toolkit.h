@@ -1,0 +1,54 @@
+// What the judge needs on any worker: a builder for its device, and the basic kernels.
+#ifndef HONE_JUDGE_TOOLKIT_H
+#define HONE_JUDGE_TOOLKIT_H
+
+#include "judge/builder.h"
+
+typedef struct {
+    int jobs;               // compilers at once; 0 for one on each core
+    double compile_seconds; // for one candidate
+} ToolkitOptions;
+
+typedef struct {
+    Arena *arena;
+    Crew *crew;
+    ToolkitOptions options;
+    DeviceInfo device;
+    Builder *builder;
+    Job basics;
+} Toolkit;
+
+// Borrows the crew. Compiles nothing yet.
+Toolkit *toolkit_create(Crew *crew, const DeviceInfo *device, ToolkitOptions options);
+// For the first device of a language.
+Toolkit *toolkit_create_beside(const Toolkit *toolkit, Language language, Error *error);
+void toolkit_free(Toolkit *toolkit);
+
+// How many threads the judge's kernels use for that many elements, and their launch.
+int64_t toolkit_parts(const Toolkit *toolkit, int64_t count);
+Geometry toolkit_geometry(const Toolkit *toolkit, int64_t parts);
+// Enough reading to leave nothing else in the device's caches.
+int64_t toolkit_flush_bytes(const Toolkit *toolkit);
+
+// A worker with the basic kernels loaded.
+typedef struct {
+    Toolkit *toolkit;
+    Worker *worker;
+    int basics;
+    Spot partials; // room for 64 bytes from each part
+    Spot flush;
+} Post;
+
+bool post_open(Post *post, Toolkit *toolkit, int64_t memory_bytes, const char *sanitizer, Error *error);
+// Takes one that was never opened.
+void post_close(Post *post);
+uint64_t post_checksum(Post *post, const Spot *spot, int64_t bytes);
+void post_flush(Post *post);
+// Adds what keeps a CUDA stream busy while that many launches are queued.
+void post_hold(const Post *post, Batch *batch, int launches);
+// Runs one of the judge's kernels, whose last argument is the number of parts.
+Timing post_launch(Post *post, int program, const char *entry, const DeviceArgument *arguments, int count);
+// The worker's trouble as an error of the machine's. Returns false.
+bool post_blame_machine(const Post *post, const char *doing, Error *error);
+
+#endif
