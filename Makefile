@@ -1,0 +1,45 @@
+# CMake does the building; this gives the short commands.
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+# With STRICT=1 the tests are built with sanitizers and with warnings as errors, and the linters run first.
+STRICT ?= 0
+TESTS = build-test
+
+.PHONY: all demo test lint format install check-gpu clean
+
+all:
+	@cmake -S . -B build $(CMAKE_FLAGS) --log-level=WARNING
+	@cmake --build build -j $(JOBS) -- --no-print-directory
+
+demo:
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory all
+	build/hone optimize examples/softmax.yaml --budget 20s
+
+test:
+	@scripts/install-packages build test
+	@cmake -S . -B $(TESTS) -DHONE_TESTS=ON -DHONE_STRICT=$(STRICT) -DHONE_PYTHON="$$(scripts/test-python)" $(CMAKE_FLAGS) --log-level=WARNING
+	@cmake --build $(TESTS) -j $(JOBS) -- --no-print-directory
+	@[ $(STRICT) = 0 ] || $(MAKE) --no-print-directory lint
+	cd $(TESTS) && ctest -j $(JOBS) --output-on-failure
+
+lint:
+	@scripts/install-packages lint
+	@scripts/lint $(TESTS)
+
+format:
+	@scripts/lint --fix
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+# Builds build/check-gpu, which can be copied to a machine with a GPU, and runs it if there is one here.
+check-gpu: all
+	@cmake -S . -B build-gpu -DHONE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
+	@cmake --build build-gpu -j $(JOBS) --target check-gpu -- --no-print-directory
+	@if build/hone devices --json | grep -q '"cuda:0"'; then build/check-gpu/run; \
+	else echo "There is no GPU here. Copy build/check-gpu to a machine with one, and start its \`run\`."; fi
+
+clean:
+	rm -rf build build-gpu $(TESTS)

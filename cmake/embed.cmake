@@ -1,0 +1,15 @@
+# Writes OUTPUT, a C file that holds the text of each of FILES, for base/embedded.h.
+set(arrays "")
+set(table "")
+set(number 0)
+foreach(path IN LISTS FILES)
+    get_filename_component(name "${path}" NAME)
+    file(READ "${path}" bytes HEX)
+    string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
+    string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+    string(APPEND arrays "static const unsigned char file${number}[] = {\n${bytes}0};\n")
+    string(APPEND table "    if (strcmp(name, \"${name}\") == 0)\n        return (const char *)file${number};\n")
+    math(EXPR number "${number} + 1")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n#include <string.h>\n${arrays}"
+     "const char *embedded_text(const char *name) {\n${table}    return \"\";\n}\n")

@@ -1,0 +1,39 @@
+// Commands, and the options that they draw from one table.
+#ifndef HONE_CLI_COMMAND_H
+#define HONE_CLI_COMMAND_H
+
+#include "report/report.h"
+
+// Zero stands for "not given".
+typedef struct {
+    Arena *arena;
+    Strings operands;
+    const char *device, *out, *against, *peaks, *pattern, *clock;
+    Strings sizes, params;
+    double budget, timeout, compile_timeout, max_slowdown;
+    int64_t evals, seed, jobs, workload;
+    bool has_seed, json, quiet, sanitize, measure, untrusted, allow_unconfined, no_confine, help;
+    const volatile sig_atomic_t *interrupts;
+} Options;
+
+typedef struct {
+    const char *name, *operands, *summary, *example;
+    const char *options; // their names without dashes, separated by spaces
+    int least_operands, most_operands;
+    // Returns the exit status. It leaves a message in `error` where there is one to print.
+    Status (*run)(const Options *options, Error *error);
+} Command;
+
+extern const Command optimize_command, verify_command, bench_command, devices_command;
+
+#define TASK_OPTIONS "device size workload timeout compile-timeout clock peaks no-confine json quiet"
+
+bool options_parse(const Command *command, int count, char **arguments, Options *options, Error *error);
+void options_write_help(const Command *command, Text *text);
+
+// To stdout and stderr, with anything that is not text made harmless.
+void print_result(const char *text);
+void print_note(const Options *options, const char *format, ...) PRINTF_LIKE(2);
+void print_json(Arena *arena, Json *json);
+
+#endif

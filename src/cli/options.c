@@ -1,0 +1,147 @@
+// Reads the command line.
+#include "cli/command.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef enum { FLAG, WORD, WORDS, COUNT, SEED, DURATION, RATIO } Kind;
+
+typedef struct {
+    const char *name, *value;
+    Kind kind;
+    size_t offset;
+    const char *help;
+} Option;
+
+#define AT(field) offsetof(Options, field)
+
+static const Option table[] = {
+    {"out", "RUN", WORD, AT(out), "the run's folder; the same one resumes (default: under hone-runs/)"},
+    {"budget", "TIME", DURATION, AT(budget),
+     "search time for each workload, as 90s or 5m (default: 60s, or none with --evals)"},
+    {"evals", "N", COUNT, AT(evals), "candidates for each workload"},
+    {"seed", "N", SEED, AT(seed), "of the search in optimize; of the inputs in verify and bench"},
+    {"jobs", "N", COUNT, AT(jobs), "compilers at once (default: one for each core)"},
+    {"against", "FILE", WORD, AT(against), "the kernel to compare with (default: the task's baseline)"},
+    {"max-slowdown", "RATIO", RATIO, AT(max_slowdown), "exit with 1 if a kernel takes more than this times as long"},
+    {"param", "NAME=VALUE", WORDS, AT(params), "a parameter's value (default: the kernel's baseline)"},
+    {"pattern", "NAME", WORD, AT(pattern), "check only this kind of input, as a rejection suggests"},
+    {"sanitize", "", FLAG, AT(sanitize), "also run compute-sanitizer (CUDA)"},
+    {"untrusted", "", FLAG, AT(untrusted),
+     "a model or a stranger wrote the files: run them on the host only if confined"},
+    {"allow-unconfined", "", FLAG, AT(allow_unconfined), "run untrusted host code where Linux cannot confine it"},
+    {"measure", "", FLAG, AT(measure), "measure the peaks of devices that no table lists, anew"},
+    {"device", "DEVICE", WORD, AT(device),
+     "cpu, cuda[:N] or opencl[:N] (default: the kernel's language, else the best present)"},
+    {"size", "NAME=VALUE", WORDS, AT(sizes), "replaces one of the task's sizes"},
+    {"workload", "N", COUNT, AT(workload), "only the Nth entry of `sizes`"},
+    {"timeout", "TIME", DURATION, AT(timeout), "for one call of a kernel (default: 10s)"},
+    {"compile-timeout", "TIME", DURATION, AT(compile_timeout), "for compiling one kernel (default: 60s)"},
+    {"clock", "CLOCK", WORD, AT(clock), "device (the default), or end-to-end to include launching and waiting"},
+    {"peaks", "FILE", WORD, AT(peaks), "a table of devices' peaks, looked at first"},
+    {"no-confine", "", FLAG, AT(no_confine), "do not confine workers, for a driver that fails under it"},
+    {"json", "", FLAG, AT(json), "print one JSON object"},
+    {"quiet", "", FLAG, AT(quiet), "print no progress"},
+};
+
+static bool read_duration(const char *text, double *seconds) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    char *unit;
+    const double amount = strtod(text, &unit);
+    for (int i = 0; i < COUNT_OF(units); i++)
+        if (unit != text && same(unit, units[i].name))
+            return (*seconds = amount * units[i].seconds) > 0 && *seconds < 1e9;
+    return false;
+}
+
+static bool set_option(const Option *option, const char *text, Options *options, Error *error) {
+    void *field = (char *)options + option->offset;
+    char *end;
+    errno = 0;
+    switch (option->kind) {
+    case FLAG:
+        *(bool *)field = true;
+        return true;
+    case WORD:
+        *(const char **)field = text;
+        return *text || FAIL(error, STATUS_INPUT, "--%s is empty", option->name);
+    case WORDS:
+        strings_add(options->arena, field, text);
+        return true;
+    case DURATION:
+        return read_duration(text, field) ||
+               FAIL(error, STATUS_INPUT, "--%s takes a time such as 500ms, 30s, 5m or 1h, not `%s`", option->name,
+                    text);
+    case RATIO:
+        *(double *)field = strtod(text, &end);
+        return (!*end && *(double *)field > 0 && isfinite(*(double *)field)) ||
+               FAIL(error, STATUS_INPUT, "--%s takes a ratio such as 1.05, not `%s`", option->name, text);
+    default:
+        *(int64_t *)field = strtoll(text, &end, 10);
+        options->has_seed |= option->kind == SEED;
+        if (!is_digit(*text) || *end || errno ||
+            (option->kind == COUNT && (*(int64_t *)field < 1 || *(int64_t *)field > INT32_MAX)))
+            return FAIL(error, STATUS_INPUT, "--%s takes a whole number from %d, not `%s`", option->name,
+                        option->kind == COUNT, text);
+        return true;
+    }
+}
+
+static const Option *find_option(const Command *command, const char *argument, Arena *arena, Error *error) {
+    const char *start = argument + strspn(argument, "-");
+    Suggestion suggestion = {.wanted = arena_copy_part(arena, start, strcspn(start, "="))};
+    for (int i = 0; i < COUNT_OF(table); i++)
+        if (starts_with(argument, "--") && same(table[i].name, suggestion.wanted) &&
+            is_one_of(table[i].name, command->options))
+            return &table[i];
+    suggestion.wanted = arena_format(arena, "--%s", suggestion.wanted);
+    for (int i = 0; i < COUNT_OF(table); i++)
+        if (is_one_of(table[i].name, command->options))
+            suggestion_offer(&suggestion, arena_format(arena, "--%s", table[i].name));
+    error_set(error, STATUS_INPUT, "`hone %s` has no option %s%s (see `hone %s --help`)", command->name, argument,
+              suggestion.hint, command->name);
+    return NULL;
+}
+
+bool options_parse(const Command *command, int count, char **arguments, Options *options, Error *error) {
+    bool only_operands = false;
+    for (int i = 0; i < count; i++) {
+        const char *argument = arguments[i], *value = strchr(argument, '=');
+        if (only_operands || *argument != '-') {
+            strings_add(options->arena, &options->operands, argument);
+            continue;
+        }
+        options->help |= is_one_of(argument, "-h --help");
+        if ((only_operands = same(argument, "--")) || is_one_of(argument, "-h --help"))
+            continue;
+        const Option *option = find_option(command, argument, options->arena, error);
+        if (!option)
+            return false;
+        if (option->kind == FLAG ? value != NULL : !value && i + 1 == count)
+            return FAIL(error, STATUS_INPUT, option->kind == FLAG ? "--%s takes no value%s" : "--%s needs a value: %s",
+                        option->name, option->value);
+        if (!set_option(option, value ? value + 1 : option->kind == FLAG ? "" : arguments[++i], options, error))
+            return false;
+    }
+    if (options->clock && !is_one_of(options->clock, "device end-to-end"))
+        return FAIL(error, STATUS_INPUT, "--clock takes device or end-to-end, not `%s`", options->clock);
+    if (!options->help &&
+        (options->operands.count < command->least_operands || options->operands.count > command->most_operands))
+        return FAIL(error, STATUS_INPUT, "usage: hone %s %s (see `hone %s --help`)", command->name, command->operands,
+                    command->name);
+    return true;
+}
+
+void options_write_help(const Command *command, Text *text) {
+    Table options = {text->arena, "ll", .count = 0};
+    for (int i = 0; i < COUNT_OF(table); i++)
+        if (is_one_of(table[i].name, command->options))
+            TABLE_ADD(&options, arena_format(text->arena, "--%s %s", table[i].name, table[i].value), table[i].help);
+    text_format(text, "usage: hone %s %s [options]\n\n%s.\n\n", command->name, command->operands, command->summary);
+    table_write(&options, text);
+    text_format(text, "\nexample: %s\n", command->example);
+}

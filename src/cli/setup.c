@@ -1,0 +1,181 @@
+#include "cli/setup.h"
+
+#include "generate/generator.h"
+
+#include <inttypes.h>
+
+// The folders of libraries and system headers that the task's own flags name.
+static void add_flag_paths(Arena *arena, const Kernel *kernel, Strings *readable) {
+    for (int i = 0; kernel && i < kernel->flags.count; i++)
+        if (strchr(kernel->flags.items[i], '/'))
+            strings_add(arena, readable, strchr(kernel->flags.items[i], '/'));
+}
+
+static bool choose_device(Setup *setup, int file_count, Error *error) {
+    const Options *options = setup->options;
+    const Task *task = setup->task;
+    const Kernel *leading = file_count ? setup->kernels[0] : task->kernel;
+    Language language = leading ? leading->language : LANGUAGE_C;
+    int index = 0;
+    if (options->device && !device_from_name(options->device, &language, &index, error))
+        return false;
+    // The task's own kernel can sit out only where `compute` gives the answers and the generators a baseline.
+    for (int i = 0; i <= file_count; i++) {
+        const Kernel *kernel = i < file_count                                              ? setup->kernels[i]
+                               : task->workloads->graph || (file_count && task->reference) ? NULL
+                                                                                           : task->kernel;
+        if (kernel && kernel->language != language)
+            return FAIL_AT(error, kernel->place, "this is %s, which runs on %s and not on %s",
+                           language_info(kernel->language).title, language_info(kernel->language).device,
+                           language_info(language).device);
+    }
+    if (!file_count && task->kernel && task->kernel->language != language)
+        print_note(options, "%s is %s, so on %s only generated kernels take part", task->kernel->name,
+                   language_info(task->kernel->language).title, language_info(language).device);
+    CrewOptions crew = {.unconfined = options->no_confine, .interrupts = options->interrupts};
+    add_flag_paths(setup->arena, task->kernel, &crew.readable);
+    add_flag_paths(setup->arena, task->reference, &crew.readable);
+    DeviceInfo device;
+    if (!(setup->crew = crew_create(&crew, error)) ||
+        !(leading || options->device ? crew_probe(setup->crew, language, index, &device, error)
+                                     : crew_best_device(setup->crew, &device, error)))
+        return false;
+    setup->toolkit = toolkit_create(
+        setup->crew, &device,
+        (ToolkitOptions){(int)options->jobs, options->compile_timeout > 0 ? options->compile_timeout : 60});
+    return true;
+}
+
+static bool check_workloads(Setup *setup, int file_count, Error *error) {
+    const DeviceLimits *limits = &setup->toolkit->device.limits;
+    for (const Workload *workload = setup->task->workloads + setup->first;
+         workload < setup->task->workloads + setup->end; workload++) {
+        for (int i = 0; i <= file_count; i++) {
+            const Kernel *kernel = i < file_count ? setup->kernels[i] : setup->task->kernel;
+            if (!kernel || kernel->language != limits->language)
+                continue;
+            Space *space = space_create(kernel, workload, limits, error);
+            if (!space)
+                return false;
+            space_free(space);
+        }
+        if (!judge_can_take(setup->toolkit, workload, &setup->judge, error))
+            return false;
+    }
+    return true;
+}
+
+bool setup_open(Setup *setup, const Options *options, const Strings *files, Error *error) {
+    *setup =
+        (Setup){options, options->arena, task_load(options->operands.items[0], &options->sizes, error), .first = 0};
+    const Task *task = setup->task;
+    if (!task)
+        return false;
+    if (options->workload > task->workload_count)
+        return FAIL(error, STATUS_INPUT, "--workload %" PRId64 ": %s has %d", options->workload, task->path,
+                    task->workload_count);
+    if (!files->count && !task->kernel && !task->workloads->graph)
+        return FAIL_AT(error, ((Place){task->path, 0}), "there is only a `reference`; add the `kernel` to work on");
+    setup->first = options->workload ? (int)options->workload - 1 : 0;
+    setup->end = options->workload ? setup->first + 1 : task->workload_count;
+    setup->judge = (JudgeOptions){.timeout_seconds = options->timeout > 0 ? options->timeout : 10,
+                                  .timeout_given = options->timeout > 0,
+                                  .end_to_end = options->clock && same(options->clock, "end-to-end"),
+                                  .sanitize = options->sanitize,
+                                  .allow_unconfined = options->allow_unconfined};
+    setup->kernels = ARENA_NEW(setup->arena, const Kernel *, files->count);
+    for (int i = 0; i < files->count; i++)
+        if (!(setup->kernels[i] = kernel_from_file(setup->arena, files->items[i], task->kernel, error)))
+            return false;
+    return choose_device(setup, files->count, error) && check_workloads(setup, files->count, error) &&
+           peaks_find(&setup->toolkit->device, options->peaks, &setup->peaks, &setup->has_peaks, error);
+}
+
+Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *error) {
+    if (done && setup->options->json)
+        print_json(setup->arena, json);
+    json_free(json);
+    toolkit_free(setup->toolkit);
+    crew_free(setup->crew);
+    task_free(setup->task);
+    if (done)
+        *error = (Error){0};
+    return done ? status : error->status;
+}
+
+bool setup_light(Setup *setup, const Workload *workload, SpeedOfLight *light, Error *error) {
+    if (!setup->has_peaks && !(setup->has_peaks = peaks_measure(setup->toolkit, false, &setup->peaks, error)))
+        return false;
+    *light = speed_of_light(workload, &setup->peaks);
+    return true;
+}
+
+Json *setup_json(const Setup *setup) {
+    Json *json = json_create();
+    json_add_text(json, "task", setup->task->name);
+    json_fill_device(json_add_object(json, "device"), &setup->toolkit->device);
+    json_add_text(json, "clock", judge_clock_name(&setup->judge));
+    return json;
+}
+
+const char *setup_repeat(const Setup *setup, const Workload *workload, const char *file, const char *params,
+                         const Verdict *verdict) {
+    Arena *arena = setup->arena;
+    const Options *options = setup->options;
+    Text text = text_start(arena);
+    text_format(&text, "hone verify %s%s%s --device %s", shell_quote(arena, setup->task->path), file ? " " : "",
+                file ? shell_quote(arena, file) : "", device_label(arena, &setup->toolkit->device));
+    for (int i = 0; i < options->sizes.count; i++)
+        text_format(&text, " --size %s", shell_quote(arena, options->sizes.items[i]));
+    if (setup->task->workload_count > 1)
+        text_format(&text, " --workload %d", (int)(workload - setup->task->workloads) + 1);
+    if (params && *params)
+        text_format(&text, " --param %s", shell_quote(arena, params));
+    if (options->timeout > 0)
+        text_format(&text, " --timeout %gs", options->timeout);
+    text_format(&text, "%s --seed %" PRIu64, options->sanitize ? " --sanitize" : "", verdict->seed);
+    if (verdict->has_input)
+        text_format(&text, " --pattern %s", pattern_name(verdict->pattern));
+    return text.data;
+}
+
+bool contender_open(Contender *contender, const Setup *setup, const Judge *judge, const Workload *workload,
+                    const Kernel *kernel, bool chosen, Error *error) {
+    const Options *options = setup->options;
+    const DeviceLimits *limits = &setup->toolkit->device.limits;
+    const bool from_file = kernel;
+    *contender = (Contender){0};
+    if (!kernel && setup->task->kernel && setup->task->kernel->language == limits->language)
+        kernel = setup->task->kernel;
+    if (!kernel && !generator_run(setup->arena, &plain_generator, workload, limits, &kernel, error))
+        return false;
+    if (!kernel)
+        return FAIL(error, STATUS_INPUT, "%s has no baseline for this device; name one with --against",
+                    setup->task->path);
+    if (!(contender->space = space_create(kernel, workload, limits, error)))
+        return false;
+    Candidate candidate = {contender->space, contender->space->start};
+    Text params = text_start(setup->arena);
+    for (int i = 0; chosen && i < options->params.count; i++)
+        text_format(&params, "%s ", options->params.items[i]);
+    if (!candidate_read(&candidate, params.data, error) ||
+        !(contender->entrant = entrant_create(judge, &candidate, error)))
+        return false;
+    contender->entrant->untrusted = from_file && options->untrusted;
+    contender->params = candidate_spell(setup->arena, &candidate);
+    contender->name = kernel->name;
+    return true;
+}
+
+void contender_close(Contender *contender) {
+    entrant_free(contender->entrant);
+    space_free(contender->space);
+    *contender = (Contender){0};
+}
+
+bool contender_as_oracle(Contender *oracle, const Setup *setup, Judge *judge, const Workload *workload,
+                         Verdict *verdict, Error *error) {
+    *verdict = (Verdict){0};
+    return !judge_needs_oracle(judge) || (contender_open(oracle, setup, judge, workload, NULL, false, error) &&
+                                          judge_adopt_oracle(judge, oracle->entrant, verdict, error));
+}

@@ -1,0 +1,48 @@
+// What the commands that take a task have in common: the task, its files, a device, and a judge for each workload.
+#ifndef HONE_CLI_SETUP_H
+#define HONE_CLI_SETUP_H
+
+#include "cli/command.h"
+
+typedef struct {
+    const Options *options;
+    Arena *arena;
+    Task *task;
+    int first, end; // the workloads to do
+    const Kernel **kernels;
+    Crew *crew;
+    Toolkit *toolkit;
+    JudgeOptions judge;
+    Peaks peaks;
+    bool has_peaks;
+} Setup;
+
+// Reads the task and the kernel files, finds the device, and makes every check that takes no time.
+bool setup_open(Setup *setup, const Options *options, const Strings *files, Error *error);
+// Prints the JSON if it is wanted and the command got that far, and frees all. Returns the exit status.
+Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *error);
+
+bool setup_light(Setup *setup, const Workload *workload, SpeedOfLight *light, Error *error);
+// An object with the task's name, the device and the clock.
+Json *setup_json(const Setup *setup);
+// The command that shows a rejection again. `file` and `params` may be null.
+const char *setup_repeat(const Setup *setup, const Workload *workload, const char *file, const char *params,
+                         const Verdict *verdict);
+
+// A kernel at one point, ready for a judge.
+typedef struct {
+    const char *name;
+    const char *params;
+    Space *space;
+    Entrant *entrant;
+} Contender;
+
+// A null kernel is the task's baseline: its own kernel, or else the plain generated one. --param applies if `chosen`.
+bool contender_open(Contender *contender, const Setup *setup, const Judge *judge, const Workload *workload,
+                    const Kernel *kernel, bool chosen, Error *error);
+void contender_close(Contender *contender);
+// Where the task has no reference, makes its baseline give the answers. `verdict` says whether that runs.
+bool contender_as_oracle(Contender *oracle, const Setup *setup, Judge *judge, const Workload *workload,
+                         Verdict *verdict, Error *error);
+
+#endif

@@ -1,0 +1,162 @@
+// The JSON of reports. docs/commands.md lists the keys.
+#include "report/report.h"
+
+static void add_value(Json *json, const char *key, Value value) {
+    if (value.kind == VALUE_STRING)
+        json_add_text(json, key, value.text);
+    else if (value.kind == VALUE_REAL)
+        json_add_real(json, key, value.real);
+    else if (value.kind == VALUE_BOOL)
+        json_add_flag(json, key, value.integer);
+    else
+        json_add_integer(json, key, value.integer);
+}
+
+static void add_sizes(Json *json, const Binding *size) {
+    if (!size)
+        return;
+    add_sizes(json, size->earlier);
+    add_value(json, size->name, size->value);
+}
+
+void json_fill_device(Json *json, const DeviceInfo *device) {
+    Arena *arena = arena_create();
+    json_add_text(json, "id", device_label(arena, device));
+    json_add_text(json, "name", device->name);
+    json_add_text(json, "architecture", device->architecture);
+    json_add_text(json, "driver", device->driver);
+    json_add_text(json, "compiler", device->compiler);
+    json_add_integer(json, "units", device->limits.units);
+    json_add_integer(json, "memory_bytes", device->memory_bytes);
+    json_add_integer(json, "cache_bytes", device->limits.cache_bytes);
+    json_add_integer(json, "shared_bytes", device->limits.shared_bytes);
+    json_add_flag(json, "f64", device->limits.has_f64);
+    arena_free(arena);
+}
+
+void json_add_peaks(Json *parent, const char *key, const Peaks *peaks) {
+    Json *json = json_add_object(parent, key);
+    json_add_text(json, "source", peaks_origin_name(peaks->origin));
+    json_add_real(json, "memory_gb_s", peaks->bytes_per_second / 1e9);
+    Json *rates = json_add_object(json, "tflop_s");
+    for (Rate rate = 0; rate < RATE_COUNT; rate++)
+        json_add_real(rates, rate_name(rate), peaks->flops_per_second[rate] / 1e12);
+}
+
+void json_fill_workload(Json *json, const Workload *workload, const SpeedOfLight *light, const Strings *warnings) {
+    add_sizes(json_add_object(json, "sizes"), workload->sizes);
+    json_add_text(json, "reference",
+                  workload->graph             ? "compute"
+                  : workload->task->reference ? "reference"
+                                              : "baseline");
+    Json *list = json_add_list(json, "warnings");
+    for (int i = 0; i < warnings->count; i++)
+        json_add_text(list, NULL, warnings->items[i]);
+    if (!light)
+        return;
+    Json *floor = json_add_object(json, "speed_of_light");
+    json_add_real(floor, "time_us", light->seconds * 1e6);
+    json_add_real(floor, "flops", light->work.flops);
+    json_add_real(floor, "bytes", light->work.bytes);
+    json_add_text(floor, "bound", light->bound_by_memory ? "memory" : "compute");
+    json_add_peaks(floor, "peaks", &light->peaks);
+}
+
+void json_fill_time(Json *json, double seconds, const SpeedOfLight *light) {
+    json_add_real(json, "time_us", seconds * 1e6);
+    json_add_real(json, "sol_fraction", light->seconds / seconds);
+    Json *flags = json_add_list(json, "flags");
+    if (seconds < light->seconds)
+        json_add_text(flags, NULL, "ABOVE_SOL");
+}
+
+void json_fill_verdict(Json *json, const Verdict *verdict) {
+    json_add_text(json, "outcome", outcome_name(verdict->outcome));
+    json_add_text(json, "detail", verdict->detail);
+    json_add_integer(json, "seed", (int64_t)verdict->seed);
+    json_add_text(json, "confinement", verdict->confinement);
+    json_add_text(json, "libraries", verdict->libraries);
+    json_add_integer(json, "launches", verdict->launch_count);
+    if (verdict->has_input)
+        json_add_text(json, "pattern", pattern_name(verdict->pattern));
+    if (!verdict->worst.count)
+        return;
+    Json *worst = json_add_object(json, "worst");
+    json_add_text(worst, "tensor", verdict->worst.tensor);
+    json_add_integer(worst, "wrong_elements", verdict->worst.count);
+    json_add_integer(worst, "position", verdict->worst.position);
+    json_add_real(worst, "got", verdict->worst.got);
+    json_add_real(worst, "expected", verdict->worst.wanted);
+    json_add_real(worst, "allowed", verdict->worst.allowed);
+}
+
+static void add_clock(Json *sample, const char *key, const ClockState *state) {
+    if (!state->megahertz)
+        return;
+    Json *json = json_add_object(sample, key);
+    json_add_integer(json, "mhz", state->megahertz);
+    json_add_integer(json, "reasons", (int64_t)state->reasons);
+}
+
+static void add_sample(Json *pair, const char *key, const Sample *sample) {
+    Json *json = json_add_object(pair, key);
+    json_add_real(json, "time_us", sample->seconds * 1e6);
+    json_add_real(json, "least_us", sample->own_seconds * 1e6);
+    json_add_integer(json, "calls", sample->calls);
+    json_add_integer(json, "flushed_bytes", sample->flushed_bytes);
+    json_add_flag(json, "checked", sample->checked);
+    add_clock(json, "clock_before", &sample->before);
+    add_clock(json, "clock_after", &sample->after);
+}
+
+void json_add_pairing(Json *parent, const char *key, const Pairing *pairing) {
+    Json *json = json_add_object(parent, key);
+    json_add_text(json, "result", pair_result_name(pairing->result));
+    json_add_real(json, "speedup", pairing->speedup);
+    json_add_real(json, "low", pairing->low);
+    json_add_real(json, "high", pairing->high);
+    json_add_real(json, "relative_mad", pairing->spread);
+    json_add_flag(json, "bounded", pairing->bounded);
+    Json *pairs = json_add_list(json, "pairs");
+    for (int i = 0; i < pairing->count; i++) {
+        Json *pair = json_add_object(pairs, NULL);
+        add_sample(pair, "baseline", &pairing->baseline[i]);
+        add_sample(pair, "candidate", &pairing->candidate[i]);
+    }
+}
+
+static Json *add_standing(Json *parent, const char *key, const Standing *standing, const SpeedOfLight *light) {
+    Json *json = json_add_object(parent, key);
+    json_add_text(json, "name", standing->name);
+    Json *params = json_add_object(json, "params");
+    for (int i = 0; i < standing->parameter_names.count; i++)
+        add_value(params, standing->parameter_names.items[i], standing->parameter_values[i]);
+    json_fill_time(json, standing->seconds, light);
+    json_add_text(json, "confinement", standing->verdict.confinement);
+    json_add_text(json, "libraries", standing->verdict.libraries);
+    return json;
+}
+
+void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight *light) {
+    if (result->found) {
+        json_add_text(add_standing(json, "baseline", &result->baseline, light), "note", result->baseline_note);
+        Json *winner = add_standing(json, "winner", &result->winner, light);
+        json_add_text(winner, "file", result->file);
+        json_add_real(winner, "speedup", result->promoted ? result->pairing.speedup : 1);
+    } else {
+        json_add_text(json, "baseline", NULL);
+        json_add_text(json, "winner", NULL);
+    }
+    json_add_flag(json, "promoted", result->promoted);
+    json_add_integer(json, "evaluated", result->evaluated);
+    json_add_integer(json, "resumed", result->resumed);
+    Json *outcomes = json_add_object(json, "outcomes");
+    for (Outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        json_add_integer(outcomes, outcome_name(outcome), result->outcomes[outcome]);
+    json_add_flag(json, "exhausted", result->exhausted);
+    json_add_flag(json, "interrupted", result->interrupted);
+    json_add_text(json, "first_failure", result->first_failure);
+    json_add_text(json, "challenger", result->challenger);
+    if (result->challenger)
+        json_add_pairing(json, "pairing", &result->pairing);
+}

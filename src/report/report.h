@@ -1,0 +1,36 @@
+// Results as text for a terminal and as JSON.
+#ifndef HONE_REPORT_REPORT_H
+#define HONE_REPORT_REPORT_H
+
+#include "judge/peaks.h"
+#include "report/json.h"
+#include "report/table.h"
+#include "search/search.h"
+
+// "softmax (rows=4096, cols=4096) on cpu: AMD EPYC, 2 threads"
+const char *report_heading(Arena *arena, const Workload *workload, const DeviceInfo *device);
+// What the answers came from, with a warning where that is nothing independent.
+const char *report_reference(const Workload *workload);
+// The floor and where its peak came from.
+const char *report_light(Arena *arena, const SpeedOfLight *light);
+// "85%", or "104% ABOVE_SOL".
+const char *report_fraction(Arena *arena, const SpeedOfLight *light, double seconds);
+// "3.21x (3.10 to 3.30)"
+const char *report_speedup(Arena *arena, const Pairing *pairing);
+// How many pairs, their spread, and anything that qualifies them.
+const char *report_pairs(Arena *arena, const Pairing *pairing);
+// The outcome, the input that showed it, and the detail.
+const char *report_rejection(Arena *arena, const Verdict *verdict);
+void report_search(Text *text, const Workload *workload, const DeviceInfo *device, const SearchResult *result,
+                   const SpeedOfLight *light);
+
+void json_add_peaks(Json *parent, const char *key, const Peaks *peaks);
+// These fill an existing object.
+void json_fill_device(Json *json, const DeviceInfo *device);
+void json_fill_workload(Json *json, const Workload *workload, const SpeedOfLight *light, const Strings *warnings);
+void json_fill_time(Json *json, double seconds, const SpeedOfLight *light);
+void json_fill_verdict(Json *json, const Verdict *verdict);
+void json_add_pairing(Json *parent, const char *key, const Pairing *pairing);
+void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight *light);
+
+#endif

@@ -1,0 +1,127 @@
+// The text of reports.
+#include "report/report.h"
+
+const char *report_heading(Arena *arena, const Workload *workload, const DeviceInfo *device) {
+    const char *threads = device->limits.is_host ? arena_format(arena, ", %d thread%s", device->limits.units,
+                                                                device->limits.units > 1 ? "s" : "")
+                                                 : "";
+    return arena_format(arena, *workload->label ? "%s (%s) on %s: %s%s" : "%s%s on %s: %s%s", workload->task->name,
+                        workload->label, device_label(arena, device), device->name, threads);
+}
+
+const char *report_reference(const Workload *workload) {
+    if (workload->graph)
+        return "`compute` in float64";
+    return workload->task->reference
+               ? "the task's `reference` kernel"
+               : "the baseline's own outputs, so nothing independent was checked; add `compute` or `reference`";
+}
+
+const char *report_light(Arena *arena, const SpeedOfLight *light) {
+    static const char *const origins[] = {"the datasheet's", "your table's", "the measured"};
+    const char *origin = origins[light->peaks.origin];
+    if (light->bound_by_memory)
+        return arena_format(arena, "%s: %s at %s %.4g GB/s", spell_seconds(light->seconds).text,
+                            spell_bytes(light->work.bytes).text, origin, light->peaks.bytes_per_second / 1e9);
+    return arena_format(arena, "%s: %.4g GFLOP at %s %.4g TFLOP/s", spell_seconds(light->seconds).text,
+                        light->work.flops / 1e9, origin, light->work.flops / light->seconds / 1e12);
+}
+
+const char *report_fraction(Arena *arena, const SpeedOfLight *light, double seconds) {
+    const double percent = 100 * light->seconds / seconds;
+    return arena_format(arena, "%.*f%%%s", percent<9.95, percent, percent> 100 ? " ABOVE_SOL" : "");
+}
+
+const char *report_speedup(Arena *arena, const Pairing *pairing) {
+    return arena_format(arena, "%.2fx (%.2f to %.2f)", pairing->speedup, pairing->low, pairing->high);
+}
+
+const char *report_pairs(Arena *arena, const Pairing *pairing) {
+    // Idle, and the clock that applications ask for, hold nothing back.
+    const uint64_t harmless = 0x3;
+    int throttled = 0;
+    for (int i = 0; i < pairing->count; i++) {
+        const Sample *a = &pairing->baseline[i], *b = &pairing->candidate[i];
+        throttled += ((a->before.reasons | a->after.reasons | b->before.reasons | b->after.reasons) & ~harmless) != 0;
+    }
+    return arena_format(
+        arena, "median of %d pairs with its 99%% interval; spread %.1f%%%s%s", pairing->count, 100 * pairing->spread,
+        throttled ? arena_format(arena, "; the GPU was throttled in %d", throttled) : "",
+        pairing->bounded ? "; a worker reported less time than the judge saw pass, so the judge's clock was used" : "");
+}
+
+const char *report_rejection(Arena *arena, const Verdict *verdict) {
+    const char *input = verdict->has_input ? arena_format(arena, " on %s", pattern_description(verdict->pattern)) : "";
+    return arena_format(arena, "%s%s:%s%s", outcome_name(verdict->outcome), input,
+                        strchr(verdict->detail, '\n') ? "\n" : " ", verdict->detail);
+}
+
+static const char *report_counts(Arena *arena, const SearchResult *result) {
+    Text outcomes = text_start(arena);
+    for (Outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        if (result->outcomes[outcome]) {
+            text_separate(&outcomes, ", ");
+            text_format(&outcomes, "%d %s", result->outcomes[outcome], outcome_name(outcome));
+        }
+    return arena_format(arena, "%d%s%s%s", result->evaluated, outcomes.length ? ": " : "", outcomes.data,
+                        result->interrupted ? "; interrupted, and the same command resumes"
+                        : result->exhausted ? "; that is all there are"
+                                            : "");
+}
+
+static const char *report_loss(Arena *arena, const SearchResult *result) {
+    static const char *const reasons[] = {"", "a tie, since a win takes 1.05x and an interval above 1", "slower",
+                                          "too noisy to tell"};
+    if (!result->challenger)
+        return "the baseline stays: no other correct kernel came near it";
+    return arena_format(arena, "the baseline stays: the best other, %s, measured %s: %s", result->challenger,
+                        report_speedup(arena, &result->pairing), reasons[result->pairing.result]);
+}
+
+static void add_findings(Table *notes, const Workload *workload, const SearchResult *result,
+                         const SpeedOfLight *light) {
+    Arena *arena = notes->arena;
+    if (!result->promoted)
+        TABLE_ADD(notes, "result", report_loss(arena, result));
+    if (*result->baseline.params || result->baseline_note)
+        TABLE_ADD(notes, "baseline",
+                  arena_format(arena, "%s%s%s", result->baseline.params,
+                               *result->baseline.params && result->baseline_note ? "; " : "",
+                               result->baseline_note ? result->baseline_note : ""));
+    if (result->promoted && *result->winner.params)
+        TABLE_ADD(notes, "parameters", result->winner.params);
+    if (result->challenger)
+        TABLE_ADD(notes, "speedup", report_pairs(arena, &result->pairing));
+    TABLE_ADD(notes, "speed of light", report_light(arena, light));
+    TABLE_ADD(notes, "verified against", report_reference(workload));
+    if (*result->winner.verdict.libraries)
+        TABLE_ADD(notes, "libraries", result->winner.verdict.libraries);
+}
+
+void report_search(Text *text, const Workload *workload, const DeviceInfo *device, const SearchResult *result,
+                   const SpeedOfLight *light) {
+    Arena *arena = text->arena;
+    Table times = {arena, "llrll", .count = 0}, notes = {arena, "ll", .count = 0};
+    text_format(text, "%s\n\n", report_heading(arena, workload, device));
+    if (result->found) {
+        const Standing *baseline = &result->baseline, *winner = &result->winner;
+        TABLE_ADD(&times, "", "kernel", "time", "speedup", "of speed of light");
+        TABLE_ADD(&times, "baseline", baseline->name, arena_copy(arena, spell_seconds(baseline->seconds).text), "",
+                  report_fraction(arena, light, baseline->seconds));
+        TABLE_ADD(&times, "winner", winner->name, arena_copy(arena, spell_seconds(winner->seconds).text),
+                  result->promoted ? report_speedup(arena, &result->pairing) : "1.00x",
+                  report_fraction(arena, light, winner->seconds));
+        table_write(&times, text);
+        text_add(text, "\n");
+        add_findings(&notes, workload, result, light);
+    } else {
+        TABLE_ADD(&notes, "result", "no candidate was correct");
+    }
+    TABLE_ADD(&notes, "candidates", report_counts(arena, result));
+    for (int i = 0; i < result->warnings.count; i++)
+        TABLE_ADD(&notes, "warning", result->warnings.items[i]);
+    if (result->found || result->first_failure)
+        TABLE_ADD(&notes, result->found ? "source" : "first failure",
+                  result->found ? result->file : result->first_failure);
+    table_write(&notes, text);
+}

@@ -1,0 +1,170 @@
+// The end of a search. Screening's times only choose what to certify: the best of many noisy times flatters, so what
+// is reported is measured afresh.
+#include "base/file.h"
+#include "search/state.h"
+
+#include <inttypes.h>
+
+enum { FINALISTS = 4 };
+// Of the best score: below it a candidate is not timed again.
+#define CLOSE 0.9
+#define PAIRING_SECONDS 30
+
+static bool write_candidate(const Search *search, const Trial *trial, const char *stem, const char **path,
+                            Error *error) {
+    const Candidate candidate = {trial->family->space, trial->point};
+    const char *text = candidate_file(search->arena, &candidate, error);
+    const char *extension = language_info(candidate.space->kernel->language).extension;
+    *path = path_join(search->arena, search->options->folder, arena_format(search->arena, "%s%s", stem, extension));
+    return text && file_write_text(*path, text, error);
+}
+
+bool search_reject(Search *search, Trial *trial, const Verdict *verdict, Error *error) {
+    const Observer *observer = &search->options->observer;
+    const char *path, *name = trial_name(search, trial);
+    search->result->outcomes[trial->record.outcome]--;
+    search->result->outcomes[trial->record.outcome = verdict->outcome]++;
+    trial->record.score = 0;
+    family_score(trial->family, &trial->point, 0);
+    if (!search->result->first_failure)
+        search->result->first_failure =
+            arena_format(search->arena, "%s: %s: %s", name, outcome_name(verdict->outcome), verdict->detail);
+    if (trial == search->baseline)
+        search->baseline = NULL;
+    if (!store_add_certification(search->store, trial->record.id, verdict, error) ||
+        !write_candidate(search, trial, arena_format(search->arena, "rejected-%" PRId64, trial->record.id), &path,
+                         error))
+        return false;
+    observer->rejected(observer->context, name, path, verdict);
+    return true;
+}
+
+bool search_certify(Search *search, Trial *trial, bool timed, Error *error) {
+    if (trial->certification && (!timed || trial->certification->seconds > 0))
+        return true;
+    Verdict *verdict = ARENA_NEW(search->arena, Verdict, 1);
+    if (!trial_entrant(search, trial, error) ||
+        !judge_certify(search->judge, trial->entrant, random_fresh_seed(), -1, timed, verdict, error))
+        return false;
+    if (verdict->outcome)
+        return search_reject(search, trial, verdict, error);
+    trial->certification = verdict;
+    return store_add_certification(search->store, trial->record.id, verdict, error);
+}
+
+// The best but for the baseline and those listed.
+static Trial *next_best(const Search *search, Trial *const *taken, int count) {
+    Trial *best = NULL;
+    for (int i = 0; i < search->trial_count; i++) {
+        Trial *trial = search->trials[i];
+        bool open =
+            !trial->record.outcome && trial != search->baseline && (!best || trial->record.score > best->record.score);
+        for (int at = 0; at < count; at++)
+            open = open && taken[at] != trial;
+        best = open ? trial : best;
+    }
+    return best;
+}
+
+// Their scores came from few pairs, against different leaders.
+static bool rank_finalists(Search *search, Error *error) {
+    Trial *finalists[FINALISTS] = {search->leader}, *trial;
+    if (!search->leader || search->leader->record.outcome)
+        return true;
+    const double lead = search->leader->record.score;
+    for (int count = 1;
+         count < FINALISTS && (trial = next_best(search, finalists, count)) && trial->record.score > CLOSE * lead;
+         count++) {
+        double ratio;
+        search_show(search, "ranking the finalists");
+        if (crew_interrupts(search->toolkit->crew))
+            break;
+        if (!trial_entrant(search, trial, error) || !judge_challenge(search->judge, trial->entrant, &ratio, error))
+            return crew_interrupts(search->toolkit->crew) == 1;
+        trial->record.score = lead * ratio;
+        finalists[count] = trial;
+    }
+    return true;
+}
+
+static Standing standing_of(const Search *search, const Trial *trial, const Verdict *verdict) {
+    Arena *arena = search->arena;
+    const Candidate candidate = {trial->family->space, trial->point};
+    const Kernel *kernel = candidate.space->kernel;
+    Standing standing = {
+        kernel->name, trial->record.params, {0}, ARENA_NEW(arena, Value, kernel->parameter_count), verdict->seconds,
+        *verdict};
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        const Value value = candidate_value(&candidate, i);
+        strings_add(arena, &standing.parameter_names, kernel->parameters[i].name);
+        standing.parameter_values[i] = value.kind == VALUE_STRING ? value_string(arena_copy(arena, value.text)) : value;
+    }
+    return standing;
+}
+
+static bool declare(Search *search, const Trial *winner, const Verdict verdicts[2], Error *error) {
+    SearchResult *result = search->result;
+    const Family *first = search->families;
+    result->found = true;
+    result->promoted = winner != search->baseline;
+    result->baseline = standing_of(search, search->baseline, &verdicts[0]);
+    result->winner = standing_of(search, winner, &verdicts[result->promoted]);
+    if (search->baseline->family != first || !is_start(first, &search->baseline->point))
+        result->baseline_note =
+            arena_format(search->arena, "the baseline of %s failed, so the first correct kernel stands in for it",
+                         first->space->kernel->name);
+    else if (!first->space->start_given)
+        result->baseline_note = "the task names no `baseline`, so it is the first valid configuration";
+    return write_candidate(search, winner, arena_format(search->arena, "winner%s", search->options->suffix),
+                           &result->file, error);
+}
+
+// One try: it ends with a result, or with a trial rejected.
+static bool contest(Search *search, Trial *challenger, Error *error) {
+    SearchResult *result = search->result;
+    Trial *baseline = search->baseline, *const sides[] = {baseline, challenger};
+    Verdict verdicts[2];
+    search_show(search, "certifying the best");
+    if (!search_certify(search, challenger, false, error) || !trial_entrant(search, baseline, error))
+        return false;
+    if (challenger->record.outcome)
+        return true;
+    search_show(search, "timing the best against the baseline");
+    if (!judge_pair(search->judge, (Entrant *const[]){baseline->entrant, challenger->entrant}, random_fresh_seed(),
+                    (PairRule){.seconds = PAIRING_SECONDS}, &result->pairing, verdicts, error))
+        return false;
+    for (int side = 0; side < 2; side++)
+        if (verdicts[side].outcome)
+            return search_reject(search, sides[side], &verdicts[side], error);
+    if (!store_add_pairing(search->store, baseline->record.id, challenger->record.id,
+                           judge_clock_name(&search->options->judge), &result->pairing, error))
+        return false;
+    Trial *winner = result->pairing.result == RESULT_FASTER ? challenger : baseline;
+    if (!search_certify(search, winner, false, error))
+        return false;
+    if (winner->record.outcome)
+        return true;
+    result->challenger = trial_name(search, challenger);
+    return declare(search, winner, verdicts, error);
+}
+
+bool search_conclude(Search *search, Error *error) {
+    // A first interrupt ends the search, not this.
+    search->toolkit->crew->patience = 1;
+    bool done = rank_finalists(search, error);
+    while (done && !search->result->found &&
+           (search->baseline = search->baseline ? search->baseline : search_first_correct(search))) {
+        Trial *baseline = search->baseline, *challenger = next_best(search, NULL, 0);
+        if (judge_needs_oracle(search->judge))
+            break;
+        if (challenger && challenger->record.score > CLOSE * baseline->record.score) {
+            done = contest(search, challenger, error);
+            continue;
+        }
+        search_show(search, "certifying the baseline");
+        done = search_certify(search, baseline, true, error) &&
+               (baseline->record.outcome || declare(search, baseline, baseline->certification, error));
+    }
+    search->toolkit->crew->patience = 0;
+    return done;
+}

@@ -1,0 +1,233 @@
+// The search loop.
+#include "base/system.h"
+#include "generate/generator.h"
+#include "search/state.h"
+
+#include <math.h>
+
+enum { MOST_PENDING = 16, MOST_MACHINE_FAILURES = 3 };
+// A candidate must win by this much to take the lead, or noise alone would keep raising the scores.
+#define LEAD 1.02
+
+typedef struct {
+    Proposal proposal;
+    Entrant *entrant;
+} Pending;
+
+typedef struct {
+    Pending items[MOST_PENDING];
+    int count;
+} Queue;
+
+static bool add_family(Search *search, const Kernel *kernel, bool has_guess, Error *error) {
+    Space *space = space_create(kernel, search->workload, &search->toolkit->device.limits, error);
+    if (space)
+        search->families[search->family_count++] = (Family){search->arena, space, has_guess, .exhausted = false};
+    return space;
+}
+
+static bool add_families(Search *search, Error *error) {
+    const DeviceLimits *limits = &search->toolkit->device.limits;
+    const Kernel *own = search->workload->task->kernel;
+    if (own && own->language == limits->language && !add_family(search, own, false, error))
+        return false;
+    for (const Generator *const *generator = generators; *generator; generator++) {
+        const Kernel *kernel;
+        if (!generator_run(search->arena, *generator, search->workload, limits, &kernel, error) ||
+            (kernel && !add_family(search, kernel, true, error)))
+            return false;
+    }
+    return true;
+}
+
+// A family's share goes with how near its best is to the leader, and none is starved.
+static bool propose(Search *search, Proposal *proposal) {
+    for (;;) {
+        double total = 0;
+        proposal->family = NULL;
+        for (Family *family = search->families; family < search->families + search->family_count; family++) {
+            const double weight = search->leader ? fmax(pow(family->best / search->leader->record.score, 2), 0.15) : 1;
+            if (!family->exhausted && random_unit(&search->random) * (total += weight) <= weight)
+                proposal->family = family;
+        }
+        search->result->exhausted = !proposal->family;
+        if (!proposal->family || family_propose(proposal->family, &search->random, &proposal->point))
+            return proposal->family;
+    }
+}
+
+static bool is_interrupted(const Search *search) {
+    return crew_interrupts(search->toolkit->crew) > 0;
+}
+
+static bool has_time(const Search *search) {
+    return search->options->seconds <= 0 || search->spent < search->options->seconds;
+}
+
+static void fill_queue(Search *search, Queue *queue) {
+    const int width = MIN(builder_width(search->toolkit->builder), MOST_PENDING), most = search->options->evaluations;
+    // The baseline comes even with no budget, and the search waits for the starts' verdicts.
+    while (queue->count < width && (!most || search->trial_count + queue->count < most ||
+                                    (!search->baseline && !queue->count && search->owed_done < search->owed_count))) {
+        Proposal proposal;
+        Error error;
+        if (search->owed_done < search->owed_count)
+            proposal = search->owed[search->owed_done++];
+        else if (!has_time(search) || (search->trial_count < search->owed_count && queue->count) ||
+                 !propose(search, &proposal))
+            return;
+        Entrant *entrant = entrant_create(search->judge, &(Candidate){proposal.family->space, proposal.point}, &error);
+        if (!entrant) {
+            search_note(search, "skipping %s: %s",
+                        candidate_spell(search->arena, &(Candidate){proposal.family->space, proposal.point}),
+                        error.message);
+            continue;
+        }
+        queue->items[queue->count++] = (Pending){proposal, entrant};
+        builder_start(search->toolkit->builder, &entrant->job);
+    }
+}
+
+// With nothing else to go by, the first kernel that runs gives the answers.
+static bool find_oracle(Search *search, const Candidate *candidate, Verdict *verdict, Error *error) {
+    *verdict = (Verdict){0};
+    if (!judge_needs_oracle(search->judge))
+        return true;
+    entrant_free(search->oracle);
+    return (search->oracle = entrant_create(search->judge, candidate, error)) &&
+           judge_adopt_oracle(search->judge, search->oracle, verdict, error);
+}
+
+// The baseline is the first correct kernel, in the order of the starts. The user's own is certified at once, so
+// that a fault in it is told before the search.
+static bool consider_baseline(Search *search, Trial *trial, Error *error) {
+    const bool is_users = trial->family->space->kernel == search->workload->task->kernel;
+    if (search->baseline)
+        return true;
+    if (!trial->record.outcome && is_users) {
+        const double start = system_seconds();
+        search_show(search, "certifying the baseline");
+        if (!search_certify(search, trial, false, error))
+            return false;
+        search->last_recorded += system_seconds() - start;
+    } else if (trial->record.outcome && trial == search->trials[0]) {
+        search_note(search, "the baseline %s fails (%s): %s\nThe search goes on.", trial_name(search, trial),
+                    outcome_name(trial->record.outcome), trial->record.detail);
+    }
+    search->baseline = trial->record.outcome ? NULL : trial;
+    return true;
+}
+
+static bool record(Search *search, Pending *pending, const Verdict *verdict, double ratio, Error *error) {
+    Arena *arena = search->arena;
+    const DeviceInfo *device = &search->toolkit->device;
+    const Kernel *kernel = pending->proposal.family->space->kernel;
+    const double now = system_seconds();
+    const double score = verdict->outcome ? 0
+                         : search->leader ? search->leader->record.score * ratio
+                                          : 1 / verdict->seconds;
+    Record made = {0,
+                   arena_copy(arena, pending->entrant->key.hex),
+                   kernel->name,
+                   candidate_spell(arena, &pending->entrant->candidate),
+                   verdict->outcome,
+                   arena_copy(arena, verdict->detail),
+                   verdict->seconds,
+                   score,
+                   now - search->last_recorded};
+    search->last_recorded = now;
+    const char *environment = arena_format(arena, "%s; %s; %s", device->name, device->driver, device->compiler);
+    if (!store_add(search->store, search->workload, kernel->source, environment, verdict, &made, error))
+        return false;
+    Trial *trial = search_add_trial(search, pending->proposal.family, &pending->proposal.point, &made);
+    if (!consider_baseline(search, trial, error))
+        return false;
+    if (trial->record.outcome || (search->leader && ratio < LEAD))
+        return true;
+    // A new baseline may have come after others' verdicts.
+    if (!search->leader && search_best(search) != trial)
+        return search_set_leader(search, search_best(search), error);
+    entrant_free(trial->entrant);
+    trial->entrant = pending->entrant;
+    pending->entrant = NULL;
+    return search_set_leader(search, trial, error);
+}
+
+static bool judge_one(Search *search, Pending *pending, Error *error) {
+    Verdict verdict;
+    double ratio = 0;
+    builder_finish(search->toolkit->builder, &pending->entrant->job);
+    if (find_oracle(search, &pending->entrant->candidate, &verdict, error) &&
+        (verdict.outcome || judge_screen(search->judge, pending->entrant, &verdict, &ratio, error))) {
+        search->machine_failures = 0;
+        return record(search, pending, &verdict, ratio, error);
+    }
+    // The machine's failure says nothing of the candidate, so nothing is stored and a later run tries it again.
+    if (error->status != STATUS_MACHINE || ++search->machine_failures == MOST_MACHINE_FAILURES || !search->baseline)
+        return false;
+    search_note(search, "skipping a candidate: %s", error->message);
+    return true;
+}
+
+static bool explore(Search *search, Error *error) {
+    Queue queue = {0};
+    bool done = true;
+    const bool takes_turns = search->toolkit->device.limits.is_host;
+    search->last_recorded = system_seconds();
+    while (done && !is_interrupted(search)) {
+        search_show(search, NULL);
+        // A GPU is timed while the next candidates compile. A CPU must be quiet.
+        if (!takes_turns || !queue.count)
+            fill_queue(search, &queue);
+        for (int i = 0; takes_turns && i < queue.count; i++)
+            builder_finish(search->toolkit->builder, &queue.items[i].entrant->job);
+        if (!queue.count || (!has_time(search) && search->trial_count >= search->result->resumed + search->owed_count))
+            break;
+        done = judge_one(search, &queue.items[0], error);
+        entrant_free(queue.items[0].entrant);
+        memmove(queue.items, queue.items + 1, (size_t)--queue.count * sizeof *queue.items);
+    }
+    builder_cancel(search->toolkit->builder);
+    search->result->exhausted &= queue.count == 0;
+    for (int i = 0; i < queue.count; i++)
+        entrant_free(queue.items[i].entrant);
+    return done || is_interrupted(search);
+}
+
+// Sets up again what the verdicts of an earlier run had led to. A start that is still owed comes before any of them.
+static bool take_over(Search *search, Error *error) {
+    const bool first_is_owed = search->owed_count && search->owed->family == search->families &&
+                               is_start(search->families, &search->owed->point);
+    for (Trial *trial; !first_is_owed && !search->baseline && (trial = search_first_correct(search));) {
+        Verdict verdict;
+        if (!find_oracle(search, &(Candidate){trial->family->space, trial->point}, &verdict, error) ||
+            !(verdict.outcome ? search_reject(search, trial, &verdict, error)
+                              : consider_baseline(search, trial, error)))
+            return false;
+    }
+    return !search->baseline || search_set_leader(search, search_best(search), error);
+}
+
+bool search_run(Arena *arena, Toolkit *toolkit, Store *store, const Workload *workload, const SearchOptions *options,
+                SearchResult *result, Error *error) {
+    *result = (SearchResult){0};
+    Search search = {arena, toolkit, store, workload, options, result, .judge = NULL};
+    search_show(&search, "preparing the reference");
+    bool done = add_families(&search, error) &&
+                (search.judge = judge_create(toolkit, workload, &options->judge, error)) &&
+                search_resume(&search, error);
+    search.random = (Random){random_derive(options->seed, (uint64_t)search.trial_count)};
+    done = done && (take_over(&search, error) || is_interrupted(&search)) && explore(&search, error) &&
+           search_conclude(&search, error);
+    result->evaluated = search.trial_count;
+    result->interrupted = is_interrupted(&search);
+    for (int i = 0; search.judge && i < judge_warnings(search.judge)->count; i++)
+        strings_add(arena, &result->warnings, arena_copy(arena, judge_warnings(search.judge)->items[i]));
+    judge_free(search.judge);
+    entrant_free(search.oracle);
+    for (int i = 0; i < search.trial_count; i++)
+        entrant_free(search.trials[i]->entrant);
+    for (int i = 0; i < search.family_count; i++)
+        space_free(search.families[i].space);
+    return done;
+}

@@ -1,0 +1,66 @@
+-- The run database. Times are seconds for one call.
+CREATE TABLE run (
+    task TEXT NOT NULL,
+    identity TEXT NOT NULL -- a digest of the workloads and the kind of device
+);
+
+CREATE TABLE sources (
+    digest TEXT PRIMARY KEY,
+    text TEXT NOT NULL
+);
+
+-- One row for each candidate that was screened. Certification corrects the outcome of one that it rejects.
+CREATE TABLE verdicts (
+    id INTEGER PRIMARY KEY,
+    workload TEXT NOT NULL, -- its sizes
+    key TEXT NOT NULL,      -- a digest of all that the verdict depends on
+    kernel TEXT NOT NULL,   -- a file's name, or a generator's
+    source TEXT NOT NULL REFERENCES sources,
+    params TEXT NOT NULL,
+    environment TEXT NOT NULL, -- device, driver and compiler
+    outcome TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    confinement TEXT NOT NULL,
+    libraries TEXT NOT NULL,
+    launches INTEGER NOT NULL,
+    seconds REAL NOT NULL,
+    score REAL NOT NULL, -- its speed, as paired with the leader of the time; only ratios of scores mean anything
+    spent REAL NOT NULL  -- the seconds of the budget that it took
+);
+CREATE INDEX verdicts_by_workload ON verdicts (workload);
+
+CREATE TABLE certifications (
+    id INTEGER PRIMARY KEY,
+    verdict INTEGER NOT NULL REFERENCES verdicts,
+    seed INTEGER NOT NULL,
+    outcome TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    confinement TEXT NOT NULL
+);
+
+CREATE TABLE pairings (
+    id INTEGER PRIMARY KEY,
+    baseline INTEGER NOT NULL REFERENCES verdicts,
+    candidate INTEGER NOT NULL REFERENCES verdicts,
+    clock TEXT NOT NULL, -- device or end-to-end
+    result TEXT NOT NULL,
+    speedup REAL NOT NULL,
+    low REAL NOT NULL,
+    high REAL NOT NULL,
+    spread REAL NOT NULL
+);
+
+CREATE TABLE samples (
+    pairing INTEGER NOT NULL REFERENCES pairings,
+    pair INTEGER NOT NULL,
+    side TEXT NOT NULL, -- baseline or candidate
+    seconds REAL NOT NULL,
+    least_seconds REAL NOT NULL, -- that the judge's own clock allows
+    calls INTEGER NOT NULL,
+    flushed_bytes INTEGER NOT NULL,
+    checked INTEGER NOT NULL,
+    megahertz_before INTEGER NOT NULL, -- 0 where the device has no NVML
+    reasons_before INTEGER NOT NULL,
+    megahertz_after INTEGER NOT NULL,
+    reasons_after INTEGER NOT NULL
+);

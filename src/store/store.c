@@ -1,0 +1,231 @@
+#include "store/store.h"
+
+#include "base/embedded.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <stdarg.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { APPLICATION_ID = 0x686f6e65 };
+
+// The first failure sticks, as a worker's trouble does.
+struct Store {
+    Arena *arena;
+    const char *path;
+    int lock;
+    sqlite3 *database;
+    int result;
+    char problem[256];
+};
+
+static void note(Store *store, int result) {
+    if (store->result == SQLITE_OK && result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
+        store->result = result;
+        copy_string(store->problem, sizeof store->problem, sqlite3_errmsg(store->database));
+    }
+}
+
+static bool check(Store *store, Error *error) {
+    const int result = store->result;
+    if (result == SQLITE_OK)
+        return true;
+    sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
+    store->result = SQLITE_OK;
+    if (result == SQLITE_NOTADB || result == SQLITE_CORRUPT || result == SQLITE_ERROR)
+        return FAIL(error, STATUS_INPUT, "%s is damaged, or is not a run of hone's (%s); choose another --out",
+                    store->path, store->problem);
+    return FAIL(error, STATUS_MACHINE, "cannot use %s: %s", store->path, store->problem);
+}
+
+static void execute(Store *store, const char *sql) {
+    if (store->result == SQLITE_OK)
+        note(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
+}
+
+// `kinds` has a letter for each value: t for text, i for int64_t, r for double.
+static sqlite3_stmt *prepare(Store *store, const char *sql, const char *kinds, va_list values) {
+    sqlite3_stmt *statement = NULL;
+    if (store->result == SQLITE_OK)
+        note(store, sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL));
+    for (int i = 0; statement && kinds[i]; i++)
+        note(store, kinds[i] == 't'
+                        ? sqlite3_bind_text(statement, i + 1, va_arg(values, const char *), -1, SQLITE_STATIC)
+                    : kinds[i] == 'i' ? sqlite3_bind_int64(statement, i + 1, va_arg(values, int64_t))
+                                      : sqlite3_bind_double(statement, i + 1, va_arg(values, double)));
+    return statement;
+}
+
+static sqlite3_stmt *query(Store *store, const char *sql, const char *kinds, ...) {
+    va_list values;
+    va_start(values, kinds);
+    sqlite3_stmt *statement = prepare(store, sql, kinds, values);
+    va_end(values);
+    return statement;
+}
+
+// Finalizes the statement after its last row.
+static bool next_row(Store *store, sqlite3_stmt *statement) {
+    const int result = statement ? sqlite3_step(statement) : SQLITE_DONE;
+    note(store, result);
+    if (result != SQLITE_ROW)
+        sqlite3_finalize(statement);
+    return result == SQLITE_ROW;
+}
+
+// Returns the id of the row that it inserted.
+static int64_t change(Store *store, const char *sql, const char *kinds, ...) {
+    va_list values;
+    va_start(values, kinds);
+    next_row(store, prepare(store, sql, kinds, values));
+    va_end(values);
+    return sqlite3_last_insert_rowid(store->database);
+}
+
+static const char *text_at(Arena *arena, sqlite3_stmt *statement, int column) {
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    char *copy = arena_copy(arena, text ? text : "");
+    make_printable(copy);
+    return copy;
+}
+
+static int64_t number_from(Store *store, const char *sql) {
+    int64_t number = 0;
+    for (sqlite3_stmt *statement = query(store, sql, ""); next_row(store, statement);)
+        number = sqlite3_column_int64(statement, 0);
+    return number;
+}
+
+static bool create_or_check(Store *store, const char *task, const char *identity, Error *error) {
+    // A rollback journal, since a write-ahead log is unsafe on NFS.
+    execute(store, "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = OFF");
+    if (number_from(store, "SELECT count(*) FROM sqlite_master") == 0) {
+        execute(store, arena_format(store->arena, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                    APPLICATION_ID, STORE_VERSION));
+        execute(store, embedded_text("schema.sql"));
+        change(store, "INSERT INTO run VALUES (?, ?)", "tt", task, identity);
+        execute(store, "COMMIT");
+    }
+    const int64_t application = number_from(store, "PRAGMA application_id"),
+                  version = number_from(store, "PRAGMA user_version");
+    if (!check(store, error))
+        return false;
+    if (application != APPLICATION_ID)
+        return FAIL(error, STATUS_INPUT, "%s is not a run of hone's; choose another --out", store->path);
+    if (version > STORE_VERSION)
+        return FAIL(error, STATUS_INPUT, "%s was written by a newer hone (format %d; this one reads %d)", store->path,
+                    (int)version, STORE_VERSION);
+    const char *other = NULL;
+    for (sqlite3_stmt *statement = query(store, "SELECT task FROM run WHERE identity != ?", "t", identity);
+         next_row(store, statement);)
+        other = text_at(store->arena, statement, 0);
+    if (other)
+        return FAIL(error, STATUS_INPUT,
+                    "%s holds a run of a different task (%s): its sizes, tensors, operation, tolerance or kind of "
+                    "device differ. Choose another --out, or remove that folder",
+                    path_folder(store->arena, store->path), other);
+    return check(store, error);
+}
+
+Store *store_open(const char *folder, const char *task, const char *identity, Error *error) {
+    if (!folder_make(folder, error))
+        return NULL;
+    Arena *arena = arena_create();
+    Store *store = ARENA_NEW(arena, Store, 1);
+    // With "./", a folder whose name begins with "file:" is not taken for a URI.
+    const char *path = arena_format(arena, "%s%s/run.db", starts_with(folder, "file:") ? "./" : "", folder);
+    *store = (Store){arena, path, open(path_join(arena, folder, "run.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666),
+                     .result = SQLITE_OK};
+    if (store->lock >= 0 && flock(store->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        error_set(error, STATUS_INPUT, "another hone is working in %s; wait for it, or choose another --out", folder);
+    } else {
+        note(store, sqlite3_open_v2(path, &store->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL));
+        sqlite3_busy_timeout(store->database, 30000);
+        if (create_or_check(store, task, identity, error))
+            return store;
+    }
+    store_free(store);
+    return NULL;
+}
+
+void store_free(Store *store) {
+    if (!store)
+        return;
+    sqlite3_close(store->database);
+    if (store->lock >= 0)
+        close(store->lock);
+    arena_free(store->arena);
+}
+
+bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error) {
+    *records = (Records){0};
+    sqlite3_stmt *row = query(store,
+                              "SELECT id, key, kernel, params, outcome, detail, seconds, score, spent FROM verdicts "
+                              "WHERE workload = ? ORDER BY id",
+                              "t", workload->label);
+    while (next_row(store, row)) {
+        const char *name = text_at(arena, row, 4);
+        Outcome outcome = 0;
+        while (outcome < OUTCOME_COUNT - 1 && !same(name, outcome_name(outcome)))
+            outcome++;
+        *ARENA_PUSH(arena, records->items, records->count) = (Record){sqlite3_column_int64(row, 0),
+                                                                      text_at(arena, row, 1),
+                                                                      text_at(arena, row, 2),
+                                                                      text_at(arena, row, 3),
+                                                                      outcome,
+                                                                      text_at(arena, row, 5),
+                                                                      sqlite3_column_double(row, 6),
+                                                                      sqlite3_column_double(row, 7),
+                                                                      sqlite3_column_double(row, 8)};
+    }
+    return check(store, error);
+}
+
+bool store_add(Store *store, const Workload *workload, const char *source, const char *environment,
+               const Verdict *verdict, Record *record, Error *error) {
+    Digester digester = digester_start();
+    digester_add_text(&digester, source);
+    const Digest digest = digester_finish(&digester);
+    execute(store, "BEGIN IMMEDIATE");
+    change(store, "INSERT OR IGNORE INTO sources VALUES (?, ?)", "tt", digest.hex, source);
+    record->id =
+        change(store, "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "ttttttttttirrr",
+               workload->label, record->key, record->kernel, digest.hex, record->params, environment,
+               outcome_name(record->outcome), record->detail, verdict->confinement, verdict->libraries,
+               (int64_t)verdict->launch_count, record->seconds, record->score, record->spent);
+    execute(store, "COMMIT");
+    return check(store, error);
+}
+
+bool store_add_certification(Store *store, int64_t record, const Verdict *verdict, Error *error) {
+    const char *outcome = outcome_name(verdict->outcome);
+    execute(store, "BEGIN IMMEDIATE");
+    change(store, "INSERT INTO certifications VALUES (NULL, ?, ?, ?, ?, ?)", "iittt", record, (int64_t)verdict->seed,
+           outcome, verdict->detail, verdict->confinement);
+    if (verdict->outcome)
+        change(store, "UPDATE verdicts SET outcome = ?, detail = ?, score = 0 WHERE id = ?", "tti", outcome,
+               verdict->detail, record);
+    execute(store, "COMMIT");
+    return check(store, error);
+}
+
+bool store_add_pairing(Store *store, int64_t baseline, int64_t candidate, const char *clock, const Pairing *pairing,
+                       Error *error) {
+    execute(store, "BEGIN IMMEDIATE");
+    const int64_t id = change(store, "INSERT INTO pairings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", "iittrrrr", baseline,
+                              candidate, clock, pair_result_name(pairing->result), pairing->speedup, pairing->low,
+                              pairing->high, pairing->spread);
+    for (int i = 0; i < 2 * pairing->count; i++) {
+        const Sample *sample = &(i % 2 ? pairing->candidate : pairing->baseline)[i / 2];
+        change(store, "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "iitrriiiiiii", id,
+               (int64_t)(i / 2), i % 2 ? "candidate" : "baseline", sample->seconds, sample->own_seconds,
+               (int64_t)sample->calls, sample->flushed_bytes, (int64_t)sample->checked,
+               (int64_t)sample->before.megahertz, (int64_t)sample->before.reasons, (int64_t)sample->after.megahertz,
+               (int64_t)sample->after.reasons);
+    }
+    execute(store, "COMMIT");
+    return check(store, error);
+}

@@ -1,0 +1,39 @@
+// The run database: every verdict, written at once, in a folder that one process holds at a time.
+#ifndef HONE_STORE_STORE_H
+#define HONE_STORE_STORE_H
+
+#include "task/verdict.h"
+
+enum { STORE_VERSION = 1 };
+
+typedef struct Store Store;
+
+// A screened candidate.
+typedef struct {
+    int64_t id;
+    const char *key, *kernel, *params;
+    Outcome outcome;
+    const char *detail;
+    double seconds, score, spent;
+} Record;
+
+typedef struct {
+    Record *items;
+    int count;
+} Records;
+
+// Makes the folder and the database, or opens those of an earlier run with the same `identity`.
+Store *store_open(const char *folder, const char *task, const char *identity, Error *error);
+void store_free(Store *store);
+
+// In the order in which they were added.
+bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error);
+// Sets the record's id.
+bool store_add(Store *store, const Workload *workload, const char *source, const char *environment,
+               const Verdict *verdict, Record *record, Error *error);
+// A rejection also becomes the record's outcome.
+bool store_add_certification(Store *store, int64_t record, const Verdict *verdict, Error *error);
+bool store_add_pairing(Store *store, int64_t baseline, int64_t candidate, const char *clock, const Pairing *pairing,
+                       Error *error);
+
+#endif

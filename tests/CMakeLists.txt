@@ -1,0 +1,80 @@
+# Each tests/FOLDER/test_NAME.c is a cmocka program, and each tests/FOLDER/test_NAME.py a pytest file. A folder with
+# its own CMakeLists.txt describes itself.
+find_library(CMOCKA cmocka REQUIRED)
+set(HONE_PYTHON python3 CACHE STRING "A Python with pytest and PyTorch")
+
+# Tests neither read nor fill the user's own cache and settings.
+set(test_environment
+    XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/no-settings
+    HONE_BUILD=${PROJECT_BINARY_DIR} HONE_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1
+    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC hone_core ${CMOCKA})
+
+function(hone_test_program name)
+    add_executable(${name} ${ARGN})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests BUILD_RPATH "$ORIGIN")
+    target_link_libraries(${name} PRIVATE test_support)
+endfunction()
+
+# hone_test(NAME [ENVIRONMENT A=B...] COMMAND ...). Exit status 77 is a skip.
+function(hone_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ENVIRONMENT;COMMAND")
+    add_test(NAME ${name} COMMAND ${test_COMMAND})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${test_ENVIRONMENT}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+# Runs a program once for each kind of device. CUDA is the stand-in driver here, and a real GPU under check-gpu.
+function(hone_test_on_devices name)
+    hone_test(${name}.cpu ENVIRONMENT HONE_TEST_DEVICE=cpu COMMAND ${name})
+    hone_test(${name}.opencl ENVIRONMENT HONE_TEST_DEVICE=opencl COMMAND ${name})
+    if(TARGET stand_in_cuda)
+        hone_test(${name}.cuda_stand_in COMMAND ${name} ENVIRONMENT HONE_TEST_DEVICE=cuda HONE_CUDA_PTX=1
+                  LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand_in:$ENV{LD_LIBRARY_PATH})
+    endif()
+    set_property(GLOBAL APPEND PROPERTY device_tests ${name})
+endfunction()
+
+add_subdirectory(stand_in)
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+list(TRANSFORM folders REPLACE "/.*" "")
+foreach(folder IN LISTS folders)
+    if(NOT folder STREQUAL stand_in)
+        add_subdirectory(${folder})
+    endif()
+endforeach()
+
+# A name that ends in _on_device is run for each kind of device.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c */test_*.py)
+foreach(source IN LISTS sources)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(name ${source} NAME_WE)
+    if(folder IN_LIST folders)
+        continue()
+    elseif(source MATCHES "py$")
+        hone_test(${name} COMMAND ${HONE_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+        continue()
+    endif()
+    hone_test_program(${name} ${source})
+    if(name MATCHES "_on_device$")
+        hone_test_on_devices(${name})
+    else()
+        hone_test(${name} COMMAND ${name})
+    endif()
+endforeach()
+
+# Everything that needs a GPU, in one folder that another machine can run.
+get_property(device_tests GLOBAL PROPERTY device_tests)
+set(bundle ${PROJECT_SOURCE_DIR}/build/check-gpu)
+set(programs ${device_tests})
+list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>")
+get_filename_component(cmocka_file ${CMOCKA} REALPATH)
+add_custom_target(check-gpu DEPENDS hone ${device_tests} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${bundle}
+    COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/examples ${bundle}/examples
+    COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/gallery ${bundle}/tests/gallery
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:hone> ${programs} ${CMAKE_CURRENT_SOURCE_DIR}/gpu/run ${bundle}
+    COMMAND ${CMAKE_COMMAND} -E copy ${cmocka_file} ${bundle}/libcmocka.so.0)
