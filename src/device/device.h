@@ -33,6 +33,8 @@ typedef struct {
     Strings flags;
     Strings entries;    // the functions that will be launched
     Strings signatures; // for each, the kinds of its arguments, one letter each
+    // On OpenCL, each shape of launch as "x-y-z:width": a block's sizes, and the most threads along any axis.
+    Strings shapes;
 } Build;
 
 // Each back end has its own.

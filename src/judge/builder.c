@@ -40,7 +40,7 @@ int builder_width(const Builder *builder) {
 
 // The source, then every list, as terminated strings.
 static void add_build(Text *text, const Build *build) {
-    const Strings *const lists[] = {&build->macros, &build->flags, &build->entries, &build->signatures};
+    const Strings *const lists[] = {&build->macros, &build->flags, &build->entries, &build->signatures, &build->shapes};
     text_add_part(text, build->source, strlen(build->source) + 1);
     for (int list = 0; list < COUNT_OF(lists); list++)
         for (int i = 0; i < lists[list]->count; i++)
@@ -61,7 +61,7 @@ static void set_key(Job *job, const DeviceInfo *device) {
                                   getenv("CUDA_HOME"),
                                   getenv("POCL_EXTRA_BUILD_FLAGS"),
                                   build->source};
-    const Strings *const lists[] = {&build->macros, &build->flags, &build->entries, &build->signatures};
+    const Strings *const lists[] = {&build->macros, &build->flags, &build->entries, &build->signatures, &build->shapes};
     Digester digester = digester_start();
     for (int i = 0; i < COUNT_OF(fields); i++)
         digester_add_text(&digester, fields[i] ? fields[i] : "");
@@ -82,11 +82,25 @@ static void add_entry(Job *job, const char *entry, const char *signature) {
     strings_add(job->arena, &build->signatures, signature);
 }
 
+// Only a driver on the host compiles for a shape; elsewhere, candidates that differ in nothing else share a binary.
+static void add_shape(Job *job, const DeviceInfo *device, const Geometry *geometry) {
+    if (device->limits.language != LANGUAGE_OPENCL || !device->limits.is_host)
+        return;
+    const int64_t *block = geometry->block, *grid = geometry->grid;
+    const int64_t width = MAX(MAX(block[0] * grid[0], block[1] * grid[1]), block[2] * grid[2]);
+    const char *shape = arena_format(job->arena, "%d-%d-%d:%d", (int)block[0], (int)block[1], (int)block[2],
+                                     (int)MIN(width, INT32_MAX));
+    if (!strings_have(&job->build.shapes, shape))
+        strings_add(job->arena, &job->build.shapes, shape);
+}
+
 Job job_for_source(Arena *arena, const DeviceInfo *device, const char *source, const char *entries_with_signatures) {
     Job job = {arena, .build.source = source};
     const Strings words = strings_split(arena, entries_with_signatures, ": ");
     for (int i = 0; i + 1 < words.count; i += 2)
         add_entry(&job, words.items[i], words.items[i + 1]);
+    // As toolkit_geometry launches them.
+    add_shape(&job, device, &(Geometry){{1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 0});
     set_key(&job, device);
     return job;
 }
@@ -101,6 +115,7 @@ Job job_for_plan(Arena *arena, const DeviceInfo *device, const Plan *plan, const
         for (int i = 0; i < launch->argument_count; i++)
             signature[i] = (char)passing_of(&launch->arguments[i], workload->tensors);
         add_entry(&job, launch->entry, signature);
+        add_shape(&job, device, &launch->geometry);
     }
     set_key(&job, device);
     return job;

@@ -63,6 +63,10 @@ static DeviceStatus compile(Server *server) {
     build.flags = take_strings(server->arena, &at, server->request.b);
     build.entries = take_strings(server->arena, &at, server->request.c);
     build.signatures = take_strings(server->arena, &at, server->request.c);
+    while (at < server->payload + server->request.payload_bytes) {
+        strings_add(server->arena, &build.shapes, at);
+        at += strlen(at) + 1;
+    }
     return server->backend->compile((const DeviceInfo *)server->payload, &build, server->arena, &server->answer,
                                     &server->error);
 }

@@ -1,6 +1,8 @@
 // Compiles OpenCL kernels to the driver's own binaries.
 #include "device/opencl/runtime.h"
 
+#include <stdlib.h>
+
 static DeviceStatus refuse(const Runtime *runtime, cl_program program, cl_int result, Arena *arena, Error *error) {
     size_t size = 0;
     runtime->clGetProgramBuildInfo(program, runtime->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
@@ -9,10 +11,34 @@ static DeviceStatus refuse(const Runtime *runtime, cl_program program, cl_int re
     return *log ? DEVICE_FAIL(error, DEVICE_REFUSED, "%s", log) : runtime_check(result, "compiling", error);
 }
 
+// PoCL compiles a kernel again for each shape that it is launched in, in every process, and within the time limit of a
+// call. Told the shapes, it puts those versions in the binary. Other drivers ignore this.
+static void announce_shapes(Arena *arena, const Strings *shapes) {
+    enum { SMALL_GRID = 65535 };
+    Strings variants = {0};
+    Text list = text_start(arena);
+    for (int i = 0; i < shapes->count; i++) {
+        const char *shape = shapes->items[i], *colon = strchr(shape, ':');
+        const bool small = strtoll(colon + 1, NULL, 10) < SMALL_GRID;
+        const char *variant =
+            arena_format(arena, "%.*s-goffs0%s", (int)(colon - shape), shape, small ? "-smallgrid" : "");
+        if (strings_have(&variants, variant))
+            continue;
+        strings_add(arena, &variants, variant);
+        text_separate(&list, ",");
+        text_add(&list, variant);
+    }
+    if (list.length)
+        setenv("POCL_BINARY_SPECIALIZE_WG", list.data, 1);
+    else
+        unsetenv("POCL_BINARY_SPECIALIZE_WG");
+}
+
 DeviceStatus opencl_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error) {
     Runtime runtime;
     if (runtime_connect(&runtime, info->index, error))
         return DEVICE_LACKING;
+    announce_shapes(arena, &build->shapes);
     // Macros go into the source, since drivers split their options at spaces.
     Text source = text_start(arena), options = text_start(arena);
     for (int i = 0; i < build->macros.count; i++) {

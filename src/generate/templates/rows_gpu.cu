@@ -122,6 +122,9 @@ $after;
 //@ kernel
 #if HOLD || ITEMS <= 8
 #define ITEM_LOOP UNROLLED
+#elif THREADS < 32
+// So few threads on a long row are a CPU's, whose compiler would go on unrolling for half a minute.
+#define ITEM_LOOP _Pragma("unroll 1")
 #else
 #define ITEM_LOOP _Pragma("unroll 4")
 #endif
