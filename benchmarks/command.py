@@ -1,0 +1,18 @@
+"""Runs the built hone for the benchmarks."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+HONE = os.environ.get("HONE", str(ROOT / "build" / "hone"))
+
+
+def hone(*arguments: str | Path) -> Any:
+    """The JSON of the command's first workload."""
+    done = subprocess.run([HONE, *arguments, "--json", "--quiet"], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"hone exited with {done.returncode}: {done.stderr}{done.stdout[:2000]}")
+    return json.loads(done.stdout)["workloads"][0]
