@@ -103,3 +103,14 @@ def test_the_library_exports_only_its_own_prefix(user):
     listing = subprocess.check_output(["nm", "-g", "--defined-only", user.build / "libhone.a"], text=True)
     symbols = re.findall(r" [A-Z] (\S+)", listing)
     assert symbols and all(symbol.startswith("hone_") for symbol in symbols)
+
+
+def test_the_tasks_in_the_manual_are_valid(user):
+    pages = [user.source / "README.md", *sorted(user.source.glob("docs/*.md"))]
+    blocks = [block for page in pages for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)]
+    tasks = [block for block in blocks if "outputs:" in block]
+    assert len(tasks) >= 3
+    for task in tasks:
+        # Reading comes before the device is looked for, so status 3 shows that the file was understood.
+        device = "cuda:63" if ".cu" in task else "opencl:63"
+        user.run("verify", user.write("examples/manual.yaml", task), "--device", device, status=3)
