@@ -80,8 +80,10 @@ void remote_transfer(Worker *to, const Spot *target, Worker *from, const Spot *s
         const int64_t piece = MIN(bytes - done, EXCHANGE_BYTES);
         if (!ask(from, REQUEST_READ, source->region.handle, source->offset + done, piece, 0) ||
             !ask(to, REQUEST_WRITE, target->region.handle, target->offset + done, piece, 0))
-            return;
+            break;
     }
+    // Candidates share the exchange, and a reference kernel's answers pass through it.
+    memset(to->crew->exchange, 0xff, (size_t)MIN(bytes, EXCHANGE_BYTES));
 }
 
 bool remote_allocate_shared(Worker *worker, int64_t bytes, Region *region, SharedHandle *handle) {
