@@ -109,7 +109,7 @@ static bool confine_calls(const Confinement *confinement) {
         filter, EPERM,
         // Other processes, and leaving the group that the keeper ends.
         "ptrace process_vm_readv process_vm_writev process_madvise kcmp pidfd_getfd pidfd_send_signal tkill "
-        "setsid setpgid setpriority ioprio_set unshare setns "
+        "setsid setpgid setpriority ioprio_set unshare setns migrate_pages move_pages "
         // Channels that Landlock does not see.
         "connect accept accept4 shmget shmat shmctl msgget msgsnd msgrcv msgctl semget semop semtimedop semctl "
         "mq_open mq_unlink add_key request_key keyctl io_uring_setup bpf perf_event_open userfaultfd syslog "
@@ -132,7 +132,17 @@ static bool confine_calls(const Confinement *confinement) {
     const int signallers[] = {SCMP_SYS(kill), SCMP_SYS(tgkill), SCMP_SYS(rt_sigqueueinfo), SCMP_SYS(rt_tgsigqueueinfo)};
     for (int i = 0; i < COUNT_OF(signallers); i++)
         failures += deny_if(filter, signallers[i], SCMP_A0(SCMP_CMP_NE, (scmp_datum_t)getpid()));
-    failures += deny_if(filter, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0));
+    // These could slow the baseline's worker down.
+    const int adjusters[] = {SCMP_SYS(prlimit64), SCMP_SYS(sched_setscheduler), SCMP_SYS(sched_setparam),
+                             SCMP_SYS(sched_setattr)};
+    for (int i = 0; i < COUNT_OF(adjusters); i++)
+        failures += deny_if(filter, adjusters[i], SCMP_A0(SCMP_CMP_NE, 0));
+    // A timer's SIGCONT would wake a suspended worker in the middle of another's measurement.
+    if (confinement->language == LANGUAGE_C)
+        failures += deny_all(filter, EPERM, "timer_create");
+    // The owner of a descriptor is sent signals.
+    failures += deny_if(filter, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_MASKED_EQ, 0xffffffff, FIOSETOWN));
+    failures += deny_if(filter, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_MASKED_EQ, 0xffffffff, SIOCSPGRP));
     failures += deny_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_MASKED_EQ, 0xffffffff, F_SETOWN));
     failures += deny_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_MASKED_EQ, 0xffffffff, F_SETOWN_EX));
     // Otherwise some kernels turn speculative store bypass off for the process, which changes its times.
