@@ -30,11 +30,13 @@ static int64_t number_at(char **argv, int at) {
 }
 
 // The sanitizer runs this program again, as "sanitized", and needs more of the system than confinement leaves.
+// It would count as errors the driver's refusals that hone expects, as when asking for an argument past the last.
 static _Noreturn void become_sanitizer(char **argv) {
     char self[PATH_MAX] = "";
     if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
-        execlp("compute-sanitizer", "compute-sanitizer", "--tool", argv[MODE_AT], "--error-exitcode", "86", self,
-               WORKER_FLAG, argv[LANGUAGE_AT], argv[ROLE_AT], "sanitized", argv[MEMORY_AT], (char *)NULL);
+        execlp("compute-sanitizer", "compute-sanitizer", "--tool", argv[MODE_AT], "--error-exitcode", "86",
+               "--report-api-errors", "no", self, WORKER_FLAG, argv[LANGUAGE_AT], argv[ROLE_AT], "sanitized",
+               argv[MEMORY_AT], (char *)NULL);
     _exit(127);
 }
 
