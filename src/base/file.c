@@ -119,7 +119,10 @@ bool folder_make(const char *path, Error *error) {
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
+    (void)walk;
+    // A folder can be made that takes files but cannot be listed.
+    if (kind == FTW_DNR && !(status->st_mode & S_IRUSR) && chmod(path, S_IRWXU) == 0)
+        folder_remove(path);
     remove(path);
     return 0;
 }
