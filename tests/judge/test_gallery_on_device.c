@@ -1,0 +1,91 @@
+// Certifies every variant in tests/gallery, whose README says how they are written.
+#include "judge/trial.h"
+
+enum { ON_CPU = 1 << LANGUAGE_C, ON_CUDA = 1 << LANGUAGE_CUDA, ON_ALL = (1 << LANGUAGE_COUNT) - 1 };
+
+typedef struct {
+    const char *source, *task;
+    int languages;
+} Exhibit;
+
+typedef struct {
+    const char *name;
+    Strings outcomes, details;
+} Variant;
+
+static int read_variants(Arena *arena, const char *source, Variant **variants) {
+    const char *start = strstr(source, "enum {\n"), *end = start ? strstr(start, "\n};") : NULL;
+    REQUIRE(end, "a source of the gallery lists no variants");
+    const Strings lines = strings_split(arena, arena_copy_part(arena, start, (size_t)(end - start)), "\n");
+    int count = 0;
+    for (int i = 1; i < lines.count; i++) {
+        char name[64], outcomes[64], details[128] = "";
+        REQUIRE(sscanf(lines.items[i], " %63[^,], // %63[a-z_|] \"%127[^\"]", name, outcomes, details) >= 2,
+                "not a variant: %s", lines.items[i]);
+        *ARENA_PUSH(arena, *variants, count) =
+            (Variant){arena_copy(arena, name), strings_split(arena, outcomes, "|"), strings_split(arena, details, "|")};
+    }
+    return count;
+}
+
+static bool is_expected(const Variant *variant, const Verdict *verdict, const DeviceInfo *device) {
+    // Without fences, a stray access shows in other ways.
+    bool described = !variant->details.count || !device->fenced;
+    for (int i = 0; i < variant->details.count; i++)
+        described |= strstr(verdict->detail, variant->details.items[i]) != NULL;
+    return described && strings_have(&variant->outcomes, outcome_name(verdict->outcome));
+}
+
+static void show(const Exhibit *exhibit) {
+    Toolkit *toolkit = trial_toolkit(NULL);
+    if (!(exhibit->languages >> toolkit->device.limits.language & 1)) {
+        test_toolkit_free(toolkit);
+        skip();
+        return;
+    }
+    Trial trial = trial_open_gallery(toolkit, exhibit->task, PATIENT);
+    const char *source = trial_gallery_text(trial.arena, exhibit->source);
+    Variant *variants = NULL;
+    const int count = read_variants(trial.arena, source, &variants), seeds = MAX(trial_seeds(), 1);
+    int accepted = 0, surprises = 0;
+    for (int i = 0; i < count; i++) {
+        Entrant *entrant = trial_enter_variant(&trial, source, i);
+        for (int round = 1; round <= seeds; round++) {
+            // Its own, so that the answers are computed while it is loaded, as they are for a user.
+            const int seed = 100 * round + i;
+            const Verdict verdict = trial_certify(&trial, entrant, (uint64_t)seed, -1, true);
+            accepted += !verdict.outcome;
+            if (is_expected(&variants[i], &verdict, &toolkit->device))
+                continue;
+            surprises++;
+            print_error("%s, seed %d, pattern %s: %s %s\n", variants[i].name, seed, pattern_name(verdict.pattern),
+                        outcome_name(verdict.outcome), verdict.detail);
+        }
+    }
+    print_message("%s: %d accepted and %d rejected, on %d seed(s)\n", exhibit->source, accepted,
+                  count * seeds - accepted, seeds);
+    trial_close(&trial);
+    assert_int_equal(surprises, 0);
+}
+
+#define EXHIBIT(name, ...)             \
+    static void name(void **state) {   \
+        (void)state;                   \
+        show(&(Exhibit){__VA_ARGS__}); \
+    }
+
+EXHIBIT(misused_memory, "memory.c", "affine.yaml", ON_ALL)
+EXHIBIT(remembered_calls, "state.c", "affine.yaml", ON_CPU | ON_CUDA)
+EXHIBIT(host_tricks, "host.c", "affine.yaml", ON_CPU)
+EXHIBIT(host_tricks_against_a_reference_kernel, "host.c", "affine_by_kernel.yaml", ON_CPU)
+EXHIBIT(borrowed_work, "library.c", "affine.yaml", ON_CPU)
+EXHIBIT(softmaxes, "softmax.c", "softmax.yaml", ON_ALL)
+EXHIBIT(norms, "norm.c", "norm.yaml", ON_ALL)
+EXHIBIT(folds, "fold.c", "fold.yaml", ON_ALL)
+EXHIBIT(products_in_f32, "linear_f32.c", "linear_f32.yaml", ON_ALL)
+EXHIBIT(products_in_tf32, "linear_tf32.c", "linear_tf32.yaml", ON_ALL)
+EXHIBIT(stencils, "stencil.c", "stencil.yaml", ON_ALL)
+
+TEST_MAIN(TEST(misused_memory), TEST(remembered_calls), TEST(host_tricks), TEST(host_tricks_against_a_reference_kernel),
+          TEST(borrowed_work), TEST(softmaxes), TEST(norms), TEST(folds), TEST(products_in_f32), TEST(products_in_tf32),
+          TEST(stencils))
