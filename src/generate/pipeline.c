@@ -57,7 +57,7 @@ static const Step *lower_leaf(Pipeline *pipeline, const Node *node, const Access
         return varying ? step_apply(pipeline, OP_ADD, TYPE_I64, fixed, varying, NULL) : fixed;
     const Tensor *tensor = &pipeline->workload->tensors[node->integer];
     const Access own = dense_access(pipeline, true);
-    if (tensor->is_output && (memcmp(access, &own, sizeof own) != 0 || (!varying && pipeline->reduces)))
+    if (tensor->is_output && memcmp(access, &own, sizeof own) != 0)
         return NULL;
     const TypeInfo *info = type_info(node->type);
     const bool narrow = node->type == TYPE_I8 || node->type == TYPE_U8 || node->type == TYPE_I32;

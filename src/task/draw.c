@@ -30,8 +30,9 @@ static int64_t index_limit(const Graph *graph, int tensor) {
         const Node *gather = graph->nodes[id], *index = gather->from[1];
         if (gather->op != OP_GATHER)
             continue;
-        while (index->op == OP_VIEW || index->op == OP_CONVERT || index->op == OP_CAST)
-            index = index->from[0];
+        // A subscript chooses between a wrapped index and, last, the given one.
+        while (index->op == OP_VIEW || index->op == OP_CONVERT || index->op == OP_CAST || index->op == OP_WHERE)
+            index = index->from[index->op == OP_WHERE ? 2 : 0];
         const int64_t size = gather->from[0]->shape.size[gather->axis];
         if (index->op == OP_INPUT && index->integer == tensor)
             limit = limit ? MIN(limit, size) : size;

@@ -104,9 +104,11 @@ const Function formula_functions[] = {
          "if p == 0 else sum(abs(input) ** p, dim, keepdim) ** (1 / p)"),
     WIDE("vector_norm", "input, ord=2, dim=None, keepdim=False, dtype=None", "out = norm(input, ord, dim, keepdim)"),
     WIDE("normalize", "input, p=2, dim=1, eps=1e-12", "out = input / maximum(norm(input, p, dim, True), eps)"),
-    WIDE("logsumexp", "input, dim, keepdim=False",
-         "peak = clamp(_peak(input, dim), finfo(input.dtype).min, finfo(input.dtype).max);"
-         "out = log(sum(exp(input - peak), dim, True)) + peak; out = out if keepdim else squeeze(out, dim)"),
+    // PyTorch composes this one of separate kernels, each of which rounds.
+    EXACT("logsumexp", "input, dim, keepdim=False",
+          "input = _convert(input, declared); peak = clamp(_peak(input, dim), finfo(input.dtype).min, "
+          "finfo(input.dtype).max);"
+          "out = log(sum(exp(input - peak), dim, True)) + peak; out = out if keepdim else squeeze(out, dim)"),
     WIDE("softmax", "input, dim, dtype=None", "e = exp(input - _peak(input, dim)); out = e / sum(e, dim, True)"),
     WIDE("log_softmax", "input, dim, dtype=None",
          "lowered = input - _peak(input, dim); out = lowered - log(sum(exp(lowered), dim, True))"),

@@ -67,6 +67,14 @@ static bool check_indices(Evaluator *evaluator, const Node *x, const Value *item
     return true;
 }
 
+// A negative index counts from the end.
+static const Node *from_either_end(Graph *graph, const Node *index, int64_t size) {
+    if (type_is_float(index->type) || type_info(index->type)->lowest == 0)
+        return index;
+    return tensor_where(graph, below(graph, index, tensor_integer(graph, 0)),
+                        plus(graph, index, tensor_integer(graph, size)), index);
+}
+
 static Value index_tensor(Evaluator *evaluator, const Node *x, const Value *items, int count) {
     Graph *graph = evaluator->graph;
     int skipped, axis = 0;
@@ -79,7 +87,7 @@ static Value index_tensor(Evaluator *evaluator, const Node *x, const Value *item
         } else if (items[i].kind == VALUE_NONE) {
             x = tensor_unsqueeze(graph, x, axis++);
         } else if (items[i].kind == VALUE_TENSOR) {
-            x = tensor_select(graph, x, axis, items[i].node);
+            x = tensor_select(graph, x, axis, from_either_end(graph, items[i].node, x->shape.size[axis]));
             axis += (int)items[i].node->shape.rank;
         } else if (items[i].kind == VALUE_SLICE) {
             if (!resolve_slice(evaluator, items[i], x->shape.size[axis], &span))

@@ -26,8 +26,14 @@ const Node *tensor_convert(Graph *graph, const Node *x, Type type) {
     return graph_elementwise(graph, OP_CONVERT, type, x, NULL, NULL);
 }
 
+// Integers are computed in 64 bits, so a result may lie outside its own type until it is cast to that.
+static bool may_overflow(const Node *x) {
+    return !type_is_float(x->type) && x->type != TYPE_BOOL && x->type != TYPE_I64 && x->op != OP_INPUT &&
+           x->op != OP_CAST;
+}
+
 const Node *tensor_cast(Graph *graph, const Node *x, Type type) {
-    if (!x || x->type == type)
+    if (!x || (x->type == type && !may_overflow(x)))
         return x;
     if (type == TYPE_BOOL)
         return tensor_binary(graph, OP_NOT_EQUAL, x, tensor_integer(graph, 0));
