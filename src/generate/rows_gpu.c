@@ -44,8 +44,8 @@ static bool is_packed(const Writer *writer, const Step *step) {
 }
 
 static bool is_held(const Writer *writer, const Step *step) {
-    return is_packed(writer, step) && rows_streams(writer->pipeline, step) && __builtin_popcount(step->passes) > 1 &&
-           !step->ready;
+    return is_packed(writer, step) && rows_streams(writer->pipeline, step) &&
+           (__builtin_popcount(step->passes) > 1 || !writer->pipeline->reduces) && !step->ready;
 }
 
 static void add_fetch(const Writer *writer, Text *code, const Step *step, const char *words) {

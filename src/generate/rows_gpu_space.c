@@ -4,7 +4,8 @@
 
 enum {
     REGISTER_FILE = 65536, // words, on NVIDIA's multiprocessors
-    OTHER_REGISTERS = 22,  // that a thread needs beside the row
+    OTHER_REGISTERS = 16,  // that a thread needs beside the row, at least
+    EASY_REGISTERS = 32,   // with which ptxas spilled in none of the usual norms
     MOST_HELD = 128,       // words for a thread; more would spill
 };
 
@@ -30,11 +31,11 @@ static int64_t words_for(const Bounds *bounds, const Guess *guess) {
 
 // On an H100 the best softmax schedules held 8 to 128 words a thread, and long rows did better in clusters of
 // modest blocks than in one large block.
-static Guess guess_schedule(const Pipeline *pipeline, const Bounds *bounds, bool is_host) {
+static Guess guess_schedule(const Pipeline *pipeline, const Bounds *bounds, const DeviceLimits *limits) {
     Guess guess = {.threads = 1, .block_rows = 1, .cluster = 1, .min_blocks = 1};
-    if (is_host)
+    if (limits->is_host)
         return guess;
-    const int64_t wanted = bounds->vectors >= 128 ? bounds->vectors / 4 : MIN(bounds->vectors, 32);
+    const int64_t wanted = MAX(bounds->vectors / 4, MIN(bounds->vectors, 8));
     while (guess.threads < MIN(MIN(wanted, 256), bounds->most_threads))
         guess.threads *= 2;
     while (words_for(bounds, &guess) > 64 && guess.cluster < MIN(bounds->most_cluster, 8))
@@ -46,11 +47,15 @@ static Guess guess_schedule(const Pipeline *pipeline, const Bounds *bounds, bool
     const int64_t registers = (words_for(bounds, &guess) + OTHER_REGISTERS) * guess.threads;
     guess.hold = bounds->held_words && words_for(bounds, &guess) <= MOST_HELD && registers <= REGISTER_FILE;
     guess.cluster = guess.hold ? guess.cluster : 1;
-    guess.min_blocks = guess.hold && guess.cluster > 1 && 2 * registers <= REGISTER_FILE ? 2 : 1;
     while (
         guess.threads * guess.block_rows < bounds->least_block ||
-        (guess.threads * guess.block_rows < MIN(128, bounds->most_threads) && 2 * guess.block_rows <= pipeline->rows))
+        (guess.threads * guess.block_rows < MIN(128, limits->most_threads) && 2 * guess.block_rows <= pipeline->rows))
         guess.block_rows *= 2;
+    // Left alone, ptxas spends registers freely, and too few blocks fit to keep loads in flight during the folds.
+    if (guess.hold && limits->language == LANGUAGE_CUDA) {
+        const int64_t each = REGISTER_FILE / (guess.threads * guess.block_rows), words = words_for(bounds, &guess);
+        guess.min_blocks = (int)CLAMP(each / (words + EASY_REGISTERS), 1, 4);
+    }
     return guess;
 }
 
@@ -62,7 +67,7 @@ const char *rows_gpu_header(const Pipeline *pipeline, const DeviceLimits *limits
         bounds.most_threads *= 2;
     while (pipeline->reduces && 2 * bounds.most_cluster <= MIN(limits->most_cluster, bounds.vectors / 256))
         bounds.most_cluster *= 2;
-    const Guess guess = guess_schedule(pipeline, &bounds, limits->is_host);
+    const Guess guess = guess_schedule(pipeline, &bounds, limits);
     const char *vectors = spell_integer(arena, bounds.vectors), *schedule, *constraints, *derived, *parts, *start;
     if (pipeline->reduces) {
         const char *words = arena_format(arena, "ceil_div(%s, THREADS * CLUSTER) * %d", vectors, held_words);
@@ -86,8 +91,11 @@ const char *rows_gpu_header(const Pipeline *pipeline, const DeviceLimits *limits
         parts = arena_format(arena, "ceil_div(%s, THREADS * ITEMS)", vectors);
         schedule = arena_format(arena, "ITEMS: [%s]", powers_of_two(arena, 1, most_items));
         constraints = arena_format(arena, "- THREADS * ITEMS < 2 * %s", vectors);
-        derived = "#define PARTS ((VECTORS + THREADS * ITEMS - 1) / (THREADS * ITEMS))\n#define CLUSTER 1\n#define "
-                  "HOLD 0\n#define MIN_BLOCKS 1";
+        // Holding puts all of a thread's loads ahead of its first store.
+        derived = arena_format(arena,
+                               "#define PARTS ((VECTORS + THREADS * ITEMS - 1) / (THREADS * ITEMS))\n"
+                               "#define CLUSTER 1\n#define HOLD (ITEMS * %d <= 32)\n#define MIN_BLOCKS 1",
+                               MAX(held_words, 4));
         start = arena_format(arena, "ITEMS: %d", items);
     }
     // On a GPU, a long row is not left to a few threads.

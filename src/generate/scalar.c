@@ -82,10 +82,10 @@ static const char *spell_function(const Speller *speller, const Application *it)
     Arena *arena = speller->arena;
     const bool approximate = speller->fast && speller->language == LANGUAGE_CUDA && it->type == TYPE_F32;
     if (it->op == OP_SIGMOID)
-        return approximate ? arena_format(arena, "__fdividef(1, 1 + __expf(-%s))", it->a)
+        return approximate ? arena_format(arena, "__fdividef(1, 1 + quick_exp(-%s))", it->a)
                            : arena_format(arena, "1 / (1 + %s(-%s))", math_name(speller, "exp", it->type), it->a);
     if (it->op == OP_EXP && approximate)
-        return arena_format(arena, "__expf(%s)", it->a);
+        return arena_format(arena, "quick_exp(%s)", it->a);
     if (it->op == OP_RSQRT && speller->language == LANGUAGE_C)
         return arena_format(arena, "1 / %s(%s)", math_name(speller, "sqrt", it->type), it->a);
     return arena_format(arena, "%s(%s)", math_name(speller, names[it->op], it->type), it->a);

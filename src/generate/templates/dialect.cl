@@ -65,3 +65,7 @@ INLINE f32 f16_of_word(u32 word, int high) {
 
 //@ PAIRED_CONVERSIONS
 #define PAIRED_CONVERSIONS 0
+
+//@ store_two store_four
+#define store_two(at, words) (*(GLOBAL uint2 *)(at) = (uint2)((words)[0], (words)[1]))
+#define store_four(at, words) (*(GLOBAL uint4 *)(at) = (uint4)((words)[0], (words)[1], (words)[2], (words)[3]))

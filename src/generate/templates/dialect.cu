@@ -76,3 +76,24 @@ INLINE f32 f16_of_word(u32 word, int high) {
 
 //@ PAIRED_CONVERSIONS
 #define PAIRED_CONVERSIONS (__CUDA_ARCH__ >= 800)
+
+//@ quick_exp
+// As __expf, less the three instructions that it spends on results below the normal range.
+INLINE f32 quick_exp(f32 x) {
+    f32 value;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(x * 1.44269504f));
+    return value;
+}
+
+//@ store_two store_four
+// Given a uint4 to store, the compiler at times writes its words one by one.
+INLINE void store_two(void *at, const u32 *words) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(at)), "r"(words[0]), "r"(words[1])
+                 : "memory");
+}
+
+INLINE void store_four(void *at, const u32 *words) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(at)), "r"(words[0]),
+                 "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+}

@@ -71,16 +71,11 @@ INLINE void deposit(GLOBAL void *row, Column first, int size, const u32 *words) 
     } else if (WORDS(size) == 1) {
         *(GLOBAL u32 *)at = words[0];
     } else if (WORDS(size) == 2) {
-        uint2 two;
-        two.x = words[0], two.y = words[1];
-        *(GLOBAL uint2 *)at = two;
+        store_two(at, words);
     } else {
         UNROLLED
-        for (int i = 0; i < WORDS(size); i += 4) {
-            uint4 four;
-            four.x = words[i], four.y = words[i + 1], four.z = words[i + 2], four.w = words[i + 3];
-            ((GLOBAL uint4 *)at)[i / 4] = four;
-        }
+        for (int i = 0; i < WORDS(size); i += 4)
+            store_four(at + 4 * i, words + i);
     }
 }
 
