@@ -1,0 +1,11 @@
+hone_test_program(dump_task dump_task.c)
+set(against_pytorch ${HONE_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_against_pytorch.py)
+hone_test(test_against_pytorch COMMAND ${against_pytorch})
+
+hone_test_program(test_rows_on_device test_rows_on_device.c programs.c)
+hone_test_on_devices(test_rows_on_device)
+
+foreach(name test_cuda_compiles test_reference)
+    hone_test_program(${name} ${name}.c programs.c)
+    hone_test(${name} COMMAND ${name})
+endforeach()

@@ -1,0 +1,127 @@
+#include "programs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const Recipe row_recipes[] = {
+    {"x: f32[m, n]; w: f32[n]; b: f32[n]; t: i64[m]",
+     "soft: f32[m, n]; layer: f32[m, n]; rms: f32[m, n]; lse: f32[m]; loss: f32[m]",
+     "soft = softmax(x, -1); layer = layer_norm(x, n, w, b); rms = rms_norm(x, n, w); lse = logsumexp(x, -1);"
+     "loss = cross_entropy(x, t, reduction='none')"},
+    {"x: f32[m, n]; h: f16[m, n]", "top: i64[m]; bottom: i32[m]; spread: f32[m]; product: f32[m]; low: f16[m]",
+     "top = argmax(x, -1); bottom = argmin(h, -1); spread = var(x, -1, correction=0);"
+     "product = prod(1 + tanh(x) / 64, -1); low = amin(h, -1)"},
+    {"x: bf16[m, n]; r: bf16[m, n]; w: f16[n]; alpha: f32", "r: bf16[m, n]; y: f16[m, n]; z: bf16[m, n]",
+     "r = r + alpha * x; y = rms_norm(r, n, eps=1e-6).half() * w;"
+     "z = softmax(x.masked_fill(triu(ones(m, n, dtype=bool), 1), -inf), -1)"},
+    {"x: f32[m, n]; keep: bool[m, n]", "q: i8[m, n]; scale: f32[m]; big: bool[m, n]; some: bool[m]; count: i64[m]",
+     "scale = amax(abs(x), -1).clamp(min=1e-6) / 127; q = round(x / scale[:, None]).to(i8);"
+     "big = (x > 0.5) & keep | (arange(n) % 3 == 0); some = any(keep & (x > 2), -1); count = sum(keep, -1)"},
+    {"i: i32[m, n]; u: u8[m, n]; k: i64[m, n]; s: i8[n]; v: u32[m, n]; c: i32",
+     "y: i64[m, n]; z: u8[m, n]; total: i32[m]; at: i64[m]; wide: u32[m, n]",
+     "y = k * amax(i, -1, True) + i // 7 - abs(s) % 5 + c; z = (u ^ 85) + amin(u, -1, True); total = sum(i * s, -1);"
+     "at = argmax(k, -1); wide = v * 50000000 + 1"},
+    {"x: f64[m, n]; g: f32[m, n]", "y: f64[m, n]; at: i64[m]; z: f32[m, n]",
+     "y = log_softmax(x, -1) * sigmoid(g); at = argmin(x, -1); z = where(x > 0, g, sqrt(abs(x)).float())"},
+    {"x: f16[m, 2 * n]; table: f32[7, n]; t: i32[m]; s: f32[m, 1]; d: f32[n, m]", "y: f16[m, n]; z: f32[m, n]",
+     "a, b = chunk(x, 2, -1); y = silu(a) * b; z = gelu(embedding(t, table)) * s + d.T + flip(x, -1)[:, ::2]"},
+    {"x: f32[m, 6, n]; w: f32[6]; b: f32[6]", "y: f32[m, 6, n]", "y = group_norm(x, 2, w, b)"},
+    {"x: f32[m, n]; y: f32[m, n]; alpha: f32", "y: f32[m, n]; z: bf16[m, n]",
+     "z = atan(y) + abs(x) ** 1.3; y = alpha * x + y"},
+    {0},
+};
+
+static void add_lines(Text *text, const char *key, const char *items) {
+    const Strings lines = strings_split(text->arena, items, ";");
+    text_format(text, "%s\n", key);
+    for (int i = 0; i < lines.count; i++)
+        text_format(text, "  %s\n", lines.items[i] + strspn(lines.items[i], " "));
+}
+
+const char *recipe_text(Arena *arena, const Recipe *recipe, int64_t m, int64_t n) {
+    Text text = text_start(arena);
+    text_format(&text, "sizes: {m: %" PRId64 ", n: %" PRId64 "}\n", m, n);
+    add_lines(&text, "inputs:", recipe->inputs);
+    add_lines(&text, "outputs:", recipe->outputs);
+    add_lines(&text, "compute: |", recipe->compute);
+    return text.data;
+}
+
+#define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
+
+Recipe recipe_random(Arena *arena, Random *random) {
+    // `a` is the chain so far, and `b` an earlier value of it or an input. None makes a NaN from finite values.
+    static const char *const links[] = {"a + b",
+                                        "a * tanh(b)",
+                                        "a - w",
+                                        "a * s",
+                                        "maximum(a, b)",
+                                        "where(b > 0.25, a, -b)",
+                                        "a / (1 + abs(b))",
+                                        "exp(-abs(a))",
+                                        "log1p(abs(a))",
+                                        "sin(a) + cos(b)",
+                                        "erf(a)",
+                                        "rsqrt(1 + abs(a))",
+                                        "softplus(a)",
+                                        "floor(a * 4) + b",
+                                        "a.half().clamp(-9, 9) + b",
+                                        "a + (arange(n) < arange(m)[:, None])",
+                                        "a - mean(b, -1, True)",
+                                        "a + amin(b, -1, True)",
+                                        "a / (norm(a, 2, -1, True) + 1)",
+                                        "softmax(a, -1)",
+                                        "a + (argmax(b, -1, True) == arange(n))"};
+    static const char *const types[] = {"f32", "f32", "f32", "f16", "bf16", "f64"};
+    static const char *const ends[] = {"sum", "amax", "mean"};
+    Text compute = text_start(arena);
+    text_add(&compute, "v0 = x; v1 = y; a = x;");
+    for (int i = 2; i < 8; i++)
+        text_format(&compute, "b = v%d; a = %s; v%d = a;", (int)random_below(random, i), PICK(random, links), i);
+    text_format(&compute, "out = a; each = %s(v%d, -1)", PICK(random, ends), 2 + (int)random_below(random, 6));
+    const char *first = PICK(random, types), *second = PICK(random, types);
+    return (Recipe){arena_format(arena, "x: %s[m, n]; y: %s[m, n]; w: %s[n]; s: f32[m, 1]", first, second, first),
+                    arena_format(arena, "out: %s[m, n]; each: f32[m]", PICK(random, types)), compute.data};
+}
+
+Space *generated_space(Arena *arena, const Generator *generator, const Workload *workload, const DeviceLimits *limits) {
+    Error error;
+    const Kernel *kernel;
+    REQUIRE(generator_run(arena, generator, workload, limits, &kernel, &error), "%s", error.message);
+    REQUIRE(kernel, "the %s generator does not apply at %s to the task of `%s`", generator->name, workload->label,
+            workload->tensors[workload->tensor_count - 1].name);
+    Space *space = space_create(kernel, workload, limits, &error);
+    REQUIRE(space, "%s: %s", workload->label, error.message);
+    return space;
+}
+
+static bool any_point(void *context, const Point *point) {
+    (void)context;
+    (void)point;
+    return true;
+}
+
+Point random_point(const Space *space, Random *random) {
+    Point point;
+    REQUIRE(space_find(space, random, any_point, NULL, &point), "the space is empty");
+    return point;
+}
+
+int seed_count(void) {
+    const char *setting = getenv("HONE_TEST_SEEDS");
+    return setting ? (int)strtol(setting, NULL, 10) : 1;
+}
+
+void require_correct(Judge *judge, const Candidate *candidate, bool thorough, const char *task_text) {
+    Error error;
+    Verdict verdict;
+    double ratio;
+    Entrant *entrant = entrant_create(judge, candidate, &error);
+    REQUIRE(entrant && (thorough ? judge_certify(judge, entrant, 1, -1, false, &verdict, &error)
+                                 : judge_screen(judge, entrant, &verdict, &ratio, &error)),
+            "%s%s", task_text, error.message);
+    REQUIRE(verdict.outcome == OUTCOME_CORRECT, "%s%s is %s on %s: %s", task_text,
+            candidate_spell(entrant->arena, candidate), outcome_name(verdict.outcome), pattern_name(verdict.pattern),
+            verdict.detail);
+    entrant_free(entrant);
+}
