@@ -41,7 +41,7 @@ static Value call_float(Evaluator *evaluator, const Builtin *builtin, const Valu
 
 static Value call_abs(Evaluator *evaluator, const Builtin *builtin, const Value *values, int count) {
     (void)builtin, (void)count;
-    return value_unary(evaluator, values->real < 0 ? OPERATOR_SUBTRACT : OPERATOR_ADD, *values);
+    return value_unary(evaluator, signbit(values->real) ? OPERATOR_SUBTRACT : OPERATOR_ADD, *values);
 }
 
 static Value call_pow(Evaluator *evaluator, const Builtin *builtin, const Value *values, int count) {

@@ -28,17 +28,25 @@ static bool find_constant(const char *name, bool in_module, Value *value) {
     return true;
 }
 
-static bool is_module(const Evaluator *evaluator, const Expr *expr) {
+// Passing a few bindings takes as long as a step.
+static const Value *look_up(Evaluator *evaluator, const char *name) {
+    const Binding *binding = evaluator->names;
+    for (int passed = 1; binding && !same(binding->name, name); binding = binding->earlier)
+        evaluator->steps += passed++ % 8 == 0;
+    return binding ? &binding->value : NULL;
+}
+
+static bool is_module(Evaluator *evaluator, const Expr *expr) {
     if (expr->kind == EXPR_ATTRIBUTE)
         return is_one_of(expr->text, "nn functional linalg special") && is_module(evaluator, expr->parts[0]);
     if (expr->kind != EXPR_NAME || !is_one_of(expr->text, "torch F nn math"))
         return false;
-    const Value *variable = binding_find(evaluator->names, expr->text);
+    const Value *variable = look_up(evaluator, expr->text);
     return !variable || variable->kind != VALUE_TENSOR;
 }
 
 static Value evaluate_name(Evaluator *evaluator, const char *name) {
-    const Value *bound = binding_find(evaluator->names, name);
+    const Value *bound = look_up(evaluator, name);
     Value constant;
     if (bound)
         return *bound;
@@ -162,8 +170,16 @@ static Value evaluate_comprehension(Evaluator *evaluator, const Expr *expr) {
     return last.kind ? value_list(evaluator, items, count) : last;
 }
 
+static bool is_literal(const Expr *expr, const char *spellings) {
+    return expr->kind == EXPR_INTEGER && is_one_of(expr->text, spellings);
+}
+
 static Value evaluate_binary(Evaluator *evaluator, const Expr *expr) {
     const Value left = evaluate(evaluator, expr->parts[0]);
+    // 2^20 is 22 in Python, which nobody means.
+    if (expr->operation == OPERATOR_BIT_XOR && value_is_number(left) &&
+        (is_literal(expr->parts[0], "2 10 1024") || is_literal(expr->parts[1], "2")))
+        return value_fail(evaluator, "`^` is exclusive or; for a power write `**` (or spell the number as in 0x2)");
     if (expr->operation == OPERATOR_AND || expr->operation == OPERATOR_OR) {
         const Value truth = value_truth(evaluator, left);
         if (truth.kind == VALUE_FAILED)
@@ -258,9 +274,20 @@ typedef struct {
     bool known;
 } NameCheck;
 
+static bool check_function(Evaluator *evaluator, const Expr *callee) {
+    const Arguments none = {0};
+    Value ignored;
+    evaluator->place = callee->place;
+    return (callee->kind != EXPR_NAME && callee->kind != EXPR_ATTRIBUTE) ||
+           builtin_call(evaluator, callee->text, &none, &ignored) ||
+           function_call(evaluator, callee->text, &none).kind != VALUE_FAILED;
+}
+
 static void check_name(void *context, const Expr *name) {
     NameCheck *check = context;
-    if (check->known && !is_module(&check->evaluator, name) && !same(name->text, "device"))
+    if (check->known && name->kind == EXPR_CALL)
+        check->known = check_function(&check->evaluator, name->parts[0]);
+    else if (check->known && !is_module(&check->evaluator, name) && !same(name->text, "device"))
         check->known = evaluate(&check->evaluator, name).kind != VALUE_FAILED;
 }
 

@@ -214,7 +214,10 @@ static bool read_header(Arena *arena, const Kernel *kernel, const Yaml **keys, E
     *keys = NULL;
     if (!source_find_header(arena, kernel->source, &header))
         return true;
-    *keys = yaml_read(arena, header.text, (Place){kernel->place.file, header.line}, error);
+    // Line marks hold only a file's name, so the whole path is better where it is the same file.
+    if (!header.place.file || same(header.place.file, path_file(kernel->place.file)))
+        header.place.file = kernel->place.file;
+    *keys = yaml_read(arena, header.text, header.place, error);
     return *keys && yaml_expect_keys(*keys, HEADER_KEYS, error);
 }
 

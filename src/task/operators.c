@@ -28,7 +28,8 @@ static bool integer_arithmetic(Operator operation, int64_t a, int64_t b, int64_t
     case OPERATOR_POWER:
         return integer_power(a, b, result);
     case OPERATOR_SHIFT_LEFT:
-        return integer_power(2, a ? b : 0, result) && !__builtin_mul_overflow(a, *result, result);
+        *result = b < 64 ? (int64_t)((uint64_t)a << b) : 0;
+        return b < 64 ? *result >> b == a : a == 0;
     case OPERATOR_FLOOR_DIVIDE:
         if (b == -1)
             return !__builtin_mul_overflow(a, b, result);
@@ -48,9 +49,10 @@ static bool integer_arithmetic(Operator operation, int64_t a, int64_t b, int64_t
 }
 
 static Value real_arithmetic(Evaluator *evaluator, Operator operation, Value a, Value b) {
-    double remainder = fmod(a.real, b.real);
-    if (remainder != 0 && (remainder < 0) != (b.real < 0))
-        remainder += b.real;
+    const double rest = fmod(a.real, b.real);
+    // Python's quotient is rounded down, where C's is cut towards zero.
+    const bool lower = rest != 0 && (rest < 0) != (b.real < 0);
+    const double quotient = (a.real - rest) / b.real - lower;
     switch (operation) {
     case OPERATOR_ADD:
         return value_real(a.real + b.real);
@@ -61,9 +63,10 @@ static Value real_arithmetic(Evaluator *evaluator, Operator operation, Value a, 
     case OPERATOR_DIVIDE:
         return value_real(a.real / b.real);
     case OPERATOR_FLOOR_DIVIDE:
-        return value_real(round((a.real - remainder) / b.real));
+        return value_real(quotient == 0 ? copysign(0, a.real / b.real)
+                                        : floor(quotient) + (quotient - floor(quotient) > 0.5));
     case OPERATOR_REMAINDER:
-        return value_real(remainder);
+        return value_real(rest == 0 ? copysign(0, b.real) : lower ? rest + b.real : rest);
     case OPERATOR_POWER:
         if (!isfinite(pow(a.real, b.real)) && isfinite(a.real) && isfinite(b.real))
             return value_fail(evaluator, "%g ** %g is not a real number of finite size", a.real, b.real);
@@ -157,6 +160,8 @@ Value value_binary(Evaluator *evaluator, Operator operation, Value a, Value b) {
         return joined(evaluator, a, 1, b);
     if (operation == OPERATOR_MULTIPLY && a.kind == VALUE_LIST && value_is_whole(b))
         return joined(evaluator, a, b.integer, (Value){0});
+    if (operation == OPERATOR_MULTIPLY && b.kind == VALUE_LIST && value_is_whole(a))
+        return joined(evaluator, b, a.integer, (Value){0});
     return unsupported(evaluator, operation, a, b);
 }
 
@@ -166,7 +171,7 @@ Value value_unary(Evaluator *evaluator, Operator operation, Value x) {
         return x.kind == VALUE_FAILED ? x : value_bool(!x.integer);
     }
     if (operation == OPERATOR_ADD && (x.kind == VALUE_TENSOR || value_is_number(x)))
-        return x;
+        return x.kind == VALUE_BOOL ? value_integer(x.integer) : x;
     if (x.kind == VALUE_TENSOR)
         return value_tensor(evaluator,
                             tensor_unary(evaluator->graph, operation == OPERATOR_INVERT ? OP_NOT : OP_NEGATE, x.node));

@@ -42,12 +42,11 @@ static bool read_geometry(Evaluator *evaluator, const LaunchSpec *spec, const De
     return true;
 }
 
-bool plan_fits(Arena *arena, const Candidate *candidate, Error *error) {
-    const Kernel *kernel = candidate->space->kernel;
-    Evaluator evaluator = {.arena = arena, .names = candidate_names(arena, candidate), .error = error};
+bool plan_fits(Evaluator *evaluator, const Space *space) {
+    const Kernel *kernel = space->kernel;
     Geometry geometry;
     for (int i = 0; i < kernel->launch_count; i++)
-        if (!read_geometry(&evaluator, &kernel->launches[i], &candidate->space->limits, &geometry))
+        if (!read_geometry(evaluator, &kernel->launches[i], &space->limits, &geometry))
             return false;
     return true;
 }
@@ -64,10 +63,14 @@ static bool read_argument(Evaluator *evaluator, const Workload *workload, const 
             *argument = (Argument){ARGUMENT_SCRATCH, plan->scratch[i].type, i};
             return true;
         }
+    if (expr->kind == EXPR_CALL && expr->parts[0]->kind == EXPR_NAME && same(expr->parts[0]->text, "tensor_map"))
+        return FAIL_AT(evaluator->error, expr->place, "this version has no `tensor_map`; pass the tensor itself");
     // Bound so, tensors are offered for a mistyped name, and refused within arithmetic.
     Evaluator inner = *evaluator;
     for (int i = 0; i < workload->tensor_count; i++)
         inner.names = binding_add(inner.arena, inner.names, workload->tensors[i].name, (Value){.kind = VALUE_NONE});
+    for (int i = 0; i < plan->scratch_count; i++)
+        inner.names = binding_add(inner.arena, inner.names, plan->scratch[i].name, (Value){.kind = VALUE_NONE});
     if (!evaluate_check_names(&inner, expr))
         return false;
     const Value value = evaluate(evaluator, expr);
@@ -114,6 +117,9 @@ static bool read_macros(Evaluator *evaluator, const Candidate *candidate, Plan *
         if (!value_is_number(value) && value.kind != VALUE_STRING)
             return value.kind &&
                    FAIL_AT(evaluator->error, define->expr->place, "`%s` must be a number or a string", define->name);
+        if (strings_have(&plan->macro_names, define->name))
+            return FAIL_AT(evaluator->error, define->expr->place, "`%s` is both a parameter and a define",
+                           define->name);
         strings_add(arena, &plan->macro_names, define->name);
         strings_add(arena, &plan->macro_values, macro_spell(arena, value));
     }

@@ -36,7 +36,8 @@ typedef struct {
 
 const Plan *plan_create(Arena *arena, const Candidate *candidate, Error *error);
 // Whether the launches' shapes can be evaluated, and are within the device's limits.
-bool plan_fits(Arena *arena, const Candidate *candidate, Error *error);
+// The evaluator has a candidate's names.
+bool plan_fits(Evaluator *evaluator, const Space *space);
 // Of the launches and the scratch; the source and macros are not in it.
 void plan_digest(const Plan *plan, Digester *digester);
 

@@ -114,7 +114,7 @@ static bool load(Text *source, Inclusion *file, const Strings *folders, Error *e
     if (!file_read_text(arena, file->path, LARGEST_SOURCE, &line.end, error))
         return false;
     const char *whole = line.end;
-    bool once = false;
+    bool once = false, shifted = false;
     mark_line(source, 1, file->shown);
     while (next_line(arena, &line)) {
         Inclusion inner = {.outer = file, .depth = file->depth + 1};
@@ -122,6 +122,7 @@ static bool load(Text *source, Inclusion *file, const Strings *folders, Error *e
             if (!load(source, &inner, folders, error))
                 return false;
             mark_line(source, line.number + line.breaks, file->shown);
+            shifted = true;
         } else if (same(line.directive, "pragma") && starts_with(line.rest, "once") && !once) {
             Digester digester = digester_start();
             digester_add_text(&digester, whole);
@@ -131,6 +132,9 @@ static bool load(Text *source, Inclusion *file, const Strings *folders, Error *e
             once = true;
         } else {
             text_add_part(source, line.start, (size_t)(line.end - line.start));
+            // A compiler does not see the marks within a branch that it skips.
+            if (shifted && line.end[-1] == '\n' && is_one_of(line.directive, "else elif endif"))
+                mark_line(source, line.number + line.breaks, file->shown);
         }
     }
     text_add(source, source->data[source->length - 1] == '\n' ? "" : "\n");
@@ -149,6 +153,16 @@ static bool uses_any(const char *text, const Strings *names) {
     return false;
 }
 
+// Keeps `place` at the line, in the file that it came from.
+static void follow_marks(Arena *arena, Line *line, Place *place) {
+    const char *quote = strchr(line->rest, '"');
+    if (same(line->directive, "line")) {
+        line->number = (int)CLAMP(strtol(line->rest, NULL, 10), 0, INT_MAX / 2) - line->breaks;
+        place->file = quote ? arena_copy_part(arena, quote + 1, strcspn(quote + 1, "\"")) : place->file;
+    }
+    place->line = line->number;
+}
+
 bool source_redefines(Arena *arena, const char *source, const char *name, const Strings *switches, Place *place) {
     int depth = 0, guarded_from = INT_MAX;
     for (Line line = {.end = source, .number = 1}; next_line(arena, &line);) {
@@ -157,12 +171,7 @@ bool source_redefines(Arena *arena, const char *source, const char *name, const 
             guarded_from = MIN(guarded_from, depth);
         if (same(line.directive, "endif") && --depth < guarded_from)
             guarded_from = INT_MAX;
-        const char *quote = strchr(line.rest, '"');
-        if (same(line.directive, "line") && quote) {
-            line.number = (int)(strtol(line.rest, NULL, 10) % (INT_MAX / 2)) - line.breaks;
-            place->file = arena_copy_part(arena, quote + 1, strcspn(quote + 1, "\""));
-        }
-        place->line = line.number;
+        follow_marks(arena, &line, place);
         if (is_one_of(line.directive, "define undef") && depth < guarded_from && starts_with(line.rest, name) &&
             !is_name_part(line.rest[strlen(name)]))
             return true;
@@ -172,9 +181,9 @@ bool source_redefines(Arena *arena, const char *source, const char *name, const 
 
 bool source_find_header(Arena *arena, const char *source, SourceHeader *header) {
     static const char opening[] = "/* hone";
+    Place place = {0};
     for (Line line = {.end = source, .number = 1}; next_line(arena, &line);) {
-        if (same(line.directive, "line"))
-            line.number = (int)(strtol(line.rest, NULL, 10) % (INT_MAX / 2)) - line.breaks;
+        follow_marks(arena, &line, &place);
         const char *start = line.start + strspn(line.start, " \t");
         if (!starts_with(start, opening))
             continue;
@@ -184,7 +193,7 @@ bool source_find_header(Arena *arena, const char *source, SourceHeader *header) 
         const size_t key = strspn(text, "abcdefghijklmnopqrstuvwxyz");
         if (!end || (*text != '\n' && *text != '{' && !(key && text[key] == ':')))
             continue;
-        *header = (SourceHeader){start, end + 2, arena_copy_part(arena, text, (size_t)(end - text)), line.number};
+        *header = (SourceHeader){start, end + 2, arena_copy_part(arena, text, (size_t)(end - text)), place};
         return true;
     }
     return false;

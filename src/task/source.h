@@ -21,7 +21,7 @@ bool source_redefines(Arena *arena, const char *source, const char *name, const 
 typedef struct {
     const char *start, *end; // of the whole comment
     const char *text;        // within it
-    int line;
+    Place place;             // its file is null where no line mark comes before it
 } SourceHeader;
 bool source_find_header(Arena *arena, const char *source, SourceHeader *header);
 

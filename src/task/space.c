@@ -2,9 +2,11 @@
 
 #include "task/plan.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-enum { MOST_WALK_STEPS = 4000000 };
+// In the evaluator's steps: about a million refused points, and a second or two.
+enum { MOST_WALK_STEPS = 50000000, STEPS_OF_A_CHECK = 20, MOST_CHOICES = 4096 };
 
 // A bare word among a parameter's values, as in [float, float4], is that word.
 static Value evaluate_choice(Evaluator *evaluator, const Expr *expr) {
@@ -15,7 +17,7 @@ static Value evaluate_choice(Evaluator *evaluator, const Expr *expr) {
 
 static bool is_choice(Value value) {
     if (value.kind != VALUE_STRING)
-        return value_is_number(value);
+        return value_is_number(value) && isfinite(value.real);
     return *value.text && !strpbrk(value.text, "\n\\'\"") && !strstr(value.text, "*/") && !strstr(value.text, "/*");
 }
 
@@ -24,18 +26,21 @@ static bool read_choices(Evaluator *evaluator, const Parameter *parameter, Choic
     Value list =
         expr->kind == EXPR_LIST ? (Value){.kind = VALUE_LIST, .count = expr->count} : evaluate(evaluator, expr);
     const int count = list.kind == VALUE_LIST ? list.count : 1;
-    if (list.kind && (count < 1 || count > 4096))
-        return FAIL_AT(evaluator->error, expr->place, "`%s` must have from 1 to 4096 values", parameter->name);
+    if (list.kind && (count < 1 || count > MOST_CHOICES))
+        return FAIL_AT(evaluator->error, expr->place, "`%s` must have from 1 to %d values", parameter->name,
+                       MOST_CHOICES);
     Value *items = ARENA_NEW(evaluator->arena, Value, count);
     choices->items = items;
     for (int i = 0; i < count; i++) {
-        const Value value = expr->kind == EXPR_LIST   ? evaluate_choice(evaluator, expr->parts[i])
-                            : list.kind == VALUE_LIST ? list.items[i]
-                                                      : list;
+        Value value = expr->kind == EXPR_LIST   ? evaluate_choice(evaluator, expr->parts[i])
+                      : list.kind == VALUE_LIST ? list.items[i]
+                                                : list;
         if (!is_choice(value))
             return value.kind &&
                    FAIL_AT(evaluator->error, expr->place, "a value of `%s` must be a number or a word, not %s",
                            parameter->name, value_spell(evaluator->arena, value));
+        // A candidate's file spells only the number.
+        value.typed = false;
         bool repeated = false;
         for (int earlier = 0; earlier < choices->count; earlier++)
             repeated = repeated || value_equal(items[earlier], value);
@@ -54,12 +59,23 @@ static int find_parameter(const Kernel *kernel, const char *name) {
 
 typedef struct {
     const Kernel *kernel;
-    int last;
-} LastRead;
+    ParameterSet read;
+} Reading;
 
-static void note_read(void *context, const Expr *name) {
-    LastRead *read = context;
-    read->last = MAX(read->last, find_parameter(read->kernel, name->text));
+static void note_read(void *context, const Expr *use) {
+    Reading *reading = context;
+    const int parameter = use->kind == EXPR_NAME ? find_parameter(reading->kernel, use->text) : -1;
+    reading->read |= parameter < 0 ? 0 : (ParameterSet)1 << parameter;
+}
+
+static ParameterSet parameters_read(const Kernel *kernel, const Expr *expr) {
+    Reading reading = {kernel, 0};
+    syntax_visit_names(expr, note_read, &reading);
+    return reading.read;
+}
+
+static int last_of(ParameterSet set) {
+    return set ? 63 - __builtin_clzll(set) : -1;
 }
 
 Value candidate_value(const Candidate *candidate, int parameter) {
@@ -74,32 +90,6 @@ const Binding *candidate_names(Arena *arena, const Candidate *candidate) {
     return names;
 }
 
-// Checks the constraints that are decided once parameters `from` to `to` have values, and with the last
-// parameter the device's limits. `error` says why not.
-static bool holds(const Space *space, const Point *point, int from, int to, Error *error) {
-    const Kernel *kernel = space->kernel;
-    arena_reset(space->scratch);
-    Evaluator evaluator = {.arena = space->scratch, .error = error};
-    const Candidate candidate = {space, *point};
-    for (int i = 0; i < kernel->constraint_count; i++) {
-        if (space->decided_at[i] < from || space->decided_at[i] > to)
-            continue;
-        evaluator.names = evaluator.names ? evaluator.names : candidate_names(space->scratch, &candidate);
-        const Value truth = value_truth(&evaluator, evaluate(&evaluator, kernel->constraints[i]));
-        if (truth.kind == VALUE_FAILED)
-            return false;
-        if (!truth.integer)
-            return FAIL_AT(error, kernel->constraints[i]->place, "`%.300s` does not hold",
-                           kernel->constraints[i]->source);
-    }
-    return to < kernel->parameter_count - 1 || plan_fits(space->scratch, &candidate, error);
-}
-
-bool space_allows(const Space *space, const Point *point) {
-    Error ignored;
-    return holds(space, point, -1, MOST_PARAMETERS, &ignored);
-}
-
 typedef struct {
     const Space *space;
     Random *random;
@@ -108,24 +98,68 @@ typedef struct {
     Point point;
     bool pinned[MOST_PARAMETERS];
     int64_t steps;
-    Error refusal; // of the last point that was not valid
+    Error refusal;      // of the last point that was not valid
+    ParameterSet blame; // the refusal stands until one of these changes
 } Walk;
 
+// The check after the last constraint is that of the device's limits.
+static bool passes(Evaluator *evaluator, const Space *space, int check) {
+    if (check == space->kernel->constraint_count)
+        return plan_fits(evaluator, space);
+    const Expr *constraint = space->kernel->constraints[check];
+    const Value truth = value_truth(evaluator, evaluate(evaluator, constraint));
+    return truth.kind && (truth.integer ||
+                          FAIL_AT(evaluator->error, constraint->place, "`%.300s` does not hold", constraint->source));
+}
+
+// Makes the checks that are decided once parameters `from` to `to` have values.
+static bool holds(Walk *walk, int from, int to) {
+    const Space *space = walk->space;
+    arena_reset(space->scratch);
+    Evaluator evaluator = {.arena = space->scratch, .error = &walk->refusal};
+    bool held = true;
+    for (int check = 0; held && check <= space->kernel->constraint_count; check++) {
+        walk->steps++;
+        if (last_of(space->reads[check]) < from || last_of(space->reads[check]) > to)
+            continue;
+        if (!evaluator.names)
+            evaluator.names = candidate_names(space->scratch, &(Candidate){space, walk->point});
+        held = passes(&evaluator, space, check);
+        walk->blame = space->reads[check];
+        walk->steps += STEPS_OF_A_CHECK + space->kernel->parameter_count;
+    }
+    walk->steps += evaluator.steps;
+    return held;
+}
+
+bool space_allows(const Space *space, const Point *point) {
+    return holds(&(Walk){.space = space, .point = *point}, -1, MOST_PARAMETERS);
+}
+
+// Depth first. After a refusal it jumps back over the parameters that had no part in it.
 static bool walk_from(Walk *walk, int parameter) {
     const Space *space = walk->space;
-    if (!holds(space, &walk->point, parameter - 1, parameter - 1, &walk->refusal))
+    if (!holds(walk, parameter - 1, parameter - 1))
         return false;
-    if (parameter == space->kernel->parameter_count)
+    if (parameter == space->kernel->parameter_count) {
+        walk->blame = ~(ParameterSet)0;
+        walk->steps += STEPS_OF_A_CHECK;
         return !walk->accept || walk->accept(walk->context, &walk->point);
+    }
     if (walk->pinned[parameter])
         return walk_from(walk, parameter + 1);
     const int count = space->choices[parameter].count;
     const int first = walk->random ? (int)random_below(walk->random, count) : 0;
-    for (int i = 0; i < count && walk->steps++ < MOST_WALK_STEPS; i++) {
+    ParameterSet blame = 0;
+    for (int i = 0; i < count && walk->steps < MOST_WALK_STEPS; i++) {
         walk->point.index[parameter] = (first + i) % count;
         if (walk_from(walk, parameter + 1))
             return true;
+        if (!(walk->blame >> parameter & 1))
+            return false;
+        blame |= walk->blame;
     }
+    walk->blame = blame;
     return false;
 }
 
@@ -170,8 +204,10 @@ static bool find_start(Space *space, Evaluator *evaluator) {
         space->start_given = space->start_given && (walk.pinned[i] || space->choices[i].count == 1);
     if (!walk_from(&walk, 0))
         return FAIL(evaluator->error, STATUS_INPUT, "%s\n    so %s", walk.refusal.message,
-                    kernel->baseline.count ? "the `baseline` is not a valid configuration"
-                                           : "no configuration is valid");
+                    walk.steps >= MOST_WALK_STEPS
+                        ? "no valid configuration was found in the time allowed; give one as `baseline`"
+                    : kernel->baseline.count ? "the `baseline` is not a valid configuration"
+                                             : "no configuration is valid");
     space->start = walk.point;
     return true;
 }
@@ -193,20 +229,20 @@ static bool fill(Space *space, Arena *arena, Error *error) {
     }
     Evaluator within = evaluator;
     within.names = candidate_names(arena, &(Candidate){.space = space});
-    space->decided_at = ARENA_NEW(arena, int, kernel->constraint_count);
+    space->reads = ARENA_NEW(arena, ParameterSet, kernel->constraint_count + 1);
     for (int i = 0; i < kernel->constraint_count; i++) {
-        LastRead read = {kernel, -1};
         if (!evaluate_check_names(&within, kernel->constraints[i]))
             return false;
-        syntax_visit_names(kernel->constraints[i], note_read, &read);
-        space->decided_at[i] = read.last;
+        space->reads[i] = parameters_read(kernel, kernel->constraints[i]);
     }
     for (int i = 0; i < kernel->launch_count; i++) {
         const LaunchSpec *launch = &kernel->launches[i];
         const Expr *const parts[] = {launch->grid, launch->block, launch->cluster, launch->shared};
-        for (int part = 0; part < COUNT_OF(parts); part++)
+        for (int part = 0; part < COUNT_OF(parts); part++) {
             if (parts[part] && !evaluate_check_names(&within, parts[part]))
                 return false;
+            space->reads[kernel->constraint_count] |= parts[part] ? parameters_read(kernel, parts[part]) : 0;
+        }
     }
     // A mistake in the arguments or the scratch shows at any point, so one is enough.
     return find_start(space, &evaluator) && plan_create(arena, &(Candidate){space, space->start}, error);
@@ -241,7 +277,9 @@ const char *candidate_spell(Arena *arena, const Candidate *candidate) {
     Text text = text_start(arena);
     for (int i = 0; i < kernel->parameter_count; i++) {
         const Value value = candidate_value(candidate, i);
-        const bool bare = value.kind == VALUE_STRING && is_name(value.text);
+        const bool bare = value.kind == VALUE_STRING && is_name(value.text) &&
+                          !binding_find(candidate->space->outer, value.text) &&
+                          !is_one_of(value.text, "True False true false " RESERVED_WORDS);
         text_format(&text, "%s%s=%s", i ? " " : "", kernel->parameters[i].name,
                     bare ? value.text : value_spell(arena, value));
     }
@@ -268,5 +306,6 @@ bool candidate_read(Candidate *candidate, const char *text, Error *error) {
             return false;
         text = start + length;
     }
-    return holds(space, &candidate->point, -1, MOST_PARAMETERS, error);
+    Walk walk = {.space = space, .point = candidate->point};
+    return holds(&walk, -1, MOST_PARAMETERS) || FAIL(error, STATUS_INPUT, "%s", walk.refusal.message);
 }

@@ -11,6 +11,9 @@ typedef struct {
     int32_t index[MOST_PARAMETERS];
 } Point;
 
+// A bit for each parameter.
+typedef uint64_t ParameterSet;
+
 typedef struct {
     const Value *items;
     int count;
@@ -25,7 +28,7 @@ typedef struct {
     bool start_given; // whether `baseline` chose it, or there is no choice
     // The rest is for space.c.
     const Binding *outer;
-    int *decided_at; // for each constraint, the last parameter that it reads
+    ParameterSet *reads; // by each constraint, and then by the launches' shapes
     Arena *arena, *scratch;
 } Space;
 
@@ -42,7 +45,7 @@ void space_free(Space *space);
 // Whether the constraints hold and the device can take the blocks.
 bool space_allows(const Space *space, const Point *point);
 // Finds a valid point that `accept` takes, walking from a random corner, or from the first with no `random`.
-// False where there is none, or none was met in a few million steps.
+// False where there is none, or none was met among about a million points.
 bool space_find(const Space *space, Random *random, bool (*accept)(void *context, const Point *point), void *context,
                 Point *found);
 

@@ -167,8 +167,7 @@ static Expr *parse_atom(Parser *parser) {
         Expr *list = parse_items(parser, start(parser, EXPR_LIST), parse_item, &bare);
         return expect(parser, "]", list && bare && list->parts[0]->kind == EXPR_COMPREHENSION ? list->parts[0] : list);
     }
-    const bool is_word = token->kind == TOKEN_NAME &&
-                         !is_one_of(token->text, "and or not in if else for is lambda def return import while");
+    const bool is_word = token->kind == TOKEN_NAME && !is_one_of(token->text, RESERVED_WORDS);
     if (!is_word && !token_is(token, "...") && (token->kind < TOKEN_INTEGER || token->kind > TOKEN_STRING))
         return refuse(parser, "a value");
     Expr *expr = start(parser, token->kind == TOKEN_INTEGER  ? EXPR_INTEGER
@@ -277,6 +276,7 @@ const Expr *syntax_parse(Arena *arena, const char *source, Place place, Error *e
     Parser parser = {.arena = arena, .file = place.file, .error = error};
     if (!(parser.next = tokens_read(arena, source, place, error)))
         return NULL;
+    skip_newlines(&parser);
     Expr *expr = parse_tuple(&parser, parse_expression);
     skip_newlines(&parser);
     if (!expr || parser.next->kind != TOKEN_END)
@@ -347,6 +347,8 @@ static void visit_names(const Expr *expr, const Bound *bound, void (*visit)(void
             visit(context, expr);
         return;
     }
+    if (expr->kind == EXPR_CALL)
+        visit(context, expr);
     const Bound inner = {expr->text, bound};
     for (int i = 0; i < expr->count; i++) {
         const Expr *part = expr->parts[i];

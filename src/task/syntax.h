@@ -10,6 +10,8 @@ enum {
     MOST_STATEMENTS = 4096,
 };
 
+#define RESERVED_WORDS "and or not in if else for is lambda def return import while"
+
 typedef enum {
     EXPR_INTEGER,
     EXPR_REAL,
@@ -85,7 +87,7 @@ const Expr *syntax_parse(Arena *arena, const char *source, Place place, Error *e
 bool syntax_parse_script(Arena *arena, const char *source, Place place, Script *script, Error *error);
 
 const char *operator_spelling(Operator operation);
-// Calls `visit` for each variable that the expression reads and does not itself bind.
+// Calls `visit` for each variable that the expression reads and does not itself bind, and for each call.
 void syntax_visit_names(const Expr *expr, void (*visit)(void *context, const Expr *name), void *context);
 
 #endif

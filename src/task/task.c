@@ -38,8 +38,9 @@ static bool read_sizes(Evaluator *evaluator, const Yaml *sizes, const Strings *o
         const Yaml *item = sizes->items[i];
         const char *override = override_of(overrides, item->key);
         const Expr *expr = NULL;
-        if (!is_name(item->key))
-            return FAIL_AT(error, item->key_place, "`%s` is not a name: use letters, digits and `_`", item->key);
+        if (!is_name(item->key) || strlen(item->key) > 64)
+            return FAIL_AT(error, item->key_place, "`%s` is not a name: use up to 64 letters, digits and `_`",
+                           item->key);
         if (override ? !(expr = syntax_parse(arena, override, (Place){"--size", 0}, error))
                      : !yaml_expression(arena, item, &expr, error))
             return false;
@@ -95,7 +96,8 @@ static bool read_result(Evaluator *evaluator, const Script *script, const Tensor
     return *result || FAIL_AT(evaluator->error, target->place, "`%s`: %s", tensor->name, graph->problem);
 }
 
-static bool read_compute(Evaluator evaluator, const Script *script, Workload *workload) {
+static bool read_compute(Evaluator *outer, const Script *script, Workload *workload) {
+    Evaluator evaluator = *outer;
     Graph *graph = workload->graph = evaluator.graph = graph_create(evaluator.arena);
     for (int i = 0; i < workload->tensor_count; i++) {
         const Tensor *tensor = &workload->tensors[i];
@@ -110,6 +112,7 @@ static bool read_compute(Evaluator evaluator, const Script *script, Workload *wo
         if (workload->tensors[i].is_output &&
             !read_result(&evaluator, script, &workload->tensors[i], &graph->results[i]))
             return false;
+    outer->steps = evaluator.steps;
     return true;
 }
 
@@ -183,14 +186,15 @@ static Digest identify(const Workload *workload) {
 }
 
 static bool read_workload(Task *task, const Yaml *root, const Yaml *sizes, const Script *script,
-                          const Strings *overrides, Error *error) {
+                          const Strings *overrides, int64_t *steps, Error *error) {
     Workload workload = {.task = task};
-    Evaluator evaluator = {.arena = task->arena, .error = error};
+    Evaluator evaluator = {.arena = task->arena, .error = error, .steps = *steps};
     if (!read_sizes(&evaluator, sizes, overrides, &workload) || !tensors_read(&evaluator, root, &workload) ||
-        (script && !read_compute(evaluator, script, &workload)) ||
+        (script && !read_compute(&evaluator, script, &workload)) ||
         !read_work(&evaluator, yaml_get(root, "flops"), &workload.flops) ||
         !read_work(&evaluator, yaml_get(root, "bytes"), &workload.bytes) || !draw_check_domains(&workload, error))
         return false;
+    *steps = evaluator.steps;
     // An override can make two workloads one.
     for (int i = 0; i < task->workload_count; i++)
         if (same(task->workloads[i].label, workload.label))
@@ -243,8 +247,10 @@ static bool read_task(Task *task, const char *text, const Strings *overrides, Er
         return false;
     if (sizes && (yaml_item_count(sizes) < 1 || yaml_item_count(sizes) > MOST_WORKLOADS))
         return FAIL_AT(error, sizes->key_place, "`sizes` must list from 1 to %d workloads", MOST_WORKLOADS);
+    int64_t steps = 0; // the workloads share one allowance
     for (int i = 0; i < MAX(yaml_item_count(sizes), 1); i++)
-        if (!read_workload(task, root, sizes ? yaml_item(sizes, i) : NULL, compute ? &script : NULL, overrides, error))
+        if (!read_workload(task, root, sizes ? yaml_item(sizes, i) : NULL, compute ? &script : NULL, overrides, &steps,
+                           error))
             return false;
     return true;
 }

@@ -1,7 +1,10 @@
 #include "task/token.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
+
+enum { LONGEST_TOKEN = 1024 };
 
 typedef struct {
     Arena *arena;
@@ -17,7 +20,7 @@ static bool read_number(Reader *reader, Token *token) {
     Text digits = text_start(reader->arena);
     for (; is_name_part(*at) || *at == '.' || (!hexadecimal && (*at == '+' || *at == '-') && (at[-1] | 32) == 'e');
          at++)
-        if (*at != '_' || !is_digit(at[1]))
+        if (*at != '_' || !(hexadecimal ? isxdigit((unsigned char)at[1]) : is_digit(at[1])))
             text_add_part(&digits, at, 1);
     token->text = arena_copy_part(reader->arena, reader->at, (size_t)(at - reader->at));
     reader->at = at;
@@ -120,6 +123,10 @@ Token *tokens_read(Arena *arena, const char *source, Place place, Error *error) 
         *token = (Token){.kind = TOKEN_END, .line = reader.place.line, .text = ""};
         if (!read_token(&reader, token))
             return NULL;
+        if (strlen(token->text) > LONGEST_TOKEN) {
+            error_at(error, reader.place, "a name, number or string has at most %d characters", LONGEST_TOKEN);
+            return NULL;
+        }
         if (token->kind == TOKEN_END)
             return tokens;
     }

@@ -36,6 +36,7 @@ Value value_tensor(Evaluator *evaluator, const Node *node) {
 
 Value value_list(Evaluator *evaluator, const Value *items, int count) {
     Value list = {.kind = VALUE_LIST, .items = items, .count = count, .depth = 1};
+    evaluator->steps += count;
     // `integer` counts the items at every depth: lists that share parts could otherwise double line by line.
     for (int i = 0; i < count; i++) {
         if (items[i].kind == VALUE_FAILED)

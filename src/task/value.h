@@ -72,7 +72,7 @@ Value evaluate(Evaluator *evaluator, const Expr *expr);
 bool evaluate_script(Evaluator *evaluator, const Script *script);
 // An integer, or a float that is exactly one. `what` names it in the error.
 bool evaluate_count(Evaluator *evaluator, const Expr *expr, const char *what, int64_t least, int64_t *count);
-// Fails on the first name that is neither bound nor built in, whether or not it would be evaluated.
+// For numbers: fails on the first variable or function that is unknown, whether or not it would be evaluated.
 bool evaluate_check_names(const Evaluator *evaluator, const Expr *expr);
 
 Value value_fail(Evaluator *evaluator, const char *format, ...) PRINTF_LIKE(2);

@@ -15,11 +15,7 @@ static Place place_of(const Reader *reader, yaml_mark_t mark) {
     return (Place){reader->start.file, reader->start.line + (int)mark.line};
 }
 
-const char *yaml_quote(Arena *arena, const char *text) {
-    const bool plain = (is_name_part(*text) || *text == '(') && !strstr(text, ": ") && !strstr(text, " #") &&
-                       !strpbrk(text, "\n\t") && !ends_with(text, ":") && !ends_with(text, " ");
-    if (plain)
-        return text;
+static const char *double_quoted(Arena *arena, const char *text) {
     Text quoted = text_start(arena);
     text_add(&quoted, "\"");
     for (; *text; text++)
@@ -29,6 +25,12 @@ const char *yaml_quote(Arena *arena, const char *text) {
             text_format(&quoted, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
     text_add(&quoted, "\"");
     return quoted.data;
+}
+
+const char *yaml_quote(Arena *arena, const char *text) {
+    const bool plain = (is_name_part(*text) || *text == '(') && !strstr(text, ": ") && !strstr(text, " #") &&
+                       !strpbrk(text, "\n\t") && !ends_with(text, ":") && !ends_with(text, " ");
+    return plain ? text : double_quoted(arena, text);
 }
 
 // The line without its indentation.
@@ -49,7 +51,7 @@ static const char *quote_within_braces(Arena *arena, const char *value) {
         for (int depth = 0; *value != '{' && *end && (depth > 0 || !strchr(",}", *end)); end++)
             depth += (*end == '(' || *end == '[') - (*end == ')' || *end == ']');
         const char *part = arena_copy_part(arena, value, (size_t)(end - value));
-        text_format(&result, strpbrk(part, "([") && !strchr("\"'", *part) ? "\"%s\"" : "%s", part);
+        text_add(&result, strpbrk(part, "([") && !strchr("\"'", *part) ? double_quoted(arena, part) : part);
         value = end;
     }
     text_add(&result, value);
@@ -58,12 +60,20 @@ static const char *quote_within_braces(Arena *arena, const char *value) {
 
 // The line as it should have been written.
 static const char *quoted_line(const Reader *reader, size_t number) {
-    const char *line = line_at(reader, number), *colon = strstr(line, ": ");
-    const char *value = starts_with(line, "- ") ? line + 2 : colon ? colon + 2 : line;
-    value += strspn(value, " ");
-    const char *quoted = *value == '{' ? quote_within_braces(reader->arena, value)
-                                       : arena_format(reader->arena, strchr(value, '"') ? "'%s'" : "\"%s\"", value);
-    return arena_format(reader->arena, "%.*s%s", (int)(value - line), line, quoted);
+    const char *line = line_at(reader, number), *value = line;
+    value += starts_with(value, "- ") ? 1 + strspn(value + 1, " ") : 0;
+    const char *colon = value;
+    while (is_name_part(*colon))
+        colon++;
+    value = starts_with(colon, ": ") ? colon + 1 + strspn(colon + 1, " ") : value;
+    const char *mended;
+    if (*value == '{')
+        mended = quote_within_braces(reader->arena, value);
+    else if (*value == '!' && value[1] != '!')
+        mended = arena_format(reader->arena, "not %s", value + 1 + strspn(value + 1, " "));
+    else
+        mended = double_quoted(reader->arena, value);
+    return arena_format(reader->arena, "%.*s%s", (int)(value - line), line, mended);
 }
 
 static Yaml *misread(Reader *reader, yaml_mark_t mark, const char *cause) {
@@ -72,6 +82,10 @@ static Yaml *misread(Reader *reader, yaml_mark_t mark, const char *cause) {
 }
 
 static bool advance(Reader *reader) {
+    const yaml_event_t *last = &reader->event;
+    // The list that ends in a block has no character of its own.
+    const bool bracket = last->type == YAML_SEQUENCE_END_EVENT && last->end_mark.index > last->start_mark.index;
+    const size_t last_line = last->end_mark.line;
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return true;
@@ -82,8 +96,12 @@ static bool advance(Reader *reader) {
     const char *line = line_at(reader, mark.line), *problem = parser->problem ? parser->problem : "unreadable";
     if (parser->error == YAML_READER_ERROR)
         return FAIL_AT(reader->error, place_of(reader, mark), "%s; save the file as UTF-8", problem);
-    if (strchr(line, '\t'))
+    if (strchr(line, '\t') &&
+        (line[strspn(line, "- ")] == '\t' || strstr(problem, "tab") || strstr(problem, "start any token")))
         return FAIL_AT(reader->error, place_of(reader, mark), "YAML does not take a tab here; use spaces");
+    // As in `[1] + [2]`: what is not understood follows a list that is complete.
+    if (bracket && last_line == mark.line && !strchr(line, '{'))
+        return misread(reader, mark, "YAML takes the start of this value for a list");
     if (parser->context && parser->context_mark.line == mark.line && strpbrk(line, "[!&*"))
         return misread(reader, mark, "YAML takes part of this line for its own syntax");
     return FAIL_AT(reader->error, place_of(reader, mark),
@@ -162,8 +180,7 @@ static Yaml *read_node(Reader *reader, int depth, bool in_flow) {
     if (event->type == YAML_ALIAS_EVENT || event->data.scalar.anchor)
         return misread(reader, event->start_mark, "YAML's anchors and aliases (`&`, `*`) are not used here");
     if (event->data.scalar.tag)
-        return misread(reader, event->start_mark,
-                       "YAML takes `!` for a tag and drops it; Python's word is `not`. To keep the text as it is");
+        return misread(reader, event->start_mark, "YAML takes `!` for a tag and drops it, and Python's word is `not`");
     Yaml *node = ARENA_NEW(reader->arena, Yaml, 1);
     node->kind = is_text ? YAML_TEXT : is_map ? YAML_MAP : YAML_LIST;
     node->place = node->key_place = place_of(reader, event->start_mark);

@@ -1,0 +1,20 @@
+# Fuzz targets. The ordinary tests run each over its corpus and over seeded mutations of it. To fuzz:
+#
+#   CC=clang cmake -S . -B build-fuzz -DHONE_TESTS=ON -DHONE_STRICT=ON -DHONE_FUZZ=ON
+#   cmake --build build-fuzz --target fuzz_task fuzz_expression
+#   mkdir found && build-fuzz/fuzz_task -max_total_time=180 -timeout=20 found tests/fuzz/corpus/task
+option(HONE_FUZZ "Build the libFuzzer programs; needs clang and its run-time libraries" OFF)
+
+hone_test_program(test_corpus test_corpus.c target.c task.c expression.c)
+hone_test(test_corpus COMMAND test_corpus)
+
+if(HONE_FUZZ)
+    target_compile_options(hone_core PRIVATE -fsanitize=fuzzer-no-link)
+    foreach(name task expression)
+        add_executable(fuzz_${name} entry.c target.c ${name}.c)
+        set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+        target_compile_definitions(fuzz_${name} PRIVATE FUZZ_TARGET=fuzz_${name})
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+        target_link_libraries(fuzz_${name} PRIVATE hone_core)
+    endforeach()
+endif()

@@ -1,0 +1,22 @@
+// The fuzz targets. Each takes any text, and aborts unless it gets a sound result or a clean error.
+#ifndef HONE_TESTS_FUZZ_TARGET_H
+#define HONE_TESTS_FUZZ_TARGET_H
+
+#include "task/plan.h"
+
+// Both tell whether the input was accepted.
+
+// A task file; then, after a line `===`, the text of the kernel that it may name as k.c, k.cu or k.cl.
+bool fuzz_task(const char *text);
+// The statements of a `compute`, over a fixed set of inputs, that assign `y`.
+bool fuzz_expression(const char *text);
+
+_Noreturn void fuzz_fail(const char *what, const char *detail);
+#define FUZZ_REQUIRE(condition, what, detail) ((condition) ? (void)0 : fuzz_fail(what, detail))
+// The error must be bad input, and begin with a place.
+void fuzz_require_clean(const Error *error);
+DeviceLimits fuzz_limits(Language language);
+// The candidate's file must read back as the same launches and macros.
+void fuzz_require_round_trip(Arena *arena, const Candidate *candidate);
+
+#endif
