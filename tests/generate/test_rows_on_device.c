@@ -64,6 +64,35 @@ static void long_rows_are_correct(void **state) {
     test_toolkit_free(toolkit);
 }
 
+static void odd_pipelines_are_correct(void **state) {
+    (void)state;
+    static const struct {
+        Recipe recipe;
+        int64_t m, n;
+    } cases[] = {
+        // Rows of one element, updated in place.
+        {{"x: f32[m, n]", "x: f32[m, n]; at: i64[m]", "at = argmax(x, -1); x = x + sum(x, -1, True)"}, 70, 1},
+        // Down the columns of a square, and at places that a reduction has found.
+        {{"x: f32[m, n]; unused: i8[3]", "y: f32[m]; z: f32[m]; same: i32[m]",
+          "y = sum(x, 0) + mean(x, 1); z = gather(x, 1, argmax(x * x, 1, True))[:, 0]; same = full(m, 7)"},
+         21,
+         21},
+        // Names that the templates use, indices from the end, and slices that start off a vector's boundary.
+        {{"row: f32[m, n + 3]; first: i32[n]; kept: bool", "column: f32[m, n]",
+          "lane = row[:, 3:] + row[:, first - 5]; t = lane - amax(lane[:1].expand(m, n), -1, True);"
+          "column = where(kept, t, row[:, 1:-2])"},
+         6,
+         24},
+        // No axes at all, and wrapping in the middle of a chain.
+        {{"v: u32[]; s: f64", "y: u32[]; z: f64[]", "y = (v * 2654435761).to(u32) >> 7; z = exp(s)"}, 1, 1},
+    };
+    Toolkit *toolkit = test_toolkit_create(NULL);
+    Random random = {4};
+    for (int i = 0; i < COUNT_OF(cases) && (!is_slow(toolkit) || seed_count() > 1); i++)
+        check(toolkit, &cases[i].recipe, cases[i].m, cases[i].n, &random);
+    test_toolkit_free(toolkit);
+}
+
 // It compiles nothing, so it can try every size.
 static void the_generator_applies_at_every_size(void **state) {
     (void)state;
@@ -81,4 +110,4 @@ static void the_generator_applies_at_every_size(void **state) {
 }
 
 TEST_MAIN(TEST(the_generator_applies_at_every_size), TEST(known_pipelines_are_correct), TEST(random_chains_are_correct),
-          TEST(long_rows_are_correct))
+          TEST(long_rows_are_correct), TEST(odd_pipelines_are_correct))
