@@ -1,0 +1,128 @@
+// What the judge does only on CUDA, against the stand-ins for the driver, NVML and compute-sanitizer.
+#include "judge/court.h"
+#include "judge/trial.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+// Variants of the gallery's memory.c.
+enum { PLAIN, FUSED, LAST_UNWRITTEN = 5 };
+
+static void prepend(Arena *arena, const char *variable, const char *folder) {
+    const char *rest = getenv(variable);
+    setenv(variable, rest ? arena_format(arena, "%s:%s", folder, rest) : folder, 1);
+}
+
+static Toolkit *stand_in_toolkit(bool unconfined) {
+    Arena *arena = arena_create();
+    const char *build = getenv("HONE_BUILD"), *folder = path_join(arena, build ? build : "build", "stand_in");
+    // This process reads the clocks itself, and its own search path is fixed by now.
+    const bool built = dlopen(path_join(arena, folder, "libnvidia-ml.so.1"), RTLD_NOW) != NULL;
+    prepend(arena, "LD_LIBRARY_PATH", folder);
+    arena_free(arena);
+    if (!built)
+        skip();
+    setenv("HONE_TEST_DEVICE", "cuda", 1);
+    setenv("HONE_CUDA_PTX", "1", 1);
+    return trial_toolkit(&(CrewOptions){.unconfined = unconfined});
+}
+
+static Entrant *enter(Trial *trial, int variant) {
+    return trial_enter_variant(trial, trial_gallery_text(trial->arena, "memory.c"), variant);
+}
+
+static void samples_record_the_flush_the_clock_and_its_reasons(void **state) {
+    (void)state;
+    enum { POWER_CAP = 4 };
+    setenv("CUDA_STAND_IN_REASONS", "4", 1);
+    Trial trial = trial_open_gallery(stand_in_toolkit(false), "affine.yaml", PATIENT);
+    Entrant *const sides[] = {enter(&trial, PLAIN), enter(&trial, FUSED)};
+    Pairing pairing;
+    Verdict verdicts[2];
+    Error error;
+    REQUIRE(judge_pair(trial.judge, sides, 1, (PairRule){0}, &pairing, verdicts, &error), "%s", error.message);
+    assert_true(pairing.count >= 9);
+    for (int i = 0; i < 2 * pairing.count; i++) {
+        const Sample *sample = &(i % 2 ? pairing.candidate : pairing.baseline)[i / 2];
+        assert_true(sample->flushed_bytes >= 2 * trial.toolkit->device.limits.cache_bytes);
+        assert_true(sample->before.megahertz > 0 && sample->after.megahertz > 0);
+        assert_true(sample->before.reasons == POWER_CAP && sample->after.reasons == POWER_CAP);
+    }
+    trial_close(&trial);
+}
+
+// The stand-in shares memory by a means that confinement denies, which makes the judge fall back on the host's.
+static void outputs_reach_the_referee_with_and_without_ipc(void **state) {
+    (void)state;
+    for (int unconfined = 0; unconfined < 2; unconfined++) {
+        Trial trial = trial_open_gallery(stand_in_toolkit(unconfined), "affine.yaml", PATIENT);
+        Verdict verdict;
+        Error error;
+        double ratio;
+        REQUIRE(judge_screen(trial.judge, enter(&trial, PLAIN), &verdict, &ratio, &error), "%s", error.message);
+        require_verdict(verdict, OUTCOME_CORRECT, "");
+        const Region inbox = trial.judge->runner->inboxes[workload_find(trial.task->workloads, "y")];
+        assert_int_equal(inbox.handle != 0, !strstr(verdict.confinement, "seccomp"));
+        require_verdict(trial_certify(&trial, enter(&trial, PLAIN), 1, PATTERN_USUAL, false), OUTCOME_CORRECT, "");
+        require_verdict(trial_certify(&trial, enter(&trial, LAST_UNWRITTEN), 1, PATTERN_USUAL, false), OUTCOME_WRONG,
+                        "1 of the 1024");
+        trial_close(&trial);
+    }
+}
+
+static const char stand_in_sanitizer[] =
+    "#!/bin/sh\n"
+    "# A stand-in for compute-sanitizer. It logs its tool, runs the program, and finds what a file beside it says.\n"
+    "here=$(dirname \"$0\") found=0 api=explicit\n"
+    "while :; do\n"
+    "    case $1 in\n"
+    "    --tool) tool=$2 ;;\n"
+    "    --error-exitcode) found=$2 ;;\n"
+    "    --report-api-errors) api=$2 ;;\n"
+    "    -*) exit 255 ;;\n"
+    "    *) break ;;\n"
+    "    esac\n"
+    "    shift 2\n"
+    "done\n"
+    "echo $tool >>\"$here/log\"\n"
+    "\"$@\" || exit\n"
+    "[ $api != no ] && echo '========= Program hit CUDA_ERROR_INVALID_VALUE' && exit $found\n"
+    "[ -e \"$here/$tool.finds\" ] && echo '========= Race reported' && exit $found\n"
+    "[ ! -e \"$here/$tool.breaks\" ]\n";
+
+static void sanitizing_runs_three_tools_and_reports_their_findings(void **state) {
+    (void)state;
+    char folder[] = "/tmp/hone-test-XXXXXX", log[64];
+    Error error;
+    Verdict verdict;
+    Arena *arena = arena_create();
+    assert_non_null(mkdtemp(folder));
+    const char *script = path_join(arena, folder, "compute-sanitizer");
+    assert_true(file_write_text(script, stand_in_sanitizer, &error));
+    assert_int_equal(chmod(script, 0700), 0);
+    prepend(arena, "PATH", folder);
+    JudgeOptions options = PATIENT;
+    options.sanitize = true;
+    Trial trial = trial_open_gallery(stand_in_toolkit(false), "affine.yaml", options);
+    Entrant *entrant = enter(&trial, PLAIN);
+
+    require_verdict(trial_certify(&trial, entrant, 1, PATTERN_USUAL, false), OUTCOME_CORRECT, "");
+    file_peek(path_join(arena, folder, "log"), log, sizeof log);
+    assert_string_equal(log, "memcheck\nracecheck\nsynccheck\n");
+
+    assert_true(file_write_text(path_join(arena, folder, "racecheck.finds"), "", &error));
+    require_verdict(trial_certify(&trial, entrant, 1, PATTERN_USUAL, false), OUTCOME_WRONG,
+                    "racecheck objects:\n========= Race reported");
+
+    // The tool's own failure is no verdict on the kernel.
+    assert_true(file_write_text(path_join(arena, folder, "memcheck.breaks"), "", &error));
+    assert_false(judge_certify(trial.judge, entrant, 1, PATTERN_USUAL, false, &verdict, &error));
+    assert_int_equal(error.status, STATUS_MACHINE);
+    trial_close(&trial);
+    folder_remove(folder);
+    arena_free(arena);
+}
+
+TEST_MAIN(TEST(samples_record_the_flush_the_clock_and_its_reasons),
+          TEST(outputs_reach_the_referee_with_and_without_ipc),
+          TEST(sanitizing_runs_three_tools_and_reports_their_findings))

@@ -1,0 +1,73 @@
+// The tables of peaks, and the speed of light that follows from them.
+#include "judge/peaks.h"
+#include "support/support.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define H100 "NVIDIA H100 80GB HBM3"
+#define TABLE(rate) "devices:\n  - match: '*h100*'\n    memory_gb_s: " rate "\n    tflop_s: {f32: 2, bf16: 8}\n"
+
+static bool find(const char *name, const char *path, Peaks *peaks) {
+    DeviceInfo device = {0};
+    Error error;
+    bool found;
+    copy_string(device.name, sizeof device.name, name);
+    REQUIRE(peaks_find(&device, path, peaks, &found, &error), "%s", error.message);
+    return found;
+}
+
+static void known_devices_are_in_the_table(void **state) {
+    (void)state;
+    Peaks peaks;
+    assert_true(find(H100, NULL, &peaks));
+    assert_true(peaks.origin == PEAKS_BUILT_IN && peaks.bytes_per_second == 3350e9);
+    assert_true(find("NVIDIA A100-SXM4-40GB", NULL, &peaks));
+    assert_true(peaks.flops_per_second[RATE_BF16] == 312e12);
+    assert_false(find("NVIDIA L40", NULL, &peaks));
+}
+
+static void a_table_of_the_user_comes_first_and_is_checked(void **state) {
+    (void)state;
+    char folder[] = "/tmp/hone-test-XXXXXX";
+    Arena *arena = arena_create();
+    Error error;
+    Peaks peaks;
+    bool found;
+    assert_non_null(mkdtemp(folder));
+    setenv("XDG_CONFIG_HOME", folder, 1);
+    const char *given = path_join(arena, folder, "given.yaml");
+    assert_true(folder_make(path_join(arena, folder, "hone"), &error) &&
+                file_write_text(path_join(arena, folder, "hone/peaks.yaml"), TABLE("100"), &error) &&
+                file_write_text(given, TABLE("200"), &error));
+    assert_true(find(H100, NULL, &peaks) && peaks.origin == PEAKS_FROM_USER && peaks.bytes_per_second == 100e9);
+    assert_true(peaks.flops_per_second[RATE_TF32] == 2e12 && peaks.flops_per_second[RATE_BF16] == 8e12);
+    assert_true(find(H100, given, &peaks) && peaks.bytes_per_second == 200e9);
+    assert_true(find("NVIDIA L4", given, &peaks) && peaks.origin == PEAKS_BUILT_IN);
+
+    assert_true(file_write_text(given, TABLE("3,35"), &error));
+    assert_false(peaks_find(&(DeviceInfo){0}, given, &peaks, &found, &error));
+    REQUIRE_TEXT(error.message, "given.yaml:3: `memory_gb_s` must be a positive number");
+    folder_remove(folder);
+    arena_free(arena);
+}
+
+static void require_light(const char *text, double seconds, bool bound_by_memory) {
+    const Peaks peaks = {.bytes_per_second = 1e9, .flops_per_second = {[RATE_F32] = 1e9, [RATE_TF32] = 4e9}};
+    Task *task = test_task(text);
+    const SpeedOfLight light = speed_of_light(task->workloads, &peaks);
+    REQUIRE(fabs(light.seconds / seconds - 1) < 0.01, "%g s, not %g", light.seconds, seconds);
+    assert_int_equal(light.bound_by_memory, bound_by_memory);
+    task_free(task);
+}
+
+static void the_slower_of_moving_and_computing_sets_the_limit(void **state) {
+    (void)state;
+#define SQUARES "inputs:\n  a: f32[1000, 1000]\n  b: f32[1000, 1000]\noutputs:\n  c: f32[1000, 1000]\n"
+    require_light(SQUARES "compute: c = a + b\n", 0.012, true);
+    require_light(SQUARES "compute: c = a @ b\n", 2, false);
+    require_light(SQUARES "compute: c = a @ b\nprecision: tf32\n", 0.5, false);
+}
+
+TEST_MAIN(TEST(known_devices_are_in_the_table), TEST(a_table_of_the_user_comes_first_and_is_checked),
+          TEST(the_slower_of_moving_and_computing_sets_the_limit))
