@@ -170,7 +170,7 @@ static bool read_flags(Arena *arena, Kernel *kernel, const Yaml *list, const cha
         const Yaml *item = yaml_item(list, i);
         if (!yaml_expect(item, YAML_TEXT, error))
             return false;
-        const Strings parts = strings_split(arena, item->text, starts_with(item->text, "-I") ? "\n" : " \n");
+        const Strings parts = strings_split(arena, item->text, " \t\n");
         for (int part = 0; part < parts.count; part++) {
             if (!folder && !flag_is_harmless(parts.items[part]))
                 return FAIL_AT(error, item->place, "a kernel's header cannot set `%s`; give that flag in the task file",
@@ -186,8 +186,14 @@ static bool read_flags(Arena *arena, Kernel *kernel, const Yaml *list, const cha
             strings_add(arena, &kernel->flags, word);
             continue;
         }
-        word = !word[2] && i + 1 < words.count ? words.items[++i] : word + 2 + strspn(word + 2, " ");
-        strings_add(arena, &kernel->include_folders, path_join(arena, folder, word));
+        // A folder's name may hold spaces, so it goes on until the next flag.
+        Text name = text_start(arena);
+        text_add(&name, word + 2);
+        while (i + 1 < words.count && *words.items[i + 1] != '-') {
+            text_separate(&name, " ");
+            text_add(&name, words.items[++i]);
+        }
+        strings_add(arena, &kernel->include_folders, path_join(arena, folder, name.data));
     }
     return true;
 }

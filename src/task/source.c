@@ -26,7 +26,7 @@ const char *source_next_name(const char *at, size_t *length) {
     while (*at) {
         const char *end = skip_opaque(at);
         if (end == at)
-            while (is_name_part(*end))
+            while (is_name_part(*end) || (is_digit(*at) && *end == '\'' && is_name_part(end[1])))
                 end++;
         *length = (size_t)(end - at);
         if (is_name_start(*at))
