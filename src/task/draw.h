@@ -23,7 +23,7 @@ const char *pattern_name(Pattern pattern);
 const char *pattern_description(Pattern pattern);
 
 // The values of an input, from scalar nodes for the seed and the pattern.
-const Node *draw_input(Graph *graph, const Workload *workload, int tensor, const Node *seed, const Node *pattern,
+const Node *draw_input(Graph *graph, const Workload *workload, int number, const Node *seed, const Node *pattern,
                        Error *error);
 bool draw_check_domains(const Workload *workload, Error *error);
 

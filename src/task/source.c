@@ -100,50 +100,97 @@ static const char *find_included(Arena *arena, const Line *line, const char *fro
     return NULL;
 }
 
-static bool load(Text *source, Inclusion *file, const Strings *folders, Error *error) {
+// Whether all the code stands between `#ifndef NAME`, `#define NAME` and their `#endif`.
+static bool has_guard(Arena *arena, const char *text) {
+    const char *name = NULL;
+    int seen = 0, depth = 0;
+    for (Line line = {.end = text}; next_line(arena, &line);) {
+        const char *at = line.start + strspn(line.start, " \t");
+        while (*at == '/' && skip_opaque(at) != at)
+            at = skip_opaque(at) + strspn(skip_opaque(at), " \t");
+        if (!*at || *at == '\n')
+            continue;
+        const Strings words = seen < 2 ? strings_split(arena, line.rest, " \t\n") : (Strings){0};
+        if (seen < 2 && (!same(line.directive, seen ? "define" : "ifndef") || words.count != 1))
+            return false;
+        name = seen ? name : words.items[0];
+        if ((seen == 1 && !same(name, words.items[0])) || (seen++ && !depth) ||
+            (depth == 1 && is_one_of(line.directive, "else elif")))
+            return false;
+        depth += is_one_of(line.directive, "if ifdef ifndef") - same(line.directive, "endif");
+    }
+    return seen && !depth;
+}
+
+typedef struct {
+    Text *source;
+    const Strings *folders;
+    // Headers that take effect only once, and surely have. To write them again would double the text at each level.
+    Strings settled;
+    Error *error;
+} Loader;
+
+static void open_once(Text *source, const char *whole) {
+    Digester digester = digester_start();
+    digester_add_text(&digester, whole);
+    const Digest guard = digester_finish(&digester);
+    text_format(source, "#ifndef HONE_ONCE_%.16s\n#define HONE_ONCE_%.16s\n", guard.hex, guard.hex);
+}
+
+static bool load(Loader *loader, Inclusion *file) {
+    Text *source = loader->source;
     Arena *arena = source->arena;
     char real[PATH_MAX];
     file->identity = realpath(file->path, real) ? arena_copy(arena, real) : file->path;
+    if (strings_have(&loader->settled, file->identity))
+        return true;
     for (const Inclusion *outer = file->outer; outer; outer = outer->outer)
         if (same(outer->identity, file->identity))
             return true;
     if (file->depth > DEEPEST_INCLUDE || source->length > LARGEST_SOURCE)
-        return FAIL(error, STATUS_INPUT, "%s: includes go more than %d deep, or add up to more than %s", file->path,
-                    DEEPEST_INCLUDE, spell_bytes(LARGEST_SOURCE).text);
+        return FAIL(loader->error, STATUS_INPUT, "%s: includes go more than %d deep, or add up to more than %s",
+                    file->path, DEEPEST_INCLUDE, spell_bytes(LARGEST_SOURCE).text);
     Line line = {.number = 1};
-    if (!file_read_text(arena, file->path, LARGEST_SOURCE, &line.end, error))
+    if (!file_read_text(arena, file->path, LARGEST_SOURCE, &line.end, loader->error))
         return false;
     const char *whole = line.end;
+    const bool guarded = has_guard(arena, whole);
     bool once = false, shifted = false;
+    int conditions = -guarded, settled_outside = 0;
     mark_line(source, 1, file->shown);
     while (next_line(arena, &line)) {
         Inclusion inner = {.outer = file, .depth = file->depth + 1};
-        if ((inner.path = find_included(arena, &line, file->path, folders, &inner.shown))) {
-            if (!load(source, &inner, folders, error))
+        const bool ends_branch = is_one_of(line.directive, "else elif endif");
+        if (is_one_of(line.directive, "if ifdef ifndef") && conditions++ == 0)
+            settled_outside = loader->settled.count;
+        // What a branch settled holds only within it.
+        if (ends_branch && conditions > 0)
+            loader->settled.count = settled_outside;
+        conditions -= same(line.directive, "endif");
+        if ((inner.path = find_included(arena, &line, file->path, loader->folders, &inner.shown))) {
+            if (!load(loader, &inner))
                 return false;
-            mark_line(source, line.number + line.breaks, file->shown);
-            shifted = true;
         } else if (same(line.directive, "pragma") && starts_with(line.rest, "once") && !once) {
-            Digester digester = digester_start();
-            digester_add_text(&digester, whole);
-            const Digest guard = digester_finish(&digester);
-            text_format(source, "#ifndef HONE_ONCE_%.16s\n#define HONE_ONCE_%.16s\n", guard.hex, guard.hex);
-            mark_line(source, line.number + line.breaks, file->shown);
+            open_once(source, whole);
             once = true;
         } else {
             text_add_part(source, line.start, (size_t)(line.end - line.start));
             // A compiler does not see the marks within a branch that it skips.
-            if (shifted && line.end[-1] == '\n' && is_one_of(line.directive, "else elif endif"))
-                mark_line(source, line.number + line.breaks, file->shown);
+            if (!shifted || !ends_branch || line.end[-1] != '\n')
+                continue;
         }
+        mark_line(source, line.number + line.breaks, file->shown);
+        shifted = true;
     }
     text_add(source, source->data[source->length - 1] == '\n' ? "" : "\n");
     text_add(source, once ? "#endif\n" : "");
+    if (once || guarded)
+        strings_add(arena, &loader->settled, file->identity);
     return true;
 }
 
 bool source_load(Text *source, const char *path, const Strings *folders, Error *error) {
-    return load(source, &(Inclusion){.path = path, .shown = path_file(path)}, folders, error);
+    return load(&(Loader){source, folders, .error = error}, &(Inclusion){.path = path, .shown = path_file(path)});
 }
 
 static bool uses_any(const char *text, const Strings *names) {

@@ -21,6 +21,8 @@ static const char *double_quoted(Arena *arena, const char *text) {
     for (; *text; text++)
         if (*text == '\n')
             text_add(&quoted, "\\n");
+        else if ((unsigned char)*text < ' ' || *text == 0x7f || starts_with(text, "*/"))
+            text_format(&quoted, "\\x%02x", *text);
         else
             text_format(&quoted, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
     text_add(&quoted, "\"");
@@ -29,7 +31,7 @@ static const char *double_quoted(Arena *arena, const char *text) {
 
 const char *yaml_quote(Arena *arena, const char *text) {
     const bool plain = (is_name_part(*text) || *text == '(') && !strstr(text, ": ") && !strstr(text, " #") &&
-                       !strpbrk(text, "\n\t") && !ends_with(text, ":") && !ends_with(text, " ");
+                       !strpbrk(text, "\n\t") && !strstr(text, "*/") && !ends_with(text, ":") && !ends_with(text, " ");
     return plain ? text : double_quoted(arena, text);
 }
 
@@ -94,6 +96,8 @@ static bool advance(Reader *reader) {
     for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset && reader->text[i]; i++)
         mark.line += reader->text[i] == '\n';
     const char *line = line_at(reader, mark.line), *problem = parser->problem ? parser->problem : "unreadable";
+    if (starts_with(line, "```"))
+        return FAIL_AT(reader->error, place_of(reader, mark), "remove the lines of ``` that came from Markdown");
     if (parser->error == YAML_READER_ERROR)
         return FAIL_AT(reader->error, place_of(reader, mark), "%s; save the file as UTF-8", problem);
     if (strchr(line, '\t') &&
@@ -217,7 +221,19 @@ static bool read_document(Reader *reader, const Yaml **root) {
     return yaml_expect(*root, YAML_MAP, reader->error);
 }
 
+// Text that is copied from a web page has no-break spaces, which look like spaces and are meant as such.
+static const char *with_plain_spaces(Arena *arena, const char *text) {
+    Text plain = text_start(arena);
+    for (const char *found; (found = strstr(text, "\xc2\xa0")); text = found + 2) {
+        text_add_part(&plain, text, (size_t)(found - text));
+        text_add(&plain, " ");
+    }
+    text_add(&plain, text);
+    return plain.data;
+}
+
 const Yaml *yaml_read(Arena *arena, const char *text, Place start, Error *error) {
+    text = with_plain_spaces(arena, text);
     Reader reader = {.arena = arena, .text = text, .start = start, .error = error};
     const Yaml *root = NULL;
     yaml_parser_initialize(&reader.parser);

@@ -37,7 +37,7 @@ bool yaml_flag(const Yaml *node, bool *flag, Error *error);
 // A YAML list of expressions reads as one list expression.
 bool yaml_expression(Arena *arena, const Yaml *node, const Expr **expr, Error *error);
 
-// The text as a YAML scalar, quoted only where it must be.
+// The text as a YAML scalar, quoted only where it must be. It can stand within a C comment.
 const char *yaml_quote(Arena *arena, const char *text);
 
 #endif

@@ -35,9 +35,9 @@ static const char *mutate(Arena *arena, Random *random, const char *text, const 
 static void exercise(const char *name, bool (*target)(const char *), int mutations) {
     Arena *arena = arena_create();
     const Strings corpus = read_corpus(arena, name);
-    // An input that is to be refused says so on its first line.
+    REQUIRE(corpus.count > 0, "the corpus is empty");
     for (int i = 0; i < corpus.count; i++)
-        REQUIRE(target(corpus.items[i]) != starts_with(corpus.items[i], "# refused"), "%s", corpus.items[i]);
+        REQUIRE(target(corpus.items[i]), "%s", corpus.items[i]);
     Random random = {1};
     int accepted = 0;
     for (int i = 0; i < mutations; i++)

@@ -38,6 +38,21 @@ static void pragma_once_and_cycles_include_a_file_once(void **state) {
     assert_string_equal(preprocessed(arena, "  file: k.c\n"), "4;b;a;7;");
 }
 
+static void a_library_whose_headers_share_headers_stays_small(void **state) {
+    Arena *arena = *state;
+    for (int i = 0; i < 30; i++) {
+        const char *inner = arena_format(arena, i < 29 ? "#include \"%d.h\"\n" : "last%d;\n", i + 1);
+        const char *body = repeated(arena, inner, i < 29 ? 3 : 1);
+        put(arena, arena_format(arena, "%d.h", i),
+            i % 2 ? arena_format(arena, "#pragma once\n%s", body)
+                  : arena_format(arena, "/* A\n header. */\n#ifndef H%d\n#define H%d\n%s#endif // H\n", i, i, body));
+    }
+    put(arena, "twice.h", "#ifndef T\n#define T\n#endif\nt;\n");
+    put(arena, "k.c",
+        "#ifdef NO\n#include \"0.h\"\n#else\n#include \"0.h\"\n#endif\n#include \"twice.h\"\n#include \"twice.h\"\n");
+    assert_string_equal(preprocessed(arena, "  file: k.c\n"), "last30;t;t;");
+}
+
 static void a_parameter_is_a_macro_only_where_code_names_it(void **state) {
     (void)state;
     static const char *const used[] = {"a[T]", "#if T\n", "/* a */T", "'\"' + T", "1'024 * T"};
@@ -136,7 +151,7 @@ static void a_candidates_file_reads_back_as_the_same_plan(void **state) {
                  "  defines:\n    S: \"'a: b #c'\"\n",
         TENSORS "kernel:\n  file: k.cu\n  params:\n    B: [2, 4]\n  scratch:\n    sums:\n      type: f32[B]\n"
                 "      zeroed: true\n  launches:\n    - {entry: f, grid: [8, B], block: B, cluster: 2, shared: 4 * B}\n"
-                "    - entry: g\n      args: |\n        (sums, y, # the last two\n         -0.5, u8(B))\n"
+                "    - entry: g\n      args: |\n        (sums, y, # the last two */\n         -0.5, u8(B))\n"
                 "      grid: 1\n      block: 1\n",
         TENSORS "kernel:\n  file: headed.cu\n",
     };
@@ -167,6 +182,7 @@ static void a_generated_winner_inherits_nothing_from_the_users_kernel(void **sta
 
 TEST_MAIN(IN_FOLDER(includes_are_written_out_as_a_compiler_would),
           IN_FOLDER(pragma_once_and_cycles_include_a_file_once),
+          IN_FOLDER(a_library_whose_headers_share_headers_stays_small),
           IN_FOLDER(a_parameter_is_a_macro_only_where_code_names_it),
           IN_FOLDER(a_default_for_a_parameter_is_no_redefinition), IN_FOLDER(a_headers_keys_replace_the_tasks),
           IN_FOLDER(a_candidates_file_reads_back_as_the_same_plan),

@@ -156,6 +156,7 @@ static void mistakes_are_named_with_their_place(void **state) {
         {"inputs:\n  x: f32[1]\n\ty: f32[1]\n", "task.yaml:3", "tab"},
         {"inputs:\n  x: f32[1]\n y: f32[1]\t# why\n", "task.yaml:3", "indentation"},
         {"name: a\n# caf\xe9\n", "task.yaml:2", "UTF-8"},
+        {"```yaml\nname: a\n```\n", "task.yaml:1", "Markdown"},
         {"name: a\n---\nname: b\n", "task.yaml:2", "second document"},
         {"inputs: &same\n  x: f32[1]\n", "task.yaml:1", "anchors"},
     };
@@ -203,7 +204,7 @@ static void the_line_that_is_suggested_works(void **state) {
 }
 
 static void the_way_a_file_was_saved_changes_nothing(void **state) {
-    static const char *const endings[] = {"\r\n", "\r", "  \n", "\t\n", "\n\n", " # é\n"};
+    static const char *const endings[] = {"\r\n", "\r", "  \n", "\t\n", "\n\n", " # é\n", "\xc2\xa0\n"};
     static const char text[] = TENSORS "compute: |\n  a = (x +\n    1)\n  y = a * 2\n";
     Task *plain = test_task(text);
     const Strings lines = strings_split(*state, text, "\n");
