@@ -20,6 +20,7 @@ typedef struct {
     void *exchange;
     struct Worker *awake; // of the workers that compute on the host, only this one is not suspended
     int patience;         // the interrupts that a wait for a candidate sits out
+    double deadline;      // by system_seconds, after which such a wait ends as if interrupted; 0 for none
 } Crew;
 
 Crew *crew_create(const CrewOptions *options, Error *error);

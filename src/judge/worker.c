@@ -95,7 +95,10 @@ static bool report_death(Worker *worker) {
 }
 
 static bool is_interrupted(const Worker *worker) {
-    return crew_interrupts(worker->crew) > (worker->patience.for_candidate ? worker->crew->patience : 1);
+    const Crew *crew = worker->crew;
+    if (!worker->patience.for_candidate)
+        return crew_interrupts(crew) > 1;
+    return crew_interrupts(crew) > crew->patience || (crew->deadline > 0 && system_seconds() > crew->deadline);
 }
 
 static int milliseconds_left(const Worker *worker) {

@@ -8,6 +8,7 @@
 enum { MOST_PENDING = 16, MOST_MACHINE_FAILURES = 3 };
 // A candidate must win by this much to take the lead, or noise alone would keep raising the scores.
 #define LEAD 1.02
+#define GRACE_SECONDS 2
 
 typedef struct {
     Proposal proposal;
@@ -64,6 +65,10 @@ static bool has_time(const Search *search) {
     return search->options->seconds <= 0 || search->spent < search->options->seconds;
 }
 
+static bool has_debts(const Search *search) {
+    return search->trial_count < search->result->resumed + search->owed_count;
+}
+
 static void fill_queue(Search *search, Queue *queue) {
     const int width = MIN(builder_width(search->toolkit->builder), MOST_PENDING), most = search->options->evaluations;
     // The baseline comes even with no budget, and the search waits for the starts' verdicts.
@@ -73,8 +78,7 @@ static void fill_queue(Search *search, Queue *queue) {
         Error error;
         if (search->owed_done < search->owed_count)
             proposal = search->owed[search->owed_done++];
-        else if (!has_time(search) || (search->trial_count < search->owed_count && queue->count) ||
-                 !propose(search, &proposal))
+        else if (!has_time(search) || (has_debts(search) && queue->count) || !propose(search, &proposal))
             return;
         Entrant *entrant = entrant_create(search->judge, &(Candidate){proposal.family->space, proposal.point}, &error);
         if (!entrant) {
@@ -169,6 +173,14 @@ static bool judge_one(Search *search, Pending *pending, Error *error) {
     return true;
 }
 
+// A candidate that hangs, or compiles for ever, may not hold the search far past its budget. What is owed always ends.
+static void set_deadline(const Search *search) {
+    const double budget = search->options->seconds;
+    const bool bound = budget > 0 && search->baseline && !has_debts(search);
+    search->toolkit->crew->deadline =
+        bound ? search->last_recorded + budget - search->spent + fmax(GRACE_SECONDS, budget / 10) : 0;
+}
+
 static bool explore(Search *search, Error *error) {
     Queue queue = {0};
     bool done = true;
@@ -176,22 +188,26 @@ static bool explore(Search *search, Error *error) {
     search->last_recorded = system_seconds();
     while (done && !is_interrupted(search)) {
         search_show(search, NULL);
+        set_deadline(search);
         // A GPU is timed while the next candidates compile. A CPU must be quiet.
         if (!takes_turns || !queue.count)
             fill_queue(search, &queue);
         for (int i = 0; takes_turns && i < queue.count; i++)
             builder_finish(search->toolkit->builder, &queue.items[i].entrant->job);
-        if (!queue.count || (!has_time(search) && search->trial_count >= search->result->resumed + search->owed_count))
+        if (!queue.count || (!has_time(search) && !has_debts(search)))
             break;
         done = judge_one(search, &queue.items[0], error);
         entrant_free(queue.items[0].entrant);
         memmove(queue.items, queue.items + 1, (size_t)--queue.count * sizeof *queue.items);
     }
+    Crew *crew = search->toolkit->crew;
+    const bool cut_short = crew->deadline > 0 && system_seconds() > crew->deadline && error->status == STATUS_NO;
+    crew->deadline = 0;
     builder_cancel(search->toolkit->builder);
-    search->result->exhausted &= queue.count == 0;
+    search->result->exhausted &= queue.count == 0 && done;
     for (int i = 0; i < queue.count; i++)
         entrant_free(queue.items[i].entrant);
-    return done || is_interrupted(search);
+    return done || cut_short || is_interrupted(search);
 }
 
 // Sets up again what the verdicts of an earlier run had led to. A start that is still owed comes before any of them.

@@ -94,3 +94,8 @@ def test_the_cuda_example_runs_on_the_stand_in_driver(user):
     result = user.optimize("examples/saxpy_cuda.yaml", "--size", "n=5003", "--evals", "4", **stand_in)
     assert result["outcomes"]["correct"] == 4 and result["reference"] == "reference"
     assert result["baseline"]["params"] == {"BLOCK": 256, "TILE": 1}
+
+
+def test_a_hang_does_not_outlast_the_budget(user):
+    result = user.optimize(user.task("[1, 4]"), "--budget", "2s", "--timeout", "1h")
+    assert result["evaluated"] == 1 and not result["exhausted"] and result["winner"]["params"] == {"VARIANT": 1}
