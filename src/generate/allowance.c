@@ -23,9 +23,9 @@ typedef struct {
     Graph *graph;
     const Node *hard, *zero, *unbounded;
     bool tf32, all_half;
-    const Node *node;  // of the workload's graph
-    const Node *value; // its counterpart
-    const Estimate *from[3];
+    const Node *node;        // of the workload's graph
+    const Node *value;       // its counterpart
+    const Estimate *from[3]; // those past the operation's arity have no value
 } Context;
 
 static const Node *real(Graph *graph, const Node *x) {
@@ -181,9 +181,9 @@ static const Node *choice_error(const Context *context) {
 static const Node *extreme_error(const Context *context) {
     Graph *graph = context->graph;
     const Node *node = context->node, *error = NULL;
-    for (int side = 0; side < 2 && (context->from[0]->error || (context->from[1] && context->from[1]->error)); side++) {
+    for (int side = 0; side < 2 && (context->from[0]->error || context->from[1]->error); side++) {
         const Node *ends[2] = {0};
-        for (int i = 0; i < 2 && context->from[i]; i++)
+        for (int i = 0; i < 2 && context->from[i]->value; i++)
             ends[i] = tensor_binary(graph, side ? OP_ADD : OP_SUBTRACT, real(graph, context->from[i]->value),
                                     or_zero(context, context->from[i]));
         const Node *end = ends[1] ? tensor_binary(graph, node->op, ends[0], ends[1])
@@ -325,13 +325,13 @@ static const Node *matmul_error(const Context *context) {
 static const Node *movement_error(const Context *context) {
     const Estimate *a = context->from[0], *b = context->from[1];
     const bool gathers = context->node->op == OP_GATHER;
-    if (!a->error && !(b && b->error))
+    if (!a->error && !b->error)
         return NULL;
     Node draft = *context->node;
     draft.type = TYPE_F64;
     draft.name = NULL;
     draft.from[0] = or_zero(context, a);
-    draft.from[1] = !b ? NULL : gathers ? b->value : or_zero(context, b);
+    draft.from[1] = !b->value ? NULL : gathers ? b->value : or_zero(context, b);
     const Node *error = graph_add(context->graph, &draft);
     if (gathers && b->error)
         error = plus(context->graph, error,
@@ -417,6 +417,7 @@ static Estimate estimate(Context *context) {
 }
 
 const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const Node *hard) {
+    static const Estimate absent;
     const Graph *own = workload->graph;
     Context context = {graph,
                        hard,
@@ -431,7 +432,7 @@ const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const
     for (int id = 0; id < own->count && !graph->problem[0]; id++) {
         context.node = own->nodes[id];
         for (int i = 0; i < 3; i++)
-            context.from[i] = i < op_arity(context.node->op) ? &estimates[context.node->from[i]->id] : NULL;
+            context.from[i] = i < op_arity(context.node->op) ? &estimates[context.node->from[i]->id] : &absent;
         if (live[id])
             estimates[id] = estimate(&context);
     }

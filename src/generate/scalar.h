@@ -35,7 +35,7 @@ const char *tensor_parameter(Arena *arena, Language language, const Tensor *tens
 const char *value_variable(Arena *arena, const char *name, int number);
 
 const char *spell_constant(Arena *arena, Type working, double real, int64_t integer);
-const char *spell_application(const Speller *speller, const Application *application);
+const char *spell_application(const Speller *speller, const Application *it);
 const char *spell_load(Arena *arena, Type declared, const char *element);
 const char *spell_store(Arena *arena, Type declared, const char *value);
 

@@ -10,9 +10,9 @@ typedef struct {
     const char *name, *value;
 } Slot;
 
-// Appends a section with its slots filled; `slots` ends with a zero entry. A line that is only `$name;` takes
-// any number of lines, at its indentation.
-void template_add(Text *text, const char *file, const char *section, const Slot *slots);
+// Appends the section of that name with its slots filled; `slots` ends with a zero entry. A line that is only `$name;`
+// takes any number of lines, at its indentation.
+void template_add(Text *text, const char *file, const char *name, const Slot *slots);
 #define TEMPLATE_ADD(text, file, section, ...) template_add(text, file, section, (const Slot[]){__VA_ARGS__, {0}})
 
 // The sections of the language's libraries that `code` names, directly or through others, in their own order.

@@ -32,8 +32,8 @@ typedef struct {
     const char *names; // separated by spaces
     const char *signature;
     Value (*call)(Call *call);
-    int variant;
     const char *formula; // statements; the result is `out`
+    int variant;
     // It works in f32 at least and rounds once to the type of `input`, or to `dtype`, as PyTorch's own kernel does.
     bool wide;
 } Function;

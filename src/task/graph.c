@@ -116,8 +116,8 @@ const Node *graph_fold(Graph *graph, Op op, Fold fold, const Node *source, int a
     return graph_add(graph, &draft);
 }
 
-View view_dense(const Node *source, const Shape *shape) {
-    View view = {.source = source, .shape = *shape};
+View view_dense(const Node *node, const Shape *shape) {
+    View view = {.source = node, .shape = *shape};
     for (int axis = 0; axis < shape->rank; axis++)
         view.stride[axis] = shape_span(shape, axis + 1, (int)shape->rank);
     return view;

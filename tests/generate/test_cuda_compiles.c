@@ -11,21 +11,22 @@ static const DeviceInfo devices[] = {
     {{LANGUAGE_CUDA, 132, 1024, 16, 16, 227 << 10, 50 << 20, false, true}, .architecture = "sm_90a"},
 };
 
-static void compile(Arena *arena, const DeviceInfo *device, Job job, const char *what) {
+static Bytes compile(Arena *arena, const DeviceInfo *device, Job job, const char *what) {
     Error error;
     Bytes binary;
     const DeviceStatus status = cuda_backend.compile(device, &job.build, arena, &binary, &error);
     if (status == DEVICE_LACKING)
         _exit(TEST_SKIPPED);
     REQUIRE(status == DEVICE_OK, "%s for %s: %s", what, device->architecture, error.message);
+    return binary;
 }
 
-static void compile_candidate(Arena *arena, const DeviceInfo *device, const Candidate *candidate, const char *text) {
+static Bytes compile_candidate(Arena *arena, const DeviceInfo *device, const Candidate *candidate, const char *text) {
     Error error;
     const Plan *plan = plan_create(arena, candidate, &error);
     REQUIRE(plan, "%s%s", text, error.message);
-    compile(arena, device, job_for_plan(arena, device, plan, candidate->space->workload),
-            arena_format(arena, "%s%s", text, candidate_spell(arena, candidate)));
+    return compile(arena, device, job_for_plan(arena, device, plan, candidate->space->workload),
+                   arena_format(arena, "%s%s", text, candidate_spell(arena, candidate)));
 }
 
 static void the_judges_kernels_compile(void **state) {
@@ -122,5 +123,26 @@ static void large_pipelines_compile_at_their_guesses(void **state) {
         }
 }
 
-TEST_MAIN(TEST(the_judges_kernels_compile), TEST(plain_kernels_draws_and_references_compile),
-          TEST(pipelines_compile_at_random_schedules), TEST(large_pipelines_compile_at_their_guesses))
+static bool holds(Bytes ptx, const char *text) {
+    return memmem(ptx.data, ptx.size, text, strlen(text));
+}
+
+static void short_rows_share_a_block_and_move_16_bytes_at_once(void **state) {
+    (void)state;
+    const DeviceInfo device = {devices[1].limits, .architecture = "compute_90"};
+    Arena *arena = arena_create();
+    const char *text =
+        recipe_text(arena, &(Recipe){"x: f32[m, n]", "y: f32[m, n]", "y = softmax(x, -1)"}, 1 << 20, 128);
+    Task *task = test_task(text);
+    Space *space = generated_space(arena, &rows_generator, task->workloads, &device.limits);
+    const Bytes ptx = compile_candidate(arena, &device, &(Candidate){space, space->start}, text);
+    assert_true(holds(ptx, "ld.global.nc.v4") && holds(ptx, "st.global.v4") && holds(ptx, ".maxntid 128"));
+    assert_false(holds(ptx, ".local"));
+    space_free(space);
+    task_free(task);
+    arena_free(arena);
+}
+
+TEST_MAIN(TEST(short_rows_share_a_block_and_move_16_bytes_at_once), TEST(the_judges_kernels_compile),
+          TEST(plain_kernels_draws_and_references_compile), TEST(pipelines_compile_at_random_schedules),
+          TEST(large_pipelines_compile_at_their_guesses))
