@@ -77,7 +77,8 @@ INLINE f32 draw_normal(i64 seed, u32 stream, i64 at, i64 columns, i64 pattern, f
         const u32 row = draw_word(seed, stream + 1, at / columns);
         if (bounded)
             return z / 2 + (f32)(row % 5) - 2;
-        if (row % 8 == 0)
+        // Always the first, so that a few rows do not miss it by chance.
+        if (row % 8 == 0 || at < columns)
             return z - 256;
         return (z + (row % 8 == 1 ? 8 : row % 8 == 2 ? -8 : 0)) * (f32)(1 << row / 8 % 13) / 64;
     }
