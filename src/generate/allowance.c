@@ -16,6 +16,8 @@ enum {
 #define LONGEST_CHAIN 0x1p20
 // Nearly equal or tiny terms all round the same way, and the error grows with n itself, up to this many roundoffs.
 #define MOST_BIAS 0x1p17
+// The most terms that an honest kernel adds in sequence about a guess of their mean.
+#define LONGEST_SHIFTED_CHAIN 4096.0
 // The GPU's tanh is this close, which is enough where every output has 16 bits.
 #define HALF_FUNCTION_FLOOR 0x1p-10
 
@@ -194,6 +196,25 @@ static const Node *extreme_error(const Context *context) {
     return error;
 }
 
+static const Node *unconverted(const Node *node) {
+    return node->op == OP_CONVERT ? unconverted(node->from[0]) : node;
+}
+
+// For x - mean(x). A kernel may sum about a guess of the mean, and its terms then no longer cancel as they go.
+static const Node *centring_error(const Context *context) {
+    Graph *graph = context->graph;
+    const Node *sum = context->node->from[1];
+    while (sum->op == OP_VIEW || sum->op == OP_CONVERT || sum->op == OP_DIVIDE || sum->op == OP_MULTIPLY)
+        sum = sum->from[0];
+    if (context->node->op != OP_SUBTRACT || sum->op != OP_REDUCE || sum->fold != FOLD_SUM ||
+        unconverted(sum->from[0]) != unconverted(context->node->from[0]))
+        return NULL;
+    const double count = (double)sum->from[0]->shape.size[sum->axis];
+    const Node *squares = graph_fold(graph, OP_REDUCE, FOLD_SUM, squared(graph, context->from[0]->value), sum->axis);
+    return scaled(graph, root(graph, squares),
+                  ARITHMETIC * sqrt(fmin(count, LONGEST_SHIFTED_CHAIN) / count) * roundoff(context));
+}
+
 static const Node *arithmetic_error(const Context *context) {
     Graph *graph = context->graph;
     const Node *a = size_of(graph, context->from[0]->value), *b = size_of(graph, context->from[1]->value);
@@ -205,6 +226,7 @@ static const Node *arithmetic_error(const Context *context) {
         // By the operands' size, since a kernel may regroup a longer sum.
         error = type_is_float(context->node->type) ? scaled(graph, plus(graph, a, b), ARITHMETIC * roundoff(context))
                                                    : NULL;
+        error = error ? add(graph, error, centring_error(context)) : NULL;
         return add(graph, add(graph, a_error, b_error), add(graph, error, rounding(context, 0)));
     case OP_MULTIPLY:
         error = add(graph, weigh(graph, a_error, add(graph, b, b_error)), weigh(graph, b_error, a));
