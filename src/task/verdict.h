@@ -49,11 +49,11 @@ typedef struct {
 
 // One timed batch of calls. Times are for one call.
 typedef struct {
-    double seconds;     // by the chosen clock
-    double own_seconds; // the least that the judge's own clock allows
-    int calls;
+    double seconds;        // by the chosen clock
+    double own_seconds;    // the least that the judge's own clock allows
     int64_t flushed_bytes; // read just before, to empty the cache
-    bool checked;          // one of its calls was compared with the reference
+    int calls;
+    bool checked; // one of its calls was compared with the reference
     ClockState before, after;
 } Sample;
 
