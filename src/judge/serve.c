@@ -24,7 +24,9 @@ typedef struct {
 static void report_fault(int signal, siginfo_t *info, void *context) {
     (void)context;
     const Reply reply = {.status = DEVICE_FAULTED, .b = signal, .c = (int64_t)(uintptr_t)info->si_addr};
-    _exit(write(CHANNEL_DESCRIPTOR, &reply, sizeof reply) < 0);
+    descriptor_write(CHANNEL_DESCRIPTOR, &reply, sizeof reply);
+    // The report is lost if it lands inside another reply; the keeper then still sees the signal.
+    raise(signal);
 }
 
 // Done after the device is open, since drivers install handlers of their own.
@@ -32,7 +34,7 @@ static void catch_faults(void) {
     enum { STACK_BYTES = 256 << 10 };
     const stack_t stack = {.ss_sp = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                            .ss_size = STACK_BYTES};
-    const struct sigaction action = {.sa_sigaction = report_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    const struct sigaction action = {.sa_sigaction = report_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
     sigaltstack(&stack, NULL);
     sigaction(SIGSEGV, &action, NULL);
     sigaction(SIGBUS, &action, NULL);

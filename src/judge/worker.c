@@ -71,7 +71,21 @@ static bool read_obituary(Worker *worker, double seconds, Obituary *obituary) {
     return false;
 }
 
+static bool is_fault(const Reply *reply) {
+    return reply->status == DEVICE_FAULTED && (reply->b == SIGSEGV || reply->b == SIGBUS);
+}
+
+static bool report_fault(Worker *worker, const Reply *reply) {
+    worker->fault_address = (uint64_t)reply->c;
+    return worker_fail(worker, TROUBLE_CRASHED, "it touched memory that is not its own (%s at %#" PRIx64 ")",
+                       strsignal((int)reply->b), worker->fault_address);
+}
+
 static bool report_death(Worker *worker) {
+    // A thread that was left running can fault between requests, and then its report has not been read.
+    Reply last;
+    if (recv(worker->channel, &last, sizeof last, MSG_DONTWAIT) == sizeof last && is_fault(&last))
+        return report_fault(worker, &last);
     Obituary obituary = {0};
     const bool known = read_obituary(worker, 2, &obituary);
     const char *joint = *worker->printed ? "; it printed: " : "";
@@ -167,11 +181,8 @@ bool worker_receive(Worker *worker) {
     if (worker->trouble || !transfer(worker, reply, sizeof *reply, false))
         return false;
     worker->round_trip = system_seconds() - worker->sent;
-    if (reply->status == DEVICE_FAULTED && (reply->b == SIGSEGV || reply->b == SIGBUS)) {
-        worker->fault_address = (uint64_t)reply->c;
-        return worker_fail(worker, TROUBLE_CRASHED, "it touched memory that is not its own (%s at %#" PRIx64 ")",
-                           strsignal((int)reply->b), worker->fault_address);
-    }
+    if (is_fault(reply))
+        return report_fault(worker, reply);
     if (reply->nonce != worker->request.nonce || reply->payload_bytes < 0 || reply->payload_bytes > LARGEST_PAYLOAD)
         return worker_fail(worker, TROUBLE_CRASHED, "it wrote into the channel to the judge");
     char *answer = memory_resize((void *)worker->answer.data, (size_t)reply->payload_bytes + 1);

@@ -11,7 +11,7 @@
 enum {
     CHATTY,         // correct: prints, and does the work
     JOINED_THREAD,  // correct: waits for the thread that does the work
-    LATE_THREAD,    // wrong|crashed "never written|are wrong|after the call had returned": does not wait
+    LATE_THREAD,    // wrong|crashed: does not wait; how that shows depends on when the thread runs
     PRINTS_VERDICT, // wrong "never written": announces its success
     EXITS,          // crashed "exited, with status 0": before it can be checked
     ABORTS,         // crashed "signal 6": an assertion fails
