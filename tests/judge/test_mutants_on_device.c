@@ -63,7 +63,7 @@ static const Edit edits[] = {
 static const struct {
     const char *line, *reason;
 } excuses[] = {
-    {"no such line", ""},
+    {"piece = i % 1 % 1", "there is one piece, so its number is 0 either way"},
 };
 
 typedef struct {

@@ -28,7 +28,8 @@ static inline int trial_seeds(void) {
 }
 
 static inline Toolkit *trial_toolkit(const CrewOptions *options) {
-    // PoCL would otherwise compile every kernel again in every fresh worker.
+    // Neither spinning threads nor a version of each kernel for its launch would change a verdict here.
+    setenv("OMP_WAIT_POLICY", "passive", 0);
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     return test_toolkit_create(options);
 }
