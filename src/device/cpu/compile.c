@@ -53,7 +53,7 @@ DeviceStatus cpu_compiler_version(char *version, size_t capacity, Error *error) 
     if (status == DEVICE_REFUSED)
         status = DEVICE_FAIL(error, DEVICE_LACKING, "the C compiler `%s` does not work: %s", command.items[0],
                              error->message);
-    const char *options = command.count > 2 ? getenv("CC") : "";
+    const char *named = getenv("CC"), *options = named && command.count > 2 ? named : "";
     copy_string(version, capacity,
                 arena_format(arena, "%.*s%s%s", (int)strcspn(log, "\n"), log, *options ? ", as " : "", options));
     arena_free(arena);
