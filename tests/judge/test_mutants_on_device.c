@@ -93,8 +93,11 @@ static const char *excuse_for(const Trial *trial, const Mutant *mutant, const ch
     for (int i = 0; i < COUNT_OF(excuses); i++)
         if (strstr(line, excuses[i].line))
             return excuses[i].reason;
-    const bool on_hardware = !trial->toolkit->device.limits.is_host && !getenv("HONE_CUDA_PTX");
-    return on_hardware && same(mutant->edit->to, ";") ? "a GPU's warps may keep in step; --sanitize finds it" : NULL;
+    if (!same(mutant->edit->to, ";"))
+        return NULL;
+    if (trial->toolkit->device.limits.is_host)
+        return "PoCL puts barriers of its own around a loop that all work-items take together";
+    return getenv("HONE_CUDA_PTX") ? NULL : "a GPU's warps may keep in step; --sanitize finds it";
 }
 
 static bool same_code(const Entrant *a, const Entrant *b) {
