@@ -399,7 +399,7 @@ static const Node *find_value(const Context *context) {
     Graph *graph = context->graph;
     Node draft = *context->node;
     draft.weak = false;
-    for (int i = 0; i < op_arity(draft.op); i++)
+    for (int i = 0; i < COUNT_OF(draft.from); i++)
         draft.from[i] = context->from[i]->value;
     const bool is_float = type_is_float(draft.type);
     if (draft.op == OP_CONVERT && is_float)
@@ -422,7 +422,7 @@ static Estimate estimate(Context *context) {
     result.error = tensor_expand(graph, find_error(context), &node->shape);
     const bool steps = op == OP_CAST || (op >= OP_FLOOR && op <= OP_ROUND) || op_is_comparison(op) ||
                        (op == OP_REDUCE && fold_finds_position(node->fold));
-    for (int i = 0; i < op_arity(op); i++) {
+    for (int i = 0; i < COUNT_OF(node->from) && node->from[i]; i++) {
         result.raw &= context->from[i]->raw;
         result.stepped |= context->from[i]->stepped || (steps && context->from[i]->error);
         result.infinite |= context->from[i]->infinite && type_is_float(node->type);

@@ -159,8 +159,8 @@ const char *step_name(Arena *arena, const Step *step) {
 const char *step_spell(const Pipeline *pipeline, const Speller *speller, const Step *step, const char *tensor_prefix,
                        const char *(*operand)(Arena *arena, const Step *step)) {
     Arena *arena = speller->arena;
-    const char *names[3] = {0};
-    for (int i = 0; i < 3; i++)
+    const char *names[3] = {operand(arena, step->from[0])};
+    for (int i = 1; i < 3; i++)
         names[i] = step->from[i] ? operand(arena, step->from[i]) : NULL;
     if (step->kind == STEP_LOAD) {
         const Tensor *tensor = &pipeline->workload->tensors[step->tensor];

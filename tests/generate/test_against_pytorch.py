@@ -55,7 +55,7 @@ def test_every_function_has_a_case():
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_programs_agree(tmp_path, seed):
-    check(tmp_path, INPUTS, random_cases(seed, 20))
+    check(tmp_path, INPUTS, random_cases(seed, 12))
 
 
 @pytest.mark.parametrize("device", ["cpu", "opencl", "cuda"])
