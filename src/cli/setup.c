@@ -87,8 +87,16 @@ bool setup_open(Setup *setup, const Options *options, const Strings *files, Erro
     for (int i = 0; i < files->count; i++)
         if (!(setup->kernels[i] = kernel_from_file(setup->arena, files->items[i], task->kernel, error)))
             return false;
-    return choose_device(setup, files->count, error) && check_workloads(setup, files->count, error) &&
-           peaks_find(&setup->toolkit->device, options->peaks, &setup->peaks, &setup->has_peaks, error);
+    if (!choose_device(setup, files->count, error) || !check_workloads(setup, files->count, error) ||
+        !peaks_find(&setup->toolkit->device, options->peaks, &setup->peaks, &setup->has_peaks, error))
+        return false;
+    if (options->peaks && !(setup->has_peaks && setup->peaks.origin == PEAKS_FROM_USER))
+        print_note(options, "nothing in %s matches `%s`", options->peaks, setup->toolkit->device.name);
+    for (int i = 0; task->kernel && i < task->kernel->parameter_count; i++)
+        if (!kernel_uses_parameter(task->kernel, i))
+            print_note(options, "neither %s nor its launch uses the parameter %s; is it spelled as in the source?",
+                       task->kernel->name, task->kernel->parameters[i].name);
+    return true;
 }
 
 Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *error) {

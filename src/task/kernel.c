@@ -311,3 +311,15 @@ const Kernel *kernel_from_text(Arena *arena, const char *name, Language language
     const Yaml *header;
     return read_header(arena, kernel, &header, error) ? finish(arena, kernel, header, error) : NULL;
 }
+
+static bool mentions(const Yaml *node, const char *name) {
+    bool found = node->kind == YAML_TEXT && source_uses(node->text, name);
+    for (int i = 0; i < node->count && !found; i++)
+        found = !(node->items[i]->key && is_one_of(node->items[i]->key, "params constraints baseline")) &&
+                mentions(node->items[i], name);
+    return found;
+}
+
+bool kernel_uses_parameter(const Kernel *kernel, int parameter) {
+    return kernel->parameters[parameter].macro || mentions(kernel->keys, kernel->parameters[parameter].name);
+}

@@ -57,6 +57,9 @@ const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_
 // From text whose header says all.
 const Kernel *kernel_from_text(Arena *arena, const char *name, Language language, const char *source, Error *error);
 
+// Whether its value can change the code, the launches or the scratch.
+bool kernel_uses_parameter(const Kernel *kernel, int parameter);
+
 // Whether a flag can only change the code that is made: it names no file, runs nothing, and links nothing.
 bool flag_is_harmless(const char *flag);
 

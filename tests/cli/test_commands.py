@@ -81,6 +81,13 @@ def test_bad_input_gets_its_cause_and_status(user, arguments, status, message):
     assert re.search(message, err) and not out
 
 
+def test_what_has_no_effect_is_pointed_out(user):
+    peaks = user.write("peaks.yaml", "devices:\n  - match: other\n    memory_gb_s: 1\n    tflop_s: {f32: 1}\n")
+    task = user.task("[2]", "    variant: [1, 2]\n    USED: [1]\n  defines: {ONE: USED}\n")
+    _, err = user.run("verify", task, "--peaks", peaks, status=1)
+    assert "nothing in peaks.yaml matches" in err and re.findall(r"uses the parameter (\w+)", err) == ["variant"]
+
+
 def test_a_missing_compiler_is_named(user):
     assert "no-such-cc" in user.json("verify", user.task(), status=3, CC="no-such-cc")["error"]
 
