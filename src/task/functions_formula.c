@@ -110,8 +110,9 @@ const Function formula_functions[] = {
           "finfo(input.dtype).max);"
           "out = log(sum(exp(input - peak), dim, True)) + peak; out = out if keepdim else squeeze(out, dim)"),
     WIDE("softmax", "input, dim, dtype=None", "e = exp(input - _peak(input, dim)); out = e / sum(e, dim, True)"),
+    // Here and in cross_entropy, PyTorch's CPU kernels round the sum and its logarithm to the declared type.
     WIDE("log_softmax", "input, dim, dtype=None",
-         "lowered = input - _peak(input, dim); out = lowered - log(sum(exp(lowered), dim, True))"),
+         "lowered = input - _peak(input, dim); out = lowered - log(_convert(sum(exp(lowered), dim, True), declared))"),
     WIDE("layer_norm", "input, normalized_shape, weight=None, bias=None, eps=1e-5",
          NORMALIZED_AXES STANDARDIZE("input", "axes") AFFINE),
     WIDE("rms_norm", "input, normalized_shape, weight=None, eps=None",
@@ -131,7 +132,7 @@ const Function formula_functions[] = {
     WIDE("nll_loss", "input, target, weight=None, ignore_index=-100, reduction='mean'",
          PICK_CLASS "out = where(kept, -picked * counted, 0);" REDUCE_WEIGHTED),
     WIDE("cross_entropy", "input, target, weight=None, ignore_index=-100, reduction='mean', label_smoothing=0",
-         PICK_CLASS "peak = _peak(input, axis); spread = log(sum(exp(input - peak), axis));"
+         PICK_CLASS "peak = _peak(input, axis); spread = log(_convert(sum(exp(input - peak), axis), declared));"
                     "out = spread - (picked - squeeze(peak, axis)); out = out if weight == None else out * counted;"
                     "each = 1 if weight == None else reshape(weight, [-1] + [1] * (input.ndim - axis - 1));"
                     "out = out if label_smoothing == 0 else "

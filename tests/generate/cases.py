@@ -96,12 +96,11 @@ TABLE = {
     """),
 }
 
-# What real kernels compute, on rows long enough for rounding to add up. Two are widened by hand, as
-# PyTorch's GPU kernels widen them: its CPU kernels keep their sums in 16 bits.
+# What real kernels compute, on rows long enough for rounding to add up.
 REALISTIC = listed("""
-    x.softmax(-1); x.float().log_softmax(-1).to(x); F.layer_norm(x, (1500,), w, w)
+    x.softmax(-1); x.log_softmax(-1); F.layer_norm(x, (1500,), w, w)
     F.rms_norm(x + y, (1500,), w, 1e-6)
     x.logsumexp(-1); F.silu(x) * y; F.gelu(x); x.sum(-1); x.var(-1); x.cumsum(-1); x @ y.T
     x * torch.rsqrt(x.float().square().mean(-1, keepdim=True) + 1e-6).to(x.dtype)
-    F.cross_entropy(x.float(), t).to(x)
+    F.cross_entropy(x, t)
 """)
