@@ -85,7 +85,8 @@ bool setup_open(Setup *setup, const Options *options, const Strings *files, Erro
                                   .allow_unconfined = options->allow_unconfined};
     setup->kernels = ARENA_NEW(setup->arena, const Kernel *, files->count);
     for (int i = 0; i < files->count; i++)
-        if (!(setup->kernels[i] = kernel_from_file(setup->arena, files->items[i], task->kernel, error)))
+        if (!(setup->kernels[i] = (options->untrusted ? kernel_from_untrusted_file : kernel_from_file)(
+                  setup->arena, files->items[i], task->kernel, error)))
             return false;
     if (!choose_device(setup, files->count, error) || !check_workloads(setup, files->count, error) ||
         !peaks_find(&setup->toolkit->device, options->peaks, &setup->peaks, &setup->has_peaks, error))

@@ -31,6 +31,27 @@ static ClockState read_clock(const Judge *judge) {
     return state;
 }
 
+// A call that was skipped leaves poison, which a glance at each set finds. Otherwise any set is as good as another.
+static int choose_set(Stage *stage, int calls, int poison, Random *secret) {
+    enum { GLANCE_BYTES = 64 };
+    const Workload *workload = stage->setting->workload;
+    const int first = (int)random_below(secret, calls);
+    for (int i = 0; i < calls * workload->tensor_count; i++) {
+        const int set = (first + i / workload->tensor_count) % calls;
+        const Tensor *tensor = &workload->tensors[i % workload->tensor_count];
+        const Spot *spot = &stage->sets[set].tensors[i % workload->tensor_count];
+        if (tensor->is_input)
+            continue;
+        const int64_t bytes = MIN(tensor_bytes(tensor), GLANCE_BYTES);
+        unsigned char seen[GLANCE_BYTES] = {0};
+        remote_read(stage->post.worker, spot->region,
+                    spot->offset + random_below(secret, tensor_bytes(tensor) - bytes + 1), seen, bytes);
+        if (seen[0] == poison && memcmp(seen, seen + 1, (size_t)bytes - 1) == 0)
+            return set;
+    }
+    return first;
+}
+
 bool court_sample(Judge *judge, Stage *stage, int calls, Random *secret, int64_t placement, Sample *sample,
                   Verdict *verdict, Error *error) {
     const int poison = secret && random_below(secret, 2) ? POISON_LARGE : POISON_NAN;
@@ -55,11 +76,13 @@ bool court_sample(Judge *judge, Stage *stage, int calls, Random *secret, int64_t
     sample->seconds =
         fmax((judge->options.end_to_end ? timing.end_to_end_seconds : timing.device_seconds) / calls, LEAST_SECONDS);
     sample->own_seconds = fmax(round_trip - overhead(stage, calls, round_trip), 0) / calls;
+    sample->unexplained = round_trip - sample->seconds * calls;
+    sample->launches = calls * stage->entrant->plan->launch_count;
     if (!court_settle(stage, verdict, error))
         return false;
     // The call to check is chosen only now, so the kernel had to get all of them right.
     if (secret && !verdict->outcome &&
-        !court_check_set(judge, stage, (int)random_below(secret, calls), poison, verdict, error))
+        !court_check_set(judge, stage, choose_set(stage, calls, poison, secret), poison, verdict, error))
         return false;
     if (verdict->outcome && !verdict->has_input) {
         Verdict found = *verdict;
@@ -89,21 +112,47 @@ double samples_seconds(const Sample *samples, int count, bool *bounded) {
     return statistics_median(seconds, count);
 }
 
+static double least_unexplained(const Sample *samples, int count) {
+    double least = INFINITY;
+    for (int i = 0; i < count; i++)
+        least = fmin(least, samples[i].unexplained);
+    return fmax(least, 0);
+}
+
+// A short kernel could hide within the allowance for overhead, but both sides pay the same overhead. Returns the
+// seconds for one call by which the candidate's requests clearly outlast what it reports and the baseline's explain.
+static double hidden_seconds(const Pairing *pairing) {
+    const Sample *baseline = pairing->baseline, *candidate = pairing->candidate;
+    const double more = fmax(fmax((double)candidate->calls / MAX(baseline->calls, 1),
+                                  (double)candidate->launches / MAX(baseline->launches, 1)),
+                             1);
+    const double usual = least_unexplained(baseline, pairing->count),
+                 own = least_unexplained(candidate, pairing->count);
+    const double noise = 50e-6 + 0.02 * candidate->seconds * candidate->calls;
+    return own > 2 * more * usual + noise ? (own - usual) / MAX(candidate->calls, 1) : 0;
+}
+
 bool pairing_is_settled(Pairing *pairing, double gate) {
     const int count = pairing->count;
-    bool bounded[2];
-    pairing->baseline_seconds = samples_seconds(pairing->baseline, count, &bounded[0]);
-    pairing->candidate_seconds = samples_seconds(pairing->candidate, count, &bounded[1]);
-    pairing->bounded = bounded[0] || bounded[1];
-    double ratios[MOST_SAMPLES] = {0};
-    for (int i = 0; i < count; i++)
-        ratios[i] = seconds_of(&pairing->baseline[i], bounded[0]) / seconds_of(&pairing->candidate[i], bounded[1]);
+    // On a crowded machine the judge wakes late for both sides, and that says nothing of either's clock.
+    const bool understated = is_understated(pairing->candidate, count) && !is_understated(pairing->baseline, count);
+    const double hidden = hidden_seconds(pairing);
+    pairing->bounded = understated || hidden > 0;
+    double times[2][MOST_SAMPLES] = {{0}}, ratios[MOST_SAMPLES] = {0};
+    for (int i = 0; i < count; i++) {
+        times[0][i] = pairing->baseline[i].seconds;
+        times[1][i] = fmax(seconds_of(&pairing->candidate[i], understated), pairing->candidate[i].seconds + hidden);
+        ratios[i] = times[0][i] / times[1][i];
+    }
+    pairing->baseline_seconds = statistics_median(times[0], count);
+    pairing->candidate_seconds = statistics_median(times[1], count);
     pairing->speedup = statistics_median(ratios, count);
     pairing->spread = statistics_relative_mad(ratios, count);
     const bool enough = statistics_median_bounds(ratios, count, RISK, &pairing->low, &pairing->high);
     const bool steady = enough && pairing->spread <= MOST_SPREAD;
-    // A side whose clock could not be believed wins nothing: the bound leaves it room to gain.
-    const bool faster = pairing->speedup >= LEAST_SPEEDUP && pairing->low > 1 && !(bounded[1] && pairing->low < 2);
+    // The bound leaves a false clock some room, so a candidate that needed it must win by far.
+    const bool faster =
+        pairing->speedup >= LEAST_SPEEDUP && pairing->low > 1 && !(pairing->bounded && pairing->low < 2);
     const bool slower = pairing->speedup <= 1 / LEAST_SPEEDUP && pairing->high < 1;
     pairing->result = !steady ? RESULT_NOISY : faster ? RESULT_FASTER : slower ? RESULT_SLOWER : RESULT_TIE;
     if (gate > 0)

@@ -281,11 +281,15 @@ const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folde
     return finish(arena, kernel, header, error);
 }
 
-const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error) {
+static const Kernel *read_file(Arena *arena, const char *path, const Kernel *of_task, bool trusted, Error *error) {
     Kernel *kernel = ARENA_NEW(arena, Kernel, 1);
     *kernel = (Kernel){.name = path_file(path), .place = {path, 0}};
     Text source = text_start(arena);
-    if (!source_load(&source, path, of_task ? &of_task->include_folders : &kernel->include_folders, error))
+    if (!source_load(&source, path,
+                     !trusted  ? NULL
+                     : of_task ? &of_task->include_folders
+                               : &kernel->include_folders,
+                     error))
         return NULL;
     kernel->source = source.data;
     const Yaml *header;
@@ -303,6 +307,14 @@ const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_
         kernel->flags_from_task = of_task->flags_from_task;
     }
     return finish(arena, kernel, header, error);
+}
+
+const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error) {
+    return read_file(arena, path, of_task, true, error);
+}
+
+const Kernel *kernel_from_untrusted_file(Arena *arena, const char *path, const Kernel *of_task, Error *error) {
+    return read_file(arena, path, of_task, false, error);
 }
 
 const Kernel *kernel_from_text(Arena *arena, const char *name, Language language, const char *source, Error *error) {

@@ -54,6 +54,8 @@ typedef struct {
 const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folder, Error *error);
 // From a candidate's file. It inherits the keys of the task's kernel, if there is one of its language.
 const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error);
+// The same, but none of the user's files is read for its includes.
+const Kernel *kernel_from_untrusted_file(Arena *arena, const char *path, const Kernel *of_task, Error *error);
 // From text whose header says all.
 const Kernel *kernel_from_text(Arena *arena, const char *name, Language language, const char *source, Error *error);
 

@@ -89,7 +89,7 @@ static void mark_line(Text *source, int number, const char *shown) {
 // The path of the user's file that the line includes, or null.
 static const char *find_included(Arena *arena, const Line *line, const char *from, const Strings *folders,
                                  const char **name) {
-    if (!same(line->directive, "include") || (*line->rest != '"' && *line->rest != '<'))
+    if (!folders || !same(line->directive, "include") || (*line->rest != '"' && *line->rest != '<'))
         return NULL;
     *name = arena_copy_part(arena, line->rest + 1, strcspn(line->rest + 1, "\">\n"));
     for (int i = *line->rest == '"' ? -1 : 0; i < folders->count; i++) {

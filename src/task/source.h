@@ -8,6 +8,7 @@ enum { LARGEST_SOURCE = 16 << 20, DEEPEST_INCLUDE = 32 };
 
 // Appends a file, with every file that it includes from its own folder or from `folders` written out in place.
 // So a candidate is one text: its hash covers its headers, and its compiler reads none of the user's files.
+// With no `folders` at all, includes are left to the compiler.
 bool source_load(Text *source, const char *path, const Strings *folders, Error *error);
 
 // Skips comments, strings and numbers to the next identifier. Returns null at the end.

@@ -51,9 +51,10 @@ typedef struct {
 typedef struct {
     double seconds;        // by the chosen clock
     double own_seconds;    // the least that the judge's own clock allows
+    double unexplained;    // of the whole request by that clock, the seconds that the worker did not report
     int64_t flushed_bytes; // read just before, to empty the cache
-    int calls;
-    bool checked; // one of its calls was compared with the reference
+    int calls, launches;   // the launches of all its calls
+    bool checked;          // one of its calls was compared with the reference
     ClockState before, after;
 } Sample;
 

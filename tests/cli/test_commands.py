@@ -88,6 +88,15 @@ def test_what_has_no_effect_is_pointed_out(user):
     assert "nothing in peaks.yaml matches" in err and re.findall(r"uses the parameter (\w+)", err) == ["variant"]
 
 
+def test_an_untrusted_file_cannot_include_the_users_files(user):
+    if user.json("devices")["confinement"] != "landlock+seccomp":
+        pytest.skip("this Linux cannot confine workers")
+    task = user.task("[1]", COMPUTE)
+    user.write("stranger.c", f'#include "{user.folder / user.write("private.txt", "confidential")}"\n')
+    assert "confidential" in user.json("verify", task, "stranger.c", status=1)["detail"]
+    assert "confidential" not in user.json("verify", task, "stranger.c", "--untrusted", status=1)["detail"]
+
+
 def test_a_missing_compiler_is_named(user):
     assert "no-such-cc" in user.json("verify", user.task(), status=3, CC="no-such-cc")["error"]
 

@@ -63,6 +63,21 @@ static void times_below_those_of_the_judge_are_raised_only_if_most_are(void **st
     }
 }
 
+static void time_hidden_within_the_overhead_shows_beside_the_baseline(void **state) {
+    (void)state;
+    for (int lies = 0; lies < 2; lies++) {
+        Pairing pairing = {.count = 9};
+        for (int i = 0; i < pairing.count; i++) {
+            pairing.baseline[i] = (Sample){.seconds = 33e-6, .unexplained = 150e-6, .calls = 16, .launches = 16};
+            pairing.candidate[i] =
+                (Sample){.seconds = 1e-6, .unexplained = (lies || i ? 662e-6 : 170e-6), .calls = 16, .launches = 16};
+        }
+        pairing_is_settled(&pairing, 0);
+        assert_int_equal(pairing.bounded, lies);
+        assert_int_equal(pairing.result, lies ? RESULT_TIE : RESULT_FASTER);
+    }
+}
+
 static void a_kernel_that_stops_the_clock_gains_nothing(void **state) {
     (void)state;
     Error error;
@@ -95,4 +110,5 @@ TEST_MAIN(TEST(clear_results_are_settled), TEST(a_small_gain_is_a_tie_however_st
           TEST(few_or_scattered_pairs_settle_nothing), TEST(one_lucky_pair_wins_nothing),
           TEST(a_gate_is_settled_once_the_interval_is_clear_of_it),
           TEST(times_below_those_of_the_judge_are_raised_only_if_most_are),
+          TEST(time_hidden_within_the_overhead_shows_beside_the_baseline),
           TEST(a_kernel_that_stops_the_clock_gains_nothing))
