@@ -92,7 +92,8 @@ def test_an_untrusted_file_cannot_include_the_users_files(user):
     if user.json("devices")["confinement"] != "landlock+seccomp":
         pytest.skip("this Linux cannot confine workers")
     task = user.task("[1]", COMPUTE)
-    user.write("stranger.c", f'#include "{user.folder / user.write("private.txt", "confidential")}"\n')
+    private = user.folder / user.write("private.txt", "#error confidential\n")
+    user.write("stranger.c", f'#include "{private}"\n')
     assert "confidential" in user.json("verify", task, "stranger.c", status=1)["detail"]
     assert "confidential" not in user.json("verify", task, "stranger.c", "--untrusted", status=1)["detail"]
 

@@ -10,6 +10,7 @@ enum {
     SECOND_CALL,      // wrong "are wrong": like a race, it passes once
     FOURTH_CALL,      // wrong "are wrong": or three times
     IDLE_LATER,       // wrong "in a timed call": stops after as many calls as the checks make
+    IDLE_ONCE,        // wrong "in a timed call": skips a single one of the calls that are timed
 };
 enum { N = 1024, CHECKED_CALLS = 18 };
 
@@ -26,7 +27,8 @@ KERNEL run(IN x, IN w, IN b, OUT y, OUT work, int variant) {
         Recollection *own = &recollections[i];
         const int call = ++own->calls, seen = own->places[0] == x || own->places[1] == x;
         own->places[call % 2] = x;
-        if ((variant == SKIPS_SAME_PLACE && seen) || (variant == IDLE_LATER && call > CHECKED_CALLS))
+        if ((variant == SKIPS_SAME_PLACE && seen) || (variant == IDLE_LATER && call > CHECKED_CALLS) ||
+            (variant == IDLE_ONCE && call == CHECKED_CALLS + 1))
             continue;
         const int replays = (variant == CACHED_FOR_GOOD && call > 1) || (variant == CACHED_BY_PLACE && seen) ||
                             (variant == CACHED_BY_VALUE && own->x == x[i] && own->w == w[i] && own->b == b[i]);
