@@ -24,7 +24,7 @@ void scale(const float *x, float *y, long n, int passes) {
 """
 
 TASK = """
-sizes: {{n: 262144}}
+sizes: {{n: 49152}}
 inputs:
   x: f32[n]
 outputs:
