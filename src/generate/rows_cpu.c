@@ -269,11 +269,14 @@ static void write_header(const Writer *writer, const DeviceLimits *limits, Text 
     const int threads = (int)MIN(limits->units, items);
     const bool narrower = lanes > 4 && (limits->vector_bytes > 32 || pipeline->columns < 4 * lanes);
     const bool overlaps = pipeline->pass_count > 1 && pipeline->rows > threads, streams = can_stream(pipeline, lanes);
+    // The ordinary stores at the ends of unaligned rows share lines with streamed ones: at 4099 columns on Zen 3,
+    // streaming took 10.5 ms against 7.7 without.
+    const bool aligned = pipeline->rows == 1 || pipeline->columns % lanes == 0;
     const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->shared_bytes;
     const char *guess =
         arena_format(arena, "LANES: %d, THREADS: %d, UNROLL: 2, OVERLAP: %d, KEEP: %d, STREAM: %d, PREFETCH: 1024",
                      lanes, bytes < LEAST_SHARED ? 1 : threads, overlaps && row_fits, writer->kept_bytes > 0,
-                     streams && !pipeline->in_place && bytes > limits->cache_bytes);
+                     streams && aligned && !pipeline->in_place && bytes > limits->cache_bytes);
     TEMPLATE_ADD(
         text, "rows_cpu.c", "header", {"arguments", rows_arguments(pipeline)},
         {"passes", spell_integer(arena, pipeline->pass_count)},
