@@ -52,13 +52,13 @@ set_target_properties(hone_library PROPERTIES OUTPUT_NAME hone POSITION_INDEPEND
 target_compile_definitions(hone_library PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone_library PRIVATE hone_settings)
 
-file(GLOB embedded CONFIGURE_DEPENDS src/generate/templates/* src/store/*.sql data/*)
+file(GLOB embedded CONFIGURE_DEPENDS src/*/templates/* src/store/*.sql data/*)
 add_custom_command(OUTPUT embedded.c DEPENDS ${embedded} cmake/embed.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 # All but the command line, for the program and the tests.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "^src/(cli|select|generate/templates)/")
+list(FILTER core_sources EXCLUDE REGEX "^src/(cli|select|[a-z]+/templates)/")
 add_library(hone_core STATIC ${core_sources} ${PROJECT_BINARY_DIR}/embedded.c)
 target_link_libraries(hone_core PUBLIC hone_settings hone_library ${YAML} ${JSON} ${SQLITE} ${SODIUM} ${XXHASH} ${SECCOMP}
                       m ${CMAKE_DL_LIBS} pthread)
