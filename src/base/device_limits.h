@@ -12,6 +12,7 @@ typedef struct {
     int units;            // cores, or multiprocessors
     int most_threads;     // in a block
     int most_cluster;     // blocks; 1 where there are no clusters
+    int capability;       // CUDA's compute capability, as 80, 90, 100 or 120; otherwise 0
     int vector_bytes;     // of a CPU's registers
     int64_t shared_bytes; // for a block; on a CPU, a core's second-level cache
     int64_t cache_bytes;  // of the last level

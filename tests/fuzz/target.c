@@ -17,6 +17,7 @@ DeviceLimits fuzz_limits(Language language) {
                           .units = 8,
                           .most_threads = 1024,
                           .most_cluster = language == LANGUAGE_CUDA ? 16 : 1,
+                          .capability = language == LANGUAGE_CUDA ? 90 : 0,
                           .vector_bytes = language == LANGUAGE_C ? 32 : 16,
                           .shared_bytes = 227 << 10,
                           .cache_bytes = 32 << 20,

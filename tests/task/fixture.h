@@ -43,6 +43,7 @@ static inline Space *space_for(const Kernel *kernel, const Task *task, Error *er
                                  .units = 132,
                                  .most_threads = 1024,
                                  .most_cluster = 8,
+                                 .capability = kernel->language == LANGUAGE_CUDA ? 90 : 0,
                                  .vector_bytes = 16,
                                  .shared_bytes = 227 << 10,
                                  .cache_bytes = 50 << 20,

@@ -58,6 +58,7 @@ static DeviceStatus probe(int index, DeviceInfo *info, Error *error) {
                                   .units = attribute(&driver, device, ATTRIBUTE_UNITS),
                                   .most_threads = attribute(&driver, device, ATTRIBUTE_MOST_THREADS),
                                   .most_cluster = most_cluster,
+                                  .capability = capability,
                                   .vector_bytes = 16,
                                   .shared_bytes = attribute(&driver, device, ATTRIBUTE_SHARED_OPT_IN),
                                   .cache_bytes = attribute(&driver, device, ATTRIBUTE_L2_BYTES),
