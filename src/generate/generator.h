@@ -12,7 +12,11 @@ typedef struct {
     const char *(*generate)(Arena *arena, const Workload *workload, const DeviceLimits *limits);
 } Generator;
 
-extern const Generator plain_generator, rows_generator;
+extern const Generator plain_generator;
+// One fused kernel each. Where several apply, the first in the list is the likeliest to win. It ends with null.
+extern const Generator matvec_generator, wgmma_generator, matmul_generator, scan_generator, columns_generator,
+    rows_generator;
+extern const Generator *const fused_generators[];
 
 // Ends with null. The first is the plain one, which takes any graph.
 extern const Generator *const generators[];

@@ -1,5 +1,5 @@
-// A graph as a row pipeline: steps that are done once for a row or once for each of its columns, in a few passes
-// along it, with reductions between the passes.
+// A graph as a pipeline: steps over the positions [row, level, column] of its outputs. The columns lie side by side in
+// memory, and kernels take them a vector at a time. Each kind of pipeline folds along one axis, in a few passes.
 #ifndef HONE_GENERATE_PIPELINE_H
 #define HONE_GENERATE_PIPELINE_H
 
@@ -9,12 +9,22 @@
 enum { MOST_STEPS = 512, MOST_PASSES = 8 };
 
 typedef enum {
+    PIPELINE_ROWS,     // one level; reductions along the columns, if any
+    PIPELINE_SCAN,     // one level; one scan along the columns
+    PIPELINE_COLUMNS,  // reductions, or else one scan, down the levels
+    PIPELINE_EPILOGUE, // elementwise work on a matrix product: a row is a batch, and a level is a row of the matrix
+} PipelineKind;
+
+typedef enum {
     STEP_ROW, // the row's number
     STEP_COLUMN,
+    STEP_LEVEL,
     STEP_CONSTANT,
-    STEP_LOAD,   // `tensor` at from[0] + from[1]: the part that the row gives, and any that the column does
+    STEP_LOAD,   // `tensor` at from[0] + from[1]: the part that the column has no say in, and any other
     STEP_APPLY,  // `op`
-    STEP_REDUCE, // `fold`, over the columns
+    STEP_REDUCE, // `fold`, over the pipeline's axis
+    STEP_SCAN,   // the same, running; its source is in pass 0, and what uses it in pass 1
+    STEP_PRODUCT,
 } StepKind;
 
 typedef struct Step {
@@ -32,9 +42,10 @@ typedef struct Step {
     const char *name;
     double low, high; // of an integer: it is an i32 where these fit one
     bool varies;      // with the column
+    bool descends;    // varies with the level
     bool dear;        // it or a source that varies costs more than a load from the cache
     int ready;        // how many passes must end before it can be computed
-    unsigned passes;  // those that need it, one bit each, if it varies
+    unsigned passes;  // those that need it, one bit each, if it runs along the pipeline's axis
     bool live;
     Access access; // of a load
 } Step;
@@ -42,33 +53,58 @@ typedef struct Step {
 typedef struct {
     int tensor;
     const Step *value;
-    bool whole; // one element for each column, and not one for the row
+    bool whole; // an element for each position; else the pipeline's axis is folded away
 } Store;
 
 typedef struct {
     Arena *arena;
     const Workload *workload;
-    int64_t rows, columns;
-    Step *steps[MOST_STEPS]; // each after its sources; the row and the column come first
+    PipelineKind kind;
+    int64_t rows, levels, columns;
+    Step *steps[MOST_STEPS]; // each after its sources; the row, the column and the level come first
     int step_count;
     Store stores[MOST_TENSORS];
     int store_count;
     int pass_count;
     int store_pass; // that writes the whole outputs, or -1
     bool reduces, in_place;
+    const Step *scan, *product; // or null
+    bool backward;              // the scan begins at the last column or level
 } Pipeline;
 
-// Null where the graph is not a row pipeline.
-const Pipeline *pipeline_from_graph(Arena *arena, const Workload *workload);
+// Null where the graph is not a pipeline of that kind.
+const Pipeline *pipeline_from_graph(Arena *arena, const Workload *workload, PipelineKind kind);
+// The same at given sizes. It is in lowering.c.
+const Pipeline *pipeline_lower(Arena *arena, const Workload *workload, PipelineKind kind, int64_t rows, int64_t levels,
+                               int64_t columns);
 
-// These are for pipeline.c. They return null where there are too many steps, or where they are given null.
+// These are for lowering.c. They return null where there are too many steps, or where they are given null.
 const Step *step_add(Pipeline *pipeline, Step draft);
 const Step *step_integer(Pipeline *pipeline, int64_t value);
 // Brings integer operands to one width.
 const Step *step_apply(Pipeline *pipeline, Op op, Type declared, const Step *a, const Step *b, const Step *c);
-const Step *step_reduce(Pipeline *pipeline, Fold fold, const Step *source);
+// `kind` is STEP_REDUCE or STEP_SCAN.
+const Step *step_fold(Pipeline *pipeline, StepKind kind, Fold fold, const Step *source);
 
-// The pass in which a reduction gathers its values.
+// The step that counts along the axis that is folded.
+static inline const Step *pipeline_axis(const Pipeline *pipeline) {
+    return pipeline->steps[pipeline->kind == PIPELINE_COLUMNS ? STEP_LEVEL : STEP_COLUMN];
+}
+
+static inline int64_t pipeline_length(const Pipeline *pipeline) {
+    return pipeline->kind == PIPELINE_COLUMNS ? pipeline->levels : pipeline->columns;
+}
+
+// Whether a step changes along that axis.
+static inline bool step_runs(const Pipeline *pipeline, const Step *step) {
+    return pipeline->kind == PIPELINE_COLUMNS ? step->descends : step->varies;
+}
+
+static inline bool step_folds(const Step *step) {
+    return step->kind == STEP_REDUCE || step->kind == STEP_SCAN;
+}
+
+// The pass in which a reduction or a scan gathers its values.
 static inline int step_pass(const Step *reduction) {
     return reduction->ready - 1;
 }
@@ -87,10 +123,16 @@ static inline Type step_total_type(const Step *reduction) {
     return reduction->from[0]->type;
 }
 
-// A step that is not a reduction, on single values. Steps are named as `operand` says.
+// A load or an application, on single values. Steps are named as `operand` says.
 const char *step_spell(const Pipeline *pipeline, const Speller *speller, const Step *step, const char *tensor_prefix,
                        const char *(*operand)(Arena *arena, const Step *step));
 // Its variable, or for a constant its value.
 const char *step_name(Arena *arena, const Step *step);
+
+// A kernel's parameters, one for each tensor of the task, and the header's `args` for them.
+const char *pipeline_parameters(const Pipeline *pipeline, Language language);
+const char *pipeline_arguments(const Pipeline *pipeline);
+// Whether a load's elements are each read at one position only, so that they come from memory and not from the cache.
+bool pipeline_streams(const Pipeline *pipeline, const Step *load);
 
 #endif

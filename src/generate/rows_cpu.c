@@ -1,5 +1,6 @@
 // Fills the CPU's template for a row pipeline.
-#include "generate/rows.h"
+#include "generate/vector.h"
+#include "generate/writers.h"
 
 #include <inttypes.h>
 
@@ -59,7 +60,7 @@ static void add_varying(const Writer *writer, Text *code, const Step *step, int 
     text_format(code, "const %s %s = %s;\n", type, name, value);
     if (kept && first)
         text_format(code, "if (KEEP)\n    store_%s(%s, %s, LANES, 0);\n", type, buffer, name);
-    if (!rows_streams(pipeline, step))
+    if (!pipeline_streams(pipeline, step))
         return;
     const char *address =
         arena_format(arena, "t->%s + %s + column", tensor_variable(arena, &pipeline->workload->tensors[step->tensor]),
@@ -245,7 +246,7 @@ static const char *write_kernel(const Writer *writer) {
                  {"total_fields", all.total_fields.data}, {"no_totals", all.no_totals.data}, {"merge", all.merge.data},
                  {"begin", row_code(writer, 0)}, {"pass_functions", functions.data}, {"early_passes", early.data},
                  {"finish", finish.data}, {"sweeps", sweeps.data},
-                 {"parameters", rows_parameters(pipeline, LANGUAGE_C)});
+                 {"parameters", pipeline_parameters(pipeline, LANGUAGE_C)});
     return code.data;
 }
 
@@ -278,7 +279,7 @@ static void write_header(const Writer *writer, const DeviceLimits *limits, Text 
                      lanes, bytes < LEAST_SHARED ? 1 : threads, overlaps && row_fits, writer->kept_bytes > 0,
                      streams && aligned && !pipeline->in_place && bytes > limits->cache_bytes);
     TEMPLATE_ADD(
-        text, "rows_cpu.c", "header", {"arguments", rows_arguments(pipeline)},
+        text, "rows_cpu.c", "header", {"arguments", pipeline_arguments(pipeline)},
         {"passes", spell_integer(arena, pipeline->pass_count)},
         {"kept_bytes", spell_integer(arena, writer->kept_bytes)}, {"title", generator_title(arena, pipeline->workload)},
         {"lanes", narrower ? arena_format(arena, "%d, %d", lanes / 2, lanes) : spell_integer(arena, lanes)},

@@ -44,7 +44,7 @@ static bool is_packed(const Writer *writer, const Step *step) {
 }
 
 static bool is_held(const Writer *writer, const Step *step) {
-    return is_packed(writer, step) && rows_streams(writer->pipeline, step) &&
+    return is_packed(writer, step) && pipeline_streams(writer->pipeline, step) &&
            (__builtin_popcount(step->passes) > 1 || !writer->pipeline->reduces) && !step->ready;
 }
 
@@ -226,7 +226,7 @@ const char *rows_for_gpu(const Pipeline *pipeline, const DeviceLimits *limits) {
                         spell_store(arena, tensor->type, step_name(arena, store->value)));
     }
     TEMPLATE_ADD(&writer.functions, "rows_gpu.cu", "kernel",
-                 {"parameters", rows_parameters(pipeline, limits->language)}, {"slots", writer.slots.data},
+                 {"parameters", pipeline_parameters(pipeline, limits->language)}, {"slots", writer.slots.data},
                  {"body", body.data});
     return arena_format(arena, "%s%s%s", rows_gpu_header(pipeline, limits, writer.lanes, held_words),
                         template_library(arena, limits->language, writer.functions.data), writer.functions.data);

@@ -102,7 +102,7 @@ const char *rows_gpu_header(const Pipeline *pipeline, const DeviceLimits *limits
     const int least_threads = limits->is_host ? 1 : MAX(MIN(guess.threads / 4, 32), 1);
     Text text = text_start(arena);
     TEMPLATE_ADD(
-        &text, "rows_gpu.cu", "header", {"arguments", rows_arguments(pipeline)},
+        &text, "rows_gpu.cu", "header", {"arguments", pipeline_arguments(pipeline)},
         {"rows", spell_integer(arena, pipeline->rows)}, {"columns", spell_integer(arena, pipeline->columns)},
         {"lanes", spell_integer(arena, lanes)}, {"vectors", vectors}, {"parts", parts},
         {"cluster", bounds.most_cluster > 1 ? "cluster: CLUSTER" : ""},

@@ -20,15 +20,19 @@ const Step *step_add(Pipeline *pipeline, Step draft) {
             return pipeline->steps[i];
     if (pipeline->step_count == MOST_STEPS)
         return NULL;
-    draft.varies = draft.kind == STEP_COLUMN;
+    const bool down = pipeline->kind == PIPELINE_COLUMNS, reduces = draft.kind == STEP_REDUCE,
+               folds = reduces || draft.kind == STEP_SCAN, whole = draft.kind == STEP_PRODUCT;
+    draft.varies = draft.kind == STEP_COLUMN || draft.kind == STEP_SCAN || whole || (reduces && down);
+    draft.descends = draft.kind == STEP_LEVEL || (draft.kind == STEP_SCAN && down) || whole;
     draft.dear = (draft.kind == STEP_APPLY &&
                   ((draft.op >= OP_EXP && draft.op <= OP_ATAN) || draft.op == OP_DIVIDE || draft.op == OP_POWER)) ||
                  (draft.kind == STEP_LOAD && draft.from[1] && !step_is_contiguous(&draft));
     for (int i = 0; i < 3; i++) {
         const Step *source = draft.from[i];
-        draft.varies |= source && source->varies && draft.kind != STEP_REDUCE;
+        draft.varies |= source && source->varies && !reduces;
+        draft.descends |= source && source->descends && !reduces;
         draft.dear |= source && source->varies && source->dear;
-        draft.ready = MAX(draft.ready, source ? source->ready + (draft.kind == STEP_REDUCE) : 0);
+        draft.ready = MAX(draft.ready, source ? source->ready + folds : 0);
     }
     draft.id = pipeline->step_count;
     Step *step = pipeline->steps[pipeline->step_count++] = ARENA_NEW(pipeline->arena, Step, 1);
@@ -133,16 +137,16 @@ const Step *step_apply(Pipeline *pipeline, Op op, Type declared, const Step *a, 
     return step_add(pipeline, draft);
 }
 
-const Step *step_reduce(Pipeline *pipeline, Fold fold, const Step *source) {
+const Step *step_fold(Pipeline *pipeline, StepKind kind, Fold fold, const Step *source) {
     if (!source)
         return NULL;
-    const double columns = (double)pipeline->columns;
-    Step draft = {.kind = STEP_REDUCE, .fold = fold, .type = source->type, .low = source->low, .high = source->high};
+    const double length = (double)pipeline_length(pipeline);
+    Step draft = {.kind = kind, .fold = fold, .type = source->type, .low = source->low, .high = source->high};
     if (fold_finds_position(fold)) {
-        set_range(&draft, 0, columns, 0, 0);
-        draft.type = pipeline->steps[STEP_COLUMN]->type;
+        set_range(&draft, 0, length, 0, 0);
+        draft.type = pipeline_axis(pipeline)->type;
     } else if (is_integer(source->type) && fold <= FOLD_PROD) {
-        set_range(&draft, source->low * columns, source->high * columns, fold == FOLD_PROD ? INFINITY : 0, 0);
+        set_range(&draft, source->low * length, source->high * length, fold == FOLD_PROD ? INFINITY : 0, 0);
         draft.type = MAX(source->type, width_for(draft.low, draft.high));
         source = as_type(pipeline, source, draft.type);
     }

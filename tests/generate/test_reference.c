@@ -69,8 +69,9 @@ static void positions_may_pass_32_bits(void **state) {
     remote_read(judge->referee.stage->post.worker, judge->referee.answer[1].region, 0, answers, sizeof answers);
     for (int i = 0; i < COUNT_OF(answers); i++)
         assert_int_equal(answers[i], 1);
-    for (const Generator *const *generator = generators; *generator; generator++) {
-        Space *space = generated_space(toolkit->arena, *generator, task->workloads, &toolkit->device.limits);
+    for (int fast = 0; fast < 2; fast++) {
+        Space *space = generated_space(toolkit->arena, fast ? &rows_generator : &plain_generator, task->workloads,
+                                       &toolkit->device.limits);
         require_correct(judge, &(Candidate){space, space->start}, false, recipe.compute);
         space_free(space);
     }

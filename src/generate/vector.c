@@ -1,5 +1,4 @@
-// Spells a pipeline's steps on the CPU's vectors.
-#include "generate/rows.h"
+#include "generate/vector.h"
 
 const char *vector_type(Type working) {
     return working == TYPE_F32 ? "vf32" : working == TYPE_F64 ? "vf64" : working == TYPE_I64 ? "vi64" : "vi32";

@@ -1,0 +1,7 @@
+#include "generate/writers.h"
+
+const char *columns_for_gpu(const Pipeline *pipeline, const DeviceLimits *limits) {
+    (void)pipeline;
+    (void)limits;
+    return NULL;
+}

@@ -1,0 +1,49 @@
+// The generators that make one fused kernel of a whole graph.
+#include "generate/writers.h"
+
+typedef const char *PipelineWriter(const Pipeline *pipeline, const DeviceLimits *limits);
+typedef const char *ProductWriter(const Product *product, const DeviceLimits *limits);
+
+static const char *write_pipeline(Arena *arena, const Workload *workload, const DeviceLimits *limits, PipelineKind kind,
+                                  PipelineWriter *for_cpu, PipelineWriter *for_gpu) {
+    const Pipeline *pipeline = pipeline_from_graph(arena, workload, kind);
+    return pipeline ? (limits->language == LANGUAGE_C ? for_cpu : for_gpu)(pipeline, limits) : NULL;
+}
+
+static const char *write_product(Arena *arena, const Workload *workload, const DeviceLimits *limits,
+                                 ProductWriter *for_cpu, ProductWriter *for_gpu) {
+    ProductWriter *writer = limits->language == LANGUAGE_C ? for_cpu : for_gpu;
+    const Product *product = writer ? product_from_graph(arena, workload) : NULL;
+    return product ? writer(product, limits) : NULL;
+}
+
+static const char *rows(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_pipeline(arena, workload, limits, PIPELINE_ROWS, rows_for_cpu, rows_for_gpu);
+}
+
+static const char *columns(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_pipeline(arena, workload, limits, PIPELINE_COLUMNS, columns_for_cpu, columns_for_gpu);
+}
+
+static const char *scan(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_pipeline(arena, workload, limits, PIPELINE_SCAN, scan_for_cpu, scan_for_gpu);
+}
+
+static const char *matvec(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_product(arena, workload, limits, matvec_for_cpu, matvec_for_gpu);
+}
+
+static const char *wgmma(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_product(arena, workload, limits, NULL, matmul_for_hopper);
+}
+
+static const char *matmul(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_product(arena, workload, limits, matmul_for_cpu, matmul_for_gpu);
+}
+
+const Generator rows_generator = {"rows", rows}, columns_generator = {"columns", columns},
+                scan_generator = {"scan", scan}, matvec_generator = {"matvec", matvec},
+                wgmma_generator = {"wgmma", wgmma}, matmul_generator = {"matmul", matmul};
+
+const Generator *const fused_generators[] = {
+    &matvec_generator, &wgmma_generator, &matmul_generator, &scan_generator, &columns_generator, &rows_generator, NULL};

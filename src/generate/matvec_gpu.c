@@ -1,0 +1,7 @@
+#include "generate/writers.h"
+
+const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits) {
+    (void)product;
+    (void)limits;
+    return NULL;
+}

@@ -1,0 +1,26 @@
+// A graph as one matrix product of floats, whose operands lie in memory, with elementwise work after it.
+#ifndef HONE_GENERATE_PRODUCT_H
+#define HONE_GENERATE_PRODUCT_H
+
+#include "generate/pipeline.h"
+
+// Element (batch, i, k) of a tensor is at offset + batch * batch_stride + i * outer_stride + k * depth_stride, where i
+// is the result's row for `a`, and its column for `b`. Strides may be zero or negative. That of an axis of size 1 is 0.
+typedef struct {
+    int tensor; // an input that is no output
+    int64_t offset, batch_stride, outer_stride, depth_stride;
+} Factor;
+
+typedef struct {
+    int64_t batches, m, n, k;
+    Type type; // of both factors
+    bool tf32; // they are f32, and tensor cores may cut them
+    Factor a, b;
+    // It has one pass, and every store is whole: a dense [batches, m, n].
+    const Pipeline *epilogue;
+} Product;
+
+// Null where the graph is not of this kind.
+const Product *product_from_graph(Arena *arena, const Workload *workload);
+
+#endif

@@ -1,0 +1,28 @@
+// The writers of kernels: one for each kind of pipeline, on the CPU and on GPUs. Each returns a source with its header,
+// or null where it does not apply.
+//
+// Sources are also joined as the stages of a longer graph (join.h), which renames all that they define at file scope.
+// So they paste no such name together with ##, and have no enum there.
+#ifndef HONE_GENERATE_WRITERS_H
+#define HONE_GENERATE_WRITERS_H
+
+#include "generate/generator.h"
+#include "generate/product.h"
+
+const char *rows_for_cpu(const Pipeline *pipeline, const DeviceLimits *limits);
+const char *rows_for_gpu(const Pipeline *pipeline, const DeviceLimits *limits);
+const char *columns_for_cpu(const Pipeline *pipeline, const DeviceLimits *limits);
+const char *columns_for_gpu(const Pipeline *pipeline, const DeviceLimits *limits);
+const char *scan_for_cpu(const Pipeline *pipeline, const DeviceLimits *limits);
+const char *scan_for_gpu(const Pipeline *pipeline, const DeviceLimits *limits);
+
+// Products of any shape.
+const char *matmul_for_cpu(const Product *product, const DeviceLimits *limits);
+const char *matmul_for_gpu(const Product *product, const DeviceLimits *limits);
+// Those with so few rows or columns that reading the other operand is all the work.
+const char *matvec_for_cpu(const Product *product, const DeviceLimits *limits);
+const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits);
+// With Hopper's own instructions.
+const char *matmul_for_hopper(const Product *product, const DeviceLimits *limits);
+
+#endif
