@@ -9,3 +9,8 @@ foreach(name test_cuda_compiles test_reference)
     hone_test_program(${name} ${name}.c programs.c)
     hone_test(${name} COMMAND ${name})
 endforeach()
+
+file(GLOB parts CONFIGURE_DEPENDS *.cmake)
+foreach(part IN LISTS parts)
+    include(${part})
+endforeach()
