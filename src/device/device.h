@@ -4,6 +4,7 @@
 
 #include "base/device_limits.h"
 #include "base/file.h"
+#include "base/tensor_map.h"
 
 // All that the results of compiling and timing depend on. Unused bytes are zero.
 typedef struct {
@@ -47,7 +48,8 @@ typedef struct {
     uint64_t address; // as a fault would report it; 0 where faults give none
 } Extent;
 
-typedef enum { PASS_MEMORY = 'p', PASS_INTEGER = 'i', PASS_FLOAT = 'f', PASS_DOUBLE = 'd' } Passing;
+// Only CUDA takes a map, and from sm_90.
+typedef enum { PASS_MEMORY = 'p', PASS_INTEGER = 'i', PASS_FLOAT = 'f', PASS_DOUBLE = 'd', PASS_MAP = 'm' } Passing;
 
 typedef struct {
     Passing passing;
@@ -55,6 +57,7 @@ typedef struct {
     bool seal; // where the device can, a write to this memory faults from the moment that the timer stops
     Memory *memory;
     int64_t value; // an offset, or a number's bits with its sign extended
+    TensorMap map; // of the tensor at that offset
 } DeviceArgument;
 
 enum { MOST_DEVICE_ARGUMENTS = 96 };

@@ -132,6 +132,8 @@ DeviceArgument pass_integer(int64_t value) {
 }
 
 Passing passing_of(const Argument *argument, const Tensor *tensors) {
+    if (argument->kind == ARGUMENT_MAP)
+        return PASS_MAP;
     const bool is_number =
         argument->kind == ARGUMENT_NUMBER || (argument->kind == ARGUMENT_TENSOR && tensors[argument->value].by_value);
     return is_number ? pass_number(argument->type, 0).passing : PASS_MEMORY;
@@ -175,6 +177,8 @@ void batch_add_plan(Batch *batch, int program, const Plan *plan, const Workload 
         DeviceArgument arguments[MOST_ARGUMENTS];
         for (int i = 0; i < launch->argument_count; i++) {
             const Argument *argument = &launch->arguments[i];
+            const MappedTensor *mapped = argument->kind == ARGUMENT_MAP ? &plan->maps[argument->value] : NULL;
+            argument = mapped ? &mapped->target : argument;
             const bool is_tensor = argument->kind == ARGUMENT_TENSOR;
             if (passing_of(argument, workload->tensors) != PASS_MEMORY)
                 arguments[i] =
@@ -182,6 +186,10 @@ void batch_add_plan(Batch *batch, int program, const Plan *plan, const Workload 
             else
                 arguments[i] = pass_memory(is_tensor ? &tensors[argument->value] : &scratch[argument->value]);
             arguments[i].seal = seal && is_tensor && workload->tensors[argument->value].is_output;
+            if (mapped) {
+                arguments[i].passing = PASS_MAP;
+                arguments[i].map = mapped->map;
+            }
         }
         batch_add(batch, program, launch->entry, &launch->geometry, arguments, launch->argument_count);
     }

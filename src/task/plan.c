@@ -1,5 +1,7 @@
 #include "task/plan.h"
 
+#include "task/map_argument.h"
+
 #include <inttypes.h>
 
 static bool read_dimensions(Evaluator *evaluator, const Expr *expr, const char *what, int64_t sizes[3]) {
@@ -42,29 +44,40 @@ static bool read_geometry(Evaluator *evaluator, const LaunchSpec *spec, const De
     return true;
 }
 
-bool plan_fits(Evaluator *evaluator, const Space *space) {
-    const Kernel *kernel = space->kernel;
-    Geometry geometry;
-    for (int i = 0; i < kernel->launch_count; i++)
-        if (!read_geometry(evaluator, &kernel->launches[i], &space->limits, &geometry))
-            return false;
-    return true;
-}
-
-static bool read_argument(Evaluator *evaluator, const Workload *workload, const Plan *plan, const Expr *expr,
-                          Argument *argument) {
+static const Tensor *find_tensor(const Workload *workload, const Plan *plan, const Expr *expr, Argument *argument) {
     const int tensor = expr->kind == EXPR_NAME ? workload_find(workload, expr->text) : -1;
     if (tensor >= 0) {
         *argument = (Argument){ARGUMENT_TENSOR, workload->tensors[tensor].type, tensor};
-        return true;
+        return &workload->tensors[tensor];
     }
     for (int i = 0; expr->kind == EXPR_NAME && i < plan->scratch_count; i++)
         if (same(plan->scratch[i].name, expr->text)) {
             *argument = (Argument){ARGUMENT_SCRATCH, plan->scratch[i].type, i};
-            return true;
+            return &plan->scratch[i];
         }
-    if (expr->kind == EXPR_CALL && expr->parts[0]->kind == EXPR_NAME && same(expr->parts[0]->text, "tensor_map"))
-        return FAIL_AT(evaluator->error, expr->place, "this version has no `tensor_map`; pass the tensor itself");
+    return NULL;
+}
+
+static bool read_map(Evaluator *evaluator, const Space *space, Plan *plan, const Expr *call, Argument *argument) {
+    if (plan->kernel->language != LANGUAGE_CUDA)
+        return FAIL_AT(evaluator->error, call->place, "only CUDA has `tensor_map`; pass the tensor itself");
+    if (space->limits.capability < 90)
+        return FAIL_AT(evaluator->error, call->place, "`tensor_map` needs sm_90 or later, and this GPU is sm_%d",
+                       space->limits.capability);
+    MappedTensor *mapped = ARENA_PUSH(evaluator->arena, plan->maps, plan->map_count);
+    const Tensor *tensor = call->count > 1 ? find_tensor(space->workload, plan, call->parts[1], &mapped->target) : NULL;
+    if (!tensor || tensor->by_value)
+        return FAIL_AT(evaluator->error, call->place, "`tensor_map` first takes the name of a tensor or of scratch");
+    *argument = (Argument){ARGUMENT_MAP, tensor->type, plan->map_count - 1};
+    return map_argument_read(evaluator, call, tensor, &mapped->map);
+}
+
+static bool read_argument(Evaluator *evaluator, const Space *space, Plan *plan, const Expr *expr, Argument *argument) {
+    const Workload *workload = space->workload;
+    if (find_tensor(workload, plan, expr, argument))
+        return true;
+    if (is_map_argument(expr))
+        return read_map(evaluator, space, plan, expr, argument);
     // Bound so, tensors are offered for a mistyped name, and refused within arithmetic.
     Evaluator inner = *evaluator;
     for (int i = 0; i < workload->tensor_count; i++)
@@ -85,8 +98,7 @@ static bool read_argument(Evaluator *evaluator, const Workload *workload, const 
     return true;
 }
 
-static bool read_launch(Evaluator *evaluator, const Space *space, const Plan *plan, const LaunchSpec *spec,
-                        Launch *launch) {
+static bool read_launch(Evaluator *evaluator, const Space *space, Plan *plan, const LaunchSpec *spec, Launch *launch) {
     const Workload *workload = space->workload;
     const Expr *args = spec->args;
     launch->entry = spec->entry;
@@ -97,7 +109,7 @@ static bool read_launch(Evaluator *evaluator, const Space *space, const Plan *pl
     for (int i = 0; i < launch->argument_count; i++)
         if (!args)
             launch->arguments[i] = (Argument){ARGUMENT_TENSOR, workload->tensors[i].type, i};
-        else if (!read_argument(evaluator, workload, plan, args->kind == EXPR_LIST ? args->parts[i] : args,
+        else if (!read_argument(evaluator, space, plan, args->kind == EXPR_LIST ? args->parts[i] : args,
                                 &launch->arguments[i]))
             return false;
     return read_geometry(evaluator, spec, &space->limits, &launch->geometry);
@@ -145,6 +157,32 @@ static bool read_scratch(Evaluator *evaluator, const Workload *workload, Plan *p
     return true;
 }
 
+static bool has_maps(const Expr *args) {
+    for (int i = 0; args && args->kind == EXPR_LIST && i < args->count; i++)
+        if (is_map_argument(args->parts[i]))
+            return true;
+    return args && is_map_argument(args);
+}
+
+bool plan_has_maps(const Kernel *kernel) {
+    for (int i = 0; i < kernel->launch_count; i++)
+        if (has_maps(kernel->launches[i].args))
+            return true;
+    return false;
+}
+
+bool plan_fits(Evaluator *evaluator, const Space *space) {
+    const Kernel *kernel = space->kernel;
+    const bool mapped = plan_has_maps(kernel);
+    Plan plan = {.kernel = kernel};
+    Launch launch;
+    bool fits = !mapped || read_scratch(evaluator, space->workload, &plan);
+    for (int i = 0; fits && i < kernel->launch_count; i++)
+        fits = mapped ? read_launch(evaluator, space, &plan, &kernel->launches[i], &launch)
+                      : read_geometry(evaluator, &kernel->launches[i], &space->limits, &launch.geometry);
+    return fits;
+}
+
 const Plan *plan_create(Arena *arena, const Candidate *candidate, Error *error) {
     const Kernel *kernel = candidate->space->kernel;
     Evaluator evaluator = {.arena = arena, .names = candidate_names(arena, candidate), .error = error};
@@ -167,6 +205,8 @@ void plan_digest(const Plan *plan, Digester *digester) {
         digester_add(digester, &launch->geometry, sizeof launch->geometry);
         digester_add(digester, launch->arguments, (size_t)launch->argument_count * sizeof *launch->arguments);
     }
+    for (int i = 0; i < plan->map_count; i++)
+        digester_add(digester, &plan->maps[i], sizeof plan->maps[i]);
     for (int i = 0; i < plan->scratch_count; i++)
         digester_add_integer(digester, 2 * tensor_bytes(&plan->scratch[i]) + plan->scratch[i].zeroed);
 }

@@ -2,17 +2,24 @@
 #ifndef HONE_TASK_PLAN_H
 #define HONE_TASK_PLAN_H
 
+#include "base/tensor_map.h"
 #include "task/space.h"
 
 enum { MOST_ARGUMENTS = 96, MOST_SCRATCH = 256 };
 
-typedef enum { ARGUMENT_TENSOR, ARGUMENT_SCRATCH, ARGUMENT_NUMBER } ArgumentKind;
+typedef enum { ARGUMENT_TENSOR, ARGUMENT_SCRATCH, ARGUMENT_NUMBER, ARGUMENT_MAP } ArgumentKind;
 
 typedef struct {
     ArgumentKind kind;
     Type type;
-    int64_t value; // the tensor's or scratch's number, or the number's bits
+    int64_t value; // the tensor's, scratch's or map's number, or the number's bits
 } Argument;
+
+// A `tensor_map(...)`. The kernel takes the encoded map by value.
+typedef struct {
+    Argument target; // a tensor or scratch
+    TensorMap map;
+} MappedTensor;
 
 typedef struct {
     int64_t grid[3], block[3], cluster[3], shared;
@@ -32,13 +39,17 @@ typedef struct {
     int launch_count;
     Tensor *scratch;
     int scratch_count;
+    MappedTensor *maps;
+    int map_count;
 } Plan;
 
 const Plan *plan_create(Arena *arena, const Candidate *candidate, Error *error);
-// Whether the launches' shapes can be evaluated, and are within the device's limits.
+// Whether the launches' shapes and tensor maps can be evaluated, and are within the device's limits.
 // The evaluator has a candidate's names.
 bool plan_fits(Evaluator *evaluator, const Space *space);
-// Of the launches and the scratch; the source and macros are not in it.
+// If so, plan_fits also reads the arguments and the scratch.
+bool plan_has_maps(const Kernel *kernel);
+// Of the launches, the maps and the scratch; the source and macros are not in it.
 void plan_digest(const Plan *plan, Digester *digester);
 
 // The candidate as one file: a header that pins its parameters, defaults for their macros, and the source.

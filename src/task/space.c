@@ -74,6 +74,15 @@ static ParameterSet parameters_read(const Kernel *kernel, const Expr *expr) {
     return reading.read;
 }
 
+static ParameterSet read_by_arguments(const Kernel *kernel) {
+    ParameterSet read = 0;
+    for (int i = 0; i < kernel->launch_count; i++)
+        read |= kernel->launches[i].args ? parameters_read(kernel, kernel->launches[i].args) : 0;
+    for (int i = 0; i < kernel->scratch.count; i++)
+        read |= parameters_read(kernel, kernel->scratch.items[i].expr);
+    return read;
+}
+
 static int last_of(ParameterSet set) {
     return set ? 63 - __builtin_clzll(set) : -1;
 }
@@ -244,6 +253,8 @@ static bool fill(Space *space, Arena *arena, Error *error) {
             space->reads[kernel->constraint_count] |= parts[part] ? parameters_read(kernel, parts[part]) : 0;
         }
     }
+    if (plan_has_maps(kernel))
+        space->reads[kernel->constraint_count] |= read_by_arguments(kernel);
     // A mistake in the arguments or the scratch shows at any point, so one is enough.
     return find_start(space, &evaluator) && plan_create(arena, &(Candidate){space, space->start}, error);
 }

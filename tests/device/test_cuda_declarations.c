@@ -31,6 +31,8 @@ static void structures_have_the_real_layout(void **state) {
     SAME_FIELD(CudaLaunch, stream, CUlaunchConfig, hStream);
     SAME_FIELD(CudaLaunch, attributes, CUlaunchConfig, attrs);
     SAME_FIELD(CudaLaunch, attribute_count, CUlaunchConfig, numAttrs);
+    SAME_SIZE(CudaTensorMap, CUtensorMap);
+    assert_true(_Alignof(CudaTensorMap) >= _Alignof(CUtensorMap));
 }
 
 static void constants_have_the_real_values(void **state) {
@@ -50,4 +52,25 @@ static void constants_have_the_real_values(void **state) {
     assert_int_equal(LAUNCH_CLUSTER_SIZE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 }
 
-TEST_MAIN(TEST(structures_have_the_real_layout), TEST(constants_have_the_real_values))
+static void tensor_maps_have_the_real_constants(void **state) {
+    (void)state;
+    assert_int_equal(MAP_U8, CU_TENSOR_MAP_DATA_TYPE_UINT8);
+    assert_int_equal(MAP_U32, CU_TENSOR_MAP_DATA_TYPE_UINT32);
+    assert_int_equal(MAP_I32, CU_TENSOR_MAP_DATA_TYPE_INT32);
+    assert_int_equal(MAP_I64, CU_TENSOR_MAP_DATA_TYPE_INT64);
+    assert_int_equal(MAP_F16, CU_TENSOR_MAP_DATA_TYPE_FLOAT16);
+    assert_int_equal(MAP_F32, CU_TENSOR_MAP_DATA_TYPE_FLOAT32);
+    assert_int_equal(MAP_F64, CU_TENSOR_MAP_DATA_TYPE_FLOAT64);
+    assert_int_equal(MAP_BF16, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16);
+    assert_int_equal(MAP_TF32, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32);
+    assert_int_equal(MAP_SWIZZLE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE);
+    assert_int_equal(MAP_SWIZZLE_32, CU_TENSOR_MAP_SWIZZLE_32B);
+    assert_int_equal(MAP_SWIZZLE_64, CU_TENSOR_MAP_SWIZZLE_64B);
+    assert_int_equal(MAP_SWIZZLE_128, CU_TENSOR_MAP_SWIZZLE_128B);
+    assert_int_equal(MAP_NO_INTERLEAVE, CU_TENSOR_MAP_INTERLEAVE_NONE);
+    assert_int_equal(MAP_L2_PROMOTION, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+    assert_int_equal(MAP_ZERO_FILL, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+TEST_MAIN(TEST(structures_have_the_real_layout), TEST(constants_have_the_real_values),
+          TEST(tensor_maps_have_the_real_constants))

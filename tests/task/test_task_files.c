@@ -138,8 +138,6 @@ static void mistakes_are_named_with_their_place(void **state) {
         {"outputs:\n  y:\n    type: f32[4]\n    compare: sort(y[:count])\ncompute: y = 1\n", "task.yaml:4",
          "this version has no `compare`"},
         {LAUNCHED "  symbols: {table: x}\n", "task.yaml:11", "this version cannot fill `symbols`"},
-        {LAUNCHED "  args: tensor_map(x, box=(128, 64), swizzle=128), y\n", "task.yaml:11",
-         "this version has no `tensor_map`"},
         // What YAML would change in silence, or cannot read.
         {"sizes: {n: 4,096}\n", "task.yaml:1", "4096 or 4_096"},
         {"sizes: {n:4096}\n", "task.yaml:1", "space after `:`"},

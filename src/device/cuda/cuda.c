@@ -136,6 +136,10 @@ static const char *lowered_name(const Program *program, const char *entry) {
     return entry;
 }
 
+static int bytes_passed(const DeviceArgument *argument) {
+    return argument->passing == PASS_MAP ? MAP_BYTES : argument->passing == PASS_MEMORY ? 8 : argument->bytes;
+}
+
 // The driver reads as many bytes as the kernel declares, whatever was meant.
 static DeviceStatus check_arguments(const Driver *driver, const DeviceCall *call, void *function, Error *error) {
     for (int i = 0; driver->cuFuncGetParamInfo && i <= call->argument_count; i++) {
@@ -144,23 +148,44 @@ static DeviceStatus check_arguments(const Driver *driver, const DeviceCall *call
         if (exists != (i < call->argument_count))
             return DEVICE_FAIL(error, DEVICE_REFUSED, "`%s` takes %s than the %d arguments given; check `args`",
                                call->entry, exists ? "more" : "fewer", call->argument_count);
-        const int given = !exists || call->arguments[i].passing == PASS_MEMORY ? 8 : call->arguments[i].bytes;
+        const int given = exists ? bytes_passed(&call->arguments[i]) : 0;
         if (exists && (int)bytes != given)
             return DEVICE_FAIL(error, DEVICE_REFUSED,
-                               "argument %d of `%s` has %zu bytes, but %d were given; in `args`, write a "
-                               "number's type as in i32(n)",
-                               i + 1, call->entry, bytes, given);
+                               "argument %d of `%s` has %zu bytes, but %d were given; in `args`, %s", i + 1,
+                               call->entry, bytes, given,
+                               given == MAP_BYTES || bytes == MAP_BYTES ? "a tensor_map() is for a struct of 128 bytes"
+                                                                        : "write a number's type as in i32(n)");
     }
     return DEVICE_OK;
 }
 
-static DeviceStatus prepare(const Device *device, const DeviceCall *call, Prepared *prepared, Error *error) {
+static DeviceStatus encode_map(const Driver *driver, const DeviceArgument *argument, void *parameter, Error *error) {
+    static const uint32_t steps[MOST_MAP_AXES] = {1, 1, 1, 1, 1};
+    if (!driver->cuTensorMapEncodeTiled)
+        return DEVICE_FAIL(error, DEVICE_LACKING, "`tensor_map` needs NVIDIA's driver 525 or later");
+    const TensorMap *map = &argument->map;
+    void *start = (void *)(uintptr_t)(argument->memory->address + argument->value + map->offset);
+    CudaTensorMap encoded = {0};
+    const CudaResult result =
+        driver->cuTensorMapEncodeTiled(&encoded, map->data_type, map->rank, start, map->sizes, map->strides, map->box,
+                                       steps, MAP_NO_INTERLEAVE, map->swizzle, MAP_L2_PROMOTION, MAP_ZERO_FILL);
+    // A launch copies its parameters, which therefore need no alignment here.
+    memcpy(parameter, &encoded, sizeof encoded);
+    return driver_check(driver, result, "encoding a tensor map", error);
+}
+
+static DeviceStatus prepare(const Device *device, Arena *arena, const DeviceCall *call, Prepared *prepared,
+                            Error *error) {
     const Driver *driver = &device->driver;
     for (int i = 0; i < call->argument_count; i++) {
         const DeviceArgument *argument = &call->arguments[i];
         prepared->values[i] =
             argument->value + (argument->passing == PASS_MEMORY ? (int64_t)argument->memory->address : 0);
-        prepared->pointers[i] = &prepared->values[i];
+        const bool is_map = argument->passing == PASS_MAP;
+        prepared->pointers[i] = is_map ? arena_take(arena, MAP_BYTES) : &prepared->values[i];
+        const DeviceStatus status = is_map ? encode_map(driver, argument, prepared->pointers[i], error) : DEVICE_OK;
+        if (status)
+            return status;
     }
     if (!call->program)
         return DEVICE_OK;
@@ -202,10 +227,11 @@ static DeviceStatus submit(const Device *device, const DeviceCall *calls, Prepar
 
 static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int untimed, Timing *timing, Error *error) {
     const Driver *driver = &device->driver;
-    Prepared *prepared = memory_take((size_t)count * sizeof *prepared);
+    Arena *arena = arena_create();
+    Prepared *prepared = ARENA_NEW(arena, Prepared, count);
     DeviceStatus status = DEVICE_OK;
     for (int i = 0; i < count && !status; i++)
-        status = prepare(device, &calls[i], &prepared[i], error);
+        status = prepare(device, arena, &calls[i], &prepared[i], error);
     status = status ? status : submit(device, calls, prepared, 0, untimed, error);
     status = status ? status
                     : driver_check(driver, driver->cuEventRecord(device->start, device->stream), "starting the timer",
@@ -226,7 +252,7 @@ static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int 
     timing->device_seconds = milliseconds * 1e-3;
     // Lines that a kernel marked as persisting would survive the next flush. Older GPUs refuse this, and have none.
     driver->cuCtxResetPersistingL2Cache();
-    free(prepared);
+    arena_free(arena);
     return status;
 }
 

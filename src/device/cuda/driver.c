@@ -53,6 +53,7 @@ DeviceStatus driver_load(Driver *driver, Error *error) {
         NEEDED(cuFuncSetAttribute),
         {"cuFuncGetParamInfo", offsetof(Driver, cuFuncGetParamInfo), true},
         NEEDED(cuLaunchKernelEx),
+        {"cuTensorMapEncodeTiled", offsetof(Driver, cuTensorMapEncodeTiled), true},
     };
     if (!system_load_library(files, symbols, COUNT_OF(symbols), driver, error))
         return DEVICE_FAIL(error, DEVICE_LACKING, "%s; CUDA needs NVIDIA's driver, version 520 or later",

@@ -51,6 +51,10 @@ typedef struct {
     unsigned attribute_count;
 } CudaLaunch;
 
+typedef struct {
+    _Alignas(128) char opaque[MAP_BYTES];
+} CudaTensorMap;
+
 // Contexts, streams, events, modules and functions are opaque pointers.
 typedef struct {
     CudaResult (*cuInit)(unsigned);
@@ -98,6 +102,10 @@ typedef struct {
     CudaResult (*cuFuncSetAttribute)(void *, int, int);
     CudaResult (*cuFuncGetParamInfo)(void *, size_t, size_t *, size_t *); // null before CUDA 12.4
     CudaResult (*cuLaunchKernelEx)(const CudaLaunch *, void *, void **, void **);
+    // Null before CUDA 12.0.
+    CudaResult (*cuTensorMapEncodeTiled)(CudaTensorMap *, unsigned, uint32_t, void *, const uint64_t *,
+                                         const uint64_t *, const uint32_t *, const uint32_t *, unsigned, unsigned,
+                                         unsigned, unsigned);
 } Driver;
 
 // Loads and initializes it.
