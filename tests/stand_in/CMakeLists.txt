@@ -33,11 +33,12 @@ stand_in_library(stand_in_nvml nvidia-ml nvml.c)
 stand_in_library(stand_in_cuda cuda
     support.c
     driver/allocations.c driver/context.c driver/copies.c driver/device.c driver/errors.c driver/launch.c
-    driver/modules.c driver/objects.c driver/streams.c driver/virtual_memory.c
-    machine/access.c machine/collective.c machine/convert.c machine/execute.c machine/floats.c machine/integers.c
-    machine/machine.c machine/memory.c machine/special.c machine/stack.c
-    ptx/declarations.c ptx/decode.c ptx/decode_arithmetic.c ptx/decode_collective.c ptx/decode_control.c
-    ptx/decode_memory.c ptx/lexer.c ptx/link.c ptx/operands.c ptx/program.c)
+    driver/modules.c driver/objects.c driver/streams.c driver/tensor_maps.c driver/virtual_memory.c
+    machine/access.c machine/bulk.c machine/collective.c machine/convert.c machine/execute.c machine/floats.c
+    machine/grid.c machine/integers.c machine/machine.c machine/matrix.c machine/mbarrier.c machine/memory.c
+    machine/special.c machine/stack.c machine/warpgroup.c
+    ptx/declarations.c ptx/decode.c ptx/decode_arithmetic.c ptx/decode_bulk.c ptx/decode_collective.c
+    ptx/decode_control.c ptx/decode_matrix.c ptx/decode_memory.c ptx/lexer.c ptx/link.c ptx/operands.c ptx/program.c)
 
 find_library(HONE_STAND_IN_CMOCKA cmocka)
 if(HONE_STAND_IN_CMOCKA)

@@ -55,6 +55,17 @@ void fill_with_garbage(void *memory, size_t size) {
     memset(bytes, 0x7b, size);
 }
 
+uint64_t hash_of(const void *memory, size_t size) {
+    uint64_t hash = 0;
+    for (size_t at = 0; at < size; at += sizeof hash) {
+        uint64_t word;
+        memcpy(&word, (const uint8_t *)memory + at, sizeof word);
+        word ^= at << 40;
+        hash += random_next(&word);
+    }
+    return hash;
+}
+
 uint64_t nanoseconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

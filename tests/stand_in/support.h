@@ -18,6 +18,8 @@ void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 uint64_t random_next(uint64_t *state);
 // Fills with bits that are huge or NaN in every floating-point format, so that no tolerance hides their use.
 void fill_with_garbage(void *memory, size_t size);
+// The size is a multiple of 8.
+uint64_t hash_of(const void *memory, size_t size);
 uint64_t nanoseconds_now(void);
 
 static inline uint64_t round_up(uint64_t value, uint64_t step) {

@@ -34,7 +34,6 @@ static CUresult read_attributes(const CUlaunchConfig *configuration, uint32_t re
             requested[2] = attribute->value.clusterDim.z;
             break;
         case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-            // Clusters run one after another, so a grid could never meet.
             if (attribute->value.cooperative)
                 return CUDA_ERROR_NOT_SUPPORTED;
             break;
@@ -137,6 +136,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *configuration, CUfunction functi
         .grid = {configuration->gridDimX, configuration->gridDimY, configuration->gridDimZ},
         .block = {configuration->blockDimX, configuration->blockDimY, configuration->blockDimZ},
         .dynamic_shared = configuration->sharedMemBytes,
+        .shared_limit = driver_max_shared() + SHARED_START,
     };
     if (!fits_device(&launch) || launch.dynamic_shared > (uint32_t)object->function.max_dynamic_shared)
         return CUDA_ERROR_INVALID_VALUE;

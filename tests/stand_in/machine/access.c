@@ -9,9 +9,9 @@ static uint8_t *refuse(struct thread *thread, const struct instruction *instruct
 }
 
 static inline uint8_t *locate_shared(struct thread *thread, const struct instruction *instruction, uint32_t address,
-                                     unsigned size) {
+                                     unsigned size, struct block **owner) {
     struct cluster *cluster = thread->cluster;
-    const struct block *block = thread->block;
+    struct block *block = thread->block;
     if (address >> SHARED_RANK_SHIFT) {
         const uint32_t rank = (address >> SHARED_RANK_SHIFT) - 1;
         if (rank >= cluster->block_count || (instruction->variant == SPACE_SHARED && rank != block->rank))
@@ -24,6 +24,7 @@ static inline uint8_t *locate_shared(struct thread *thread, const struct instruc
     const uint32_t offset = address % (1U << SHARED_RANK_SHIFT) - SHARED_START;
     if ((uint64_t)offset + size > cluster->shared_size)
         return refuse(thread, instruction, FAULT_ADDRESS, "shared access out of range");
+    *owner = block;
     return block->shared + offset;
 }
 
@@ -35,14 +36,44 @@ static inline uint8_t *locate(struct thread *thread, const struct instruction *i
     const struct launch *launch = thread->cluster->launch;
     const uint64_t offset = (uint32_t)address;
     const uint64_t window = space == SPACE_GENERIC ? address - offset : 0;
-    if (space >= SPACE_SHARED || window == SHARED_WINDOW)
-        return locate_shared(thread, instruction, offset, size);
+    if (space >= SPACE_SHARED || window == SHARED_WINDOW) {
+        struct block *block;
+        uint8_t *host = locate_shared(thread, instruction, offset, size, &block);
+        if (host && access == ACCESS_WRITE)
+            note_ordinary_write(block, host);
+        return host;
+    }
     if (window == PARAMETER_WINDOW && access == ACCESS_READ && offset + size <= launch->kernel->parameter_size)
         return launch->parameters + offset;
     if (window == LOCAL_WINDOW && offset + size <= thread->stack->local_size)
         return thread->stack->local + offset;
     uint8_t *host = memory_locate(address, launch->device, access);
     return host ? host : refuse(thread, instruction, FAULT_ADDRESS, "illegal address");
+}
+
+uint8_t *access_generic(struct thread *thread, const struct instruction *instruction, uint64_t address, unsigned size,
+                        enum access access) {
+    return locate(thread, instruction, SPACE_GENERIC, address, size, access);
+}
+
+uint8_t *access_shared(struct thread *thread, const struct instruction *instruction, uint64_t address, unsigned size,
+                       unsigned alignment, struct block **owner) {
+    if (address % alignment)
+        return refuse(thread, instruction, FAULT_ALIGNMENT, "misaligned access");
+    if (instruction->variant < SPACE_SHARED && address >> 32 << 32 != SHARED_WINDOW)
+        return refuse(thread, instruction, FAULT_ADDRESS, "not an address in shared memory");
+    return locate_shared(thread, instruction, (uint32_t)address, size, owner);
+}
+
+const uint8_t *access_asynchronously(struct thread *thread, const struct instruction *instruction, uint32_t address,
+                                     unsigned size) {
+    struct block *block;
+    const uint8_t *host = locate_shared(thread, instruction, address, size, &block);
+    for (unsigned at = 0; host && at < size; at += CHUNK)
+        if (block->written_in[(host + at - block->shared) / CHUNK] == block->era)
+            return refuse(thread, instruction, FAULT_OTHER,
+                          "no fence.proxy.async between a write to shared memory and its asynchronous reading");
+    return host;
 }
 
 static inline uint8_t *locate_operand(struct thread *thread, const struct instruction *instruction, unsigned size,

@@ -77,6 +77,8 @@ static void exchange(struct thread *lanes, uint32_t members) {
         common = reduce(*instruction, members, values);
     else if (kind >= VOTE_ALL && kind <= VOTE_BALLOT)
         common = vote(kind, members, ballot(lanes, members, 1));
+    else if (kind == WARP_ELECT)
+        common = first_of(members);
     for (uint32_t rest = members; rest; rest &= rest - 1) {
         struct thread *thread = &lanes[first_of(rest)];
         if (kind <= SHUFFLE_INDEX)
@@ -85,7 +87,22 @@ static void exchange(struct thread *lanes, uint32_t members) {
             match(thread, kind, members, values);
         else
             *operand_of(thread, 0) = common;
+        if (kind == WARP_ELECT)
+            *operand_of(thread, 4) = rest == members;
     }
+}
+
+// Gives whether the lanes go on.
+static bool run_as_one(struct thread *lanes, uint32_t members) {
+    struct thread *leader = &lanes[first_of(members)];
+    const struct instruction *instruction = instruction_of(leader);
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+        if (members != UINT32_MAX || lanes[lane].next != leader->next)
+            return thread_fault(leader, instruction, FAULT_OTHER, "only part of a warp came to an aligned instruction");
+    if (instruction->operation >= WARPGROUP_MULTIPLY)
+        return warpgroup_run(lanes, instruction);
+    (instruction->operation == MATRIX_MULTIPLY ? matrix_multiply : matrix_move)(lanes, instruction);
+    return true;
 }
 
 static void deliver_votes(struct block *block, const struct barrier *barrier) {
@@ -150,12 +167,16 @@ static void proceed_if_gathered(struct thread *thread) {
         if (!wait_for_the_same(thread, &lanes[first_of(rest)]))
             return;
     warp->gathering &= ~members;
-    if (instruction_of(thread)->operation >= BARRIER_SYNC) {
+    const enum collective kind = instruction_of(thread)->operation;
+    if (kind >= BARRIER_SYNC) {
         arrive_at_barrier(lanes, members);
-    } else {
-        exchange(lanes, members);
-        wake_lanes(thread->block, thread->index / WARP_SIZE, members);
+        return;
     }
+    if (kind < MATRIX_LOAD)
+        exchange(lanes, members);
+    else if (!run_as_one(lanes, members))
+        return;
+    wake_lanes(thread->block, thread->index / WARP_SIZE, members);
 }
 
 void collective_join(struct thread *thread) {

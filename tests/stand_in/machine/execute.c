@@ -42,6 +42,19 @@ static bool jump_indexed(struct thread *thread, const struct instruction *instru
     return true;
 }
 
+// Shared memory goes to another block at once, so nothing may still be using it.
+static void leave(struct thread *thread) {
+    const struct block *block = thread->block;
+    if (thread->stack->store_count)
+        thread_fault(thread, thread->stack->stores->instruction, FAULT_OTHER, "no wait for a bulk store");
+    stack_release(thread);
+    collective_leave(thread);
+    if (!block->live_warps && block->load_count)
+        thread_fault(thread, block->loads->instruction, FAULT_OTHER, "no wait for a bulk load");
+    if (!block->live_warps && block->product_count)
+        thread_fault(thread, block->products->instruction, FAULT_OTHER, "no wait for a wgmma");
+}
+
 // The rare instructions, which may change the thread's place and frame. Gives false if the thread cannot go on.
 static bool run_control(struct thread *thread, const struct instruction *instruction) {
     const uint32_t operand = (uint32_t)thread->registers[instruction->operands[1]];
@@ -56,6 +69,20 @@ static bool run_control(struct thread *thread, const struct instruction *instruc
     case OP_COPY_WAIT:
         access_finish_copies(thread, operand);
         return true;
+    case OP_MBARRIER:
+        return mbarrier_run(thread, instruction);
+    case OP_BULK_LOAD:
+        return bulk_start_load(thread, instruction);
+    case OP_BULK_STORE:
+        return bulk_start_store(thread, instruction);
+    case OP_BULK_COMMIT:
+        thread->stack->store_groups++;
+        return true;
+    case OP_BULK_WAIT:
+        return bulk_finish_stores(thread, operand);
+    case OP_PROXY_FENCE:
+        thread->block->era++;
+        return true;
     case OP_JUMP_INDEXED:
         return jump_indexed(thread, instruction, operand);
     case OP_CALL:
@@ -64,9 +91,10 @@ static bool run_control(struct thread *thread, const struct instruction *instruc
         stack_return(thread);
         return true;
     case OP_EXIT:
-        stack_release(thread);
-        collective_leave(thread);
+        leave(thread);
         return false;
+    case OP_PAUSE:
+        return !thread_pause(thread);
     case OP_YIELD:
         thread_yield(thread);
         return false;
@@ -204,6 +232,7 @@ void thread_run(struct thread *thread) {
             if (instruction->offset > 0 || ++thread->loops % LOOPS_PER_TURN)
                 continue;
             thread->next = next;
+            time_out_parked(thread->cluster);
             thread_yield(thread);
             return;
         default:

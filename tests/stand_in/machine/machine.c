@@ -1,11 +1,13 @@
-// Sets up each cluster of a launch and decides which of its threads runs next.
+// Sets up a cluster and decides which of its threads runs next.
 //
 // Woken threads go first, so a warp runs as far ahead of the others as its barriers let it. That is the order in
 // which a missing barrier does the most harm.
 #include "machine/cluster.h"
 
-#include <fenv.h>
 #include <stdlib.h>
+
+// A kernel may give up on an mbarrier and do something else, but not this often with no barrier moving.
+enum { MAX_IDLE_ROUNDS = 256 };
 
 // Counting with some bits flipped gives an order in which either of any two may come first.
 static uint32_t random_flips(struct cluster *cluster, uint32_t power_of_two) {
@@ -47,9 +49,48 @@ void wake_cluster_waiters(struct cluster *cluster) {
     }
 }
 
+static void release_parked(struct block *block) {
+    const uint32_t flips = block->parked_warps ? random_flips(block->threads->cluster, 32) : 0;
+    for (uint32_t i = 0; block->parked_warps; i++) {
+        struct warp *warp = &block->warps[i ^ flips];
+        if (warp->parked)
+            wake_lanes(block, i ^ flips, warp->parked);
+        warp->parked = 0;
+        block->parked_warps &= ~(1U << (i ^ flips));
+    }
+}
+
+void wake_parked(struct block *block) {
+    block->threads->cluster->idle_rounds = 0;
+    release_parked(block);
+}
+
+bool time_out_parked(struct cluster *cluster) {
+    const uint32_t before = cluster->ready_count;
+    for (uint32_t rank = 0; rank < cluster->block_count; rank++)
+        release_parked(&cluster->blocks[rank]);
+    return cluster->ready_count > before;
+}
+
+void thread_park(struct thread *thread) {
+    thread->block->warps[thread->index / WARP_SIZE].parked |= 1U << thread->index % WARP_SIZE;
+    thread->block->parked_warps |= 1U << thread->index / WARP_SIZE;
+}
+
 void thread_yield(struct thread *thread) {
     struct cluster *cluster = thread->cluster;
     cluster->ready[(cluster->ready_first + cluster->ready_count++) & cluster->ready_mask] = thread;
+    cluster->gives_way = true;
+}
+
+bool thread_pause(struct thread *thread) {
+    struct cluster *cluster = thread->cluster;
+    if (random_flips(cluster, 2))
+        return false;
+    cluster->ready[--cluster->ready_first & cluster->ready_mask] = thread;
+    cluster->ready_count++;
+    cluster->gives_way = true;
+    return true;
 }
 
 bool thread_fault(struct thread *thread, const struct instruction *instruction, enum fault fault, const char *problem) {
@@ -65,7 +106,13 @@ bool thread_fault(struct thread *thread, const struct instruction *instruction, 
 static void start_block(struct cluster *cluster, uint32_t rank) {
     const struct launch *launch = cluster->launch;
     struct block *block = &cluster->blocks[rank];
-    *block = (struct block){.threads = block->threads, .shared = block->shared, .rank = rank};
+    *block = (struct block){.threads = block->threads,
+                            .shared = block->shared,
+                            .rank = rank,
+                            .era = block->era + 1,
+                            .written_in = block->written_in,
+                            .loads = block->loads,
+                            .products = block->products};
     for (int axis = 0; axis < 3; axis++) {
         block->index[axis] = cluster->index[axis] * launch->cluster[axis] + rank % launch->cluster[axis];
         rank /= launch->cluster[axis];
@@ -95,7 +142,13 @@ static void abandon_threads(struct cluster *cluster) {
     }
 }
 
-static void run_cluster(struct cluster *cluster) {
+void cluster_start(struct cluster *cluster, uint64_t number) {
+    for (int axis = 0; axis < 3; axis++) {
+        const uint32_t extent = cluster->launch->grid[axis] / cluster->launch->cluster[axis];
+        cluster->index[axis] = number % extent;
+        number /= extent;
+    }
+    cluster->idle_rounds = 0;
     cluster->live_threads = cluster->block_count * cluster->block_threads;
     cluster->missing_arrivals = cluster->live_threads;
     cluster->phase = 0;
@@ -103,7 +156,15 @@ static void run_cluster(struct cluster *cluster) {
     for (uint32_t i = 0; i < MAX_CLUSTER_BLOCKS; i++)
         if ((i ^ flips) < cluster->block_count)
             start_block(cluster, i ^ flips);
-    while (cluster->ready_count && !cluster->fault) {
+}
+
+void cluster_take_turn(struct cluster *cluster) {
+    cluster->gives_way = false;
+    while (cluster->live_threads && !cluster->fault && !cluster->gives_way) {
+        if (!cluster->ready_count && (++cluster->idle_rounds > MAX_IDLE_ROUNDS || !time_out_parked(cluster))) {
+            abandon_threads(cluster);
+            return;
+        }
         struct thread *thread = cluster->ready[cluster->ready_first++ & cluster->ready_mask];
         cluster->ready_count--;
         if (!thread->stack) {
@@ -112,24 +173,12 @@ static void run_cluster(struct cluster *cluster) {
         }
         thread_run(thread);
     }
-    if (cluster->live_threads)
-        abandon_threads(cluster);
 }
 
-// Clusters start in index order, which single-pass scans rely on.
-static bool advance_cluster(struct cluster *cluster) {
-    for (int axis = 0; axis < 3; axis++) {
-        if (++cluster->index[axis] < cluster->launch->grid[axis] / cluster->launch->cluster[axis])
-            return true;
-        cluster->index[axis] = 0;
-    }
-    return false;
-}
-
-static struct cluster *cluster_create(const struct launch *launch) {
+struct cluster *cluster_create(const struct launch *launch, uint64_t seed) {
     struct cluster *cluster = allocate_zeroed(1, sizeof *cluster);
     cluster->launch = launch;
-    cluster->random = launch->number << 32;
+    cluster->random = seed;
     cluster->block_count = launch->cluster[0] * launch->cluster[1] * launch->cluster[2];
     cluster->block_threads = launch->block[0] * launch->block[1] * launch->block[2];
     cluster->shared_size = launch->kernel->shared_size + launch->dynamic_shared;
@@ -139,31 +188,26 @@ static struct cluster *cluster_create(const struct launch *launch) {
     for (uint32_t rank = 0; rank < cluster->block_count; rank++) {
         cluster->blocks[rank].threads = allocate_zeroed(cluster->block_threads, sizeof(struct thread));
         cluster->blocks[rank].shared = allocate_zeroed(cluster->shared_size, 1);
+        cluster->blocks[rank].written_in = allocate_zeroed(cluster->shared_size / CHUNK + 1, sizeof(uint32_t));
     }
     return cluster;
 }
 
-static void cluster_free(struct cluster *cluster) {
+void cluster_free(struct cluster *cluster) {
+    if (!cluster)
+        return;
+    // A fault in another cluster may have stopped this one.
+    cluster->fault = FAULT_OTHER;
+    if (cluster->live_threads)
+        abandon_threads(cluster);
     for (uint32_t rank = 0; rank < cluster->block_count; rank++) {
         free(cluster->blocks[rank].threads);
         free(cluster->blocks[rank].shared);
+        free(cluster->blocks[rank].written_in);
+        free(cluster->blocks[rank].loads);
+        free(cluster->blocks[rank].products);
     }
     stack_free_all(cluster);
     free(cluster->ready);
     free(cluster);
-}
-
-enum fault machine_run(const struct launch *launch) {
-    // The caller may flush subnormals or round otherwise; the device does not care.
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
-    struct cluster *cluster = cluster_create(launch);
-    do
-        run_cluster(cluster);
-    while (!cluster->fault && advance_cluster(cluster));
-    const enum fault fault = cluster->fault;
-    cluster_free(cluster);
-    fesetenv(&environment);
-    return fault;
 }

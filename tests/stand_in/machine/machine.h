@@ -1,10 +1,12 @@
-// Runs a kernel: one cluster after another, and within a cluster one thread at a time until it blocks.
+// Runs a kernel: one cluster at a time, and within a cluster one thread at a time until it blocks.
 #ifndef STAND_IN_MACHINE_H
 #define STAND_IN_MACHINE_H
 
 #include "ptx/program.h"
 
 enum { MULTIPROCESSORS = 4, CLOCK_MEGAHERTZ = 1980, MAX_BLOCK_THREADS = 1024, MAX_CLUSTER_BLOCKS = 16 };
+
+enum { MULTIPROCESSOR_THREADS = 2048, MULTIPROCESSOR_BLOCKS = 32, MULTIPROCESSOR_REGISTERS = 65536 };
 
 enum fault { FAULT_NONE, FAULT_ADDRESS, FAULT_ALIGNMENT, FAULT_ASSERTION, FAULT_OTHER };
 
@@ -14,6 +16,7 @@ struct launch {
     int device;
     uint32_t grid[3], block[3], cluster[3];
     uint32_t dynamic_shared;
+    uint32_t shared_limit; // a multiprocessor's
     uint8_t *parameters;
     uint64_t number; // seeds the order of threads
 };

@@ -36,6 +36,7 @@ void stack_acquire(struct thread *thread) {
         stack->local_size = thread->function->local_size;
         stack->call_count = 0;
         stack->copy_count = 0;
+        stack->store_count = 0;
     } else {
         stack = allocate_zeroed(1, sizeof *stack);
         push_frame(stack, thread->function, 0);
@@ -58,6 +59,7 @@ void stack_free_all(struct cluster *cluster) {
         free(stack->local);
         free(stack->calls);
         free(stack->copies);
+        free(stack->stores);
         free(stack);
     }
 }

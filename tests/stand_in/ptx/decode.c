@@ -13,6 +13,17 @@ void require_clusters(struct parser *parser) {
         parser_fail(parser, "clusters need sm_90", parser->mnemonic);
 }
 
+void require_target(struct parser *parser, int target) {
+    if (parser->program->target < target)
+        parser_fail(parser, "needs a later target", parser->mnemonic);
+}
+
+void ignore_instruction(struct parser *parser) {
+    parser->modifier_count = 0;
+    while (parser->token.kind != TOKEN_END && !token_is(parser->token, ";"))
+        parser_advance(parser);
+}
+
 int take_choice(struct parser *parser, const char *choices) {
     for (int i = 0; i < parser->modifier_count; i++) {
         const int choice = token_choice(parser->modifiers[i], choices);
@@ -28,6 +39,13 @@ int take_choice(struct parser *parser, const char *choices) {
 
 bool take(struct parser *parser, const char *modifier) {
     return take_choice(parser, modifier) >= 0;
+}
+
+int take_required(struct parser *parser, const char *choices) {
+    const int choice = take_choice(parser, choices);
+    if (choice < 0)
+        reject_instruction(parser);
+    return choice < 0 ? 0 : choice;
 }
 
 void take_all(struct parser *parser, const char *choices) {
@@ -86,7 +104,8 @@ void decode_instruction(struct parser *parser, struct token mnemonic) {
     const struct token name = split_mnemonic(parser, mnemonic);
     parser->next_temporary = SLOT_FIRST_TEMPORARY;
     const bool is_known = decode_memory(parser, name) || decode_arithmetic(parser, name) ||
-                          decode_control(parser, name) || decode_collective(parser, name);
+                          decode_control(parser, name) || decode_collective(parser, name) ||
+                          decode_matrix(parser, name);
     if (!is_known || parser->modifier_count || !parser_accept(parser, ";"))
         reject_instruction(parser);
 }

@@ -1,13 +1,6 @@
 // Decodes the instructions at which threads meet: warp exchanges, block barriers and cluster barriers.
 #include "ptx/parser.h"
 
-static int take_required(struct parser *parser, const char *choices) {
-    const int choice = take_choice(parser, choices);
-    if (choice < 0)
-        reject_instruction(parser);
-    return choice < 0 ? 0 : choice;
-}
-
 // "result[|predicate], sources..., mask"
 static void decode_exchange(struct parser *parser, enum collective kind, int source_count, int variant) {
     take_required(parser, "sync");
@@ -22,6 +15,17 @@ static void decode_exchange(struct parser *parser, enum collective kind, int sou
         instruction.operands[i] = parse_next_source(parser, instruction.type);
     instruction.operands[5] = parse_next_source(parser, TYPE_B32);
     emit(parser, instruction);
+}
+
+static void decode_election(struct parser *parser) {
+    require_target(parser, 90);
+    take_required(parser, "sync");
+    struct instruction election = {
+        .opcode = OP_COLLECTIVE, .operation = WARP_ELECT, .operands = {parse_result(parser)}};
+    parser_expect(parser, "|");
+    election.operands[4] = parse_result(parser);
+    election.operands[5] = parse_next_source(parser, TYPE_B32);
+    emit(parser, election);
 }
 
 static void decode_block_barrier(struct parser *parser) {
@@ -77,6 +81,8 @@ bool decode_collective(struct parser *parser, struct token name) {
         decode_exchange(parser, MATCH_ANY + take_required(parser, "any all"), 1, 0);
     } else if (token_is(name, "redux")) {
         decode_exchange(parser, WARP_REDUCE, 1, reductions[take_required(parser, "add min max and or xor")]);
+    } else if (token_is(name, "elect")) {
+        decode_election(parser);
     } else if (token_is(name, "activemask") && take(parser, "b32")) {
         // Each lane runs alone, which the hardware is free to do as well.
         const int32_t result = parse_result(parser);

@@ -11,11 +11,6 @@ static int64_t parse_argument(struct parser *parser) {
     return (int64_t)symbol.value;
 }
 
-static void skip_operands(struct parser *parser) {
-    while (parser->token.kind != TOKEN_END && !token_is(parser->token, ";"))
-        parser_advance(parser);
-}
-
 static void decode_call(struct parser *parser) {
     struct instruction call = {.opcode = OP_CALL, .offset = -1};
     if (parser_accept(parser, "(")) {
@@ -27,7 +22,7 @@ static void decode_call(struct parser *parser) {
     if (token_choice(parser->token, "vprintf __assertfail") >= 0) {
         if (token_is(parser->token, "__assertfail"))
             emit(parser, (struct instruction){.opcode = OP_ASSERT});
-        skip_operands(parser);
+        ignore_instruction(parser);
         return;
     }
     call.operands[1] = parse_source(parser, TYPE_U64);
@@ -39,7 +34,7 @@ static void decode_call(struct parser *parser) {
         while (count < MAX_ARGUMENTS && parser_accept(parser, ","));
         parser_expect(parser, ")");
     }
-    skip_operands(parser); // an indirect call's prototype
+    ignore_instruction(parser); // an indirect call's prototype
     call.count = count;
     emit(parser, call);
     for (int i = 0; i < count; i++)
@@ -66,9 +61,10 @@ bool decode_control(struct parser *parser, struct token name) {
     } else if (token_is(name, "nanosleep") && take(parser, "u32")) {
         parse_source(parser, TYPE_U32);
         emit(parser, (struct instruction){.opcode = OP_YIELD});
-    } else if (token_choice(name, "membar fence prefetch prefetchu griddepcontrol setmaxnreg") >= 0) {
-        parser->modifier_count = 0;
-        skip_operands(parser);
+    } else if (token_choice(name, "membar fence prefetch prefetchu griddepcontrol") >= 0) {
+        if (take(parser, "proxy") && take(parser, "async") && !take(parser, "global"))
+            emit(parser, (struct instruction){.opcode = OP_PROXY_FENCE});
+        ignore_instruction(parser);
     } else {
         return false;
     }

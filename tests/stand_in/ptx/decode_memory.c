@@ -1,8 +1,10 @@
 // Decodes the instructions that move data or compute addresses.
 #include "ptx/parser.h"
 
+#define STRONG "volatile relaxed acquire release acq_rel mmio"
+
 // Local, parameter and constant addresses are generic from the start. Only shared ones need converting.
-static enum space take_space(struct parser *parser) {
+enum space take_space(struct parser *parser) {
     if (take(parser, "global const"))
         return SPACE_GLOBAL;
     if (take(parser, "shared shared::cta"))
@@ -16,12 +18,12 @@ static enum space take_space(struct parser *parser) {
 }
 
 static void take_hints(struct parser *parser) {
-    take_all(parser, "nc weak volatile relaxed acquire release acq_rel mmio cta cluster gpu sys ca cg cs lu cv wb wt "
+    take_all(parser, "nc weak " STRONG " cta cluster gpu sys ca cg cs lu cv wb wt "
                      "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate "
                      "L2::evict_normal L2::evict_first L2::evict_last L2::64B L2::128B L2::256B");
 }
 
-static void parse_cache_policy(struct parser *parser) {
+void parse_cache_policy(struct parser *parser) {
     if (take(parser, "L2::cache_hint"))
         parse_next_source(parser, TYPE_B64);
 }
@@ -31,6 +33,11 @@ static struct instruction take_access(struct parser *parser, enum opcode opcode)
     instruction.count = 1 << (take_choice(parser, "v2 v4") + 1);
     if (instruction.type == TYPE_PREDICATE)
         reject_instruction(parser);
+    // Blocks talk through such accesses, so this is where another may get ahead.
+    if ((take(parser, STRONG) || opcode == OP_ATOMIC) && instruction.variant <= SPACE_GLOBAL) {
+        instruction.flags = FLAG_STRONG;
+        emit(parser, (struct instruction){.opcode = OP_PAUSE});
+    }
     if (parser->modifier_count)
         take_hints(parser);
     return instruction;
@@ -57,6 +64,8 @@ static void decode_store(struct parser *parser) {
     parse_elements(parser, &store, false, store.operands);
     parse_cache_policy(parser);
     emit(parser, store);
+    if (store.flags & FLAG_STRONG)
+        emit(parser, (struct instruction){.opcode = OP_PAUSE});
 }
 
 static void decode_atomic(struct parser *parser, bool has_result) {
@@ -70,8 +79,8 @@ static void decode_atomic(struct parser *parser, bool has_result) {
     take(parser, "noftz");
     struct instruction atomic = take_access(parser, OP_ATOMIC);
     atomic.operation = operations[choice];
-    if (atomic.type == TYPE_F32 && atomic.variant <= SPACE_GLOBAL)
-        atomic.flags = FLAG_FLUSH;
+    const bool is_strong = atomic.flags & FLAG_STRONG;
+    atomic.flags = atomic.type == TYPE_F32 && atomic.variant <= SPACE_GLOBAL ? FLAG_FLUSH : 0;
     int32_t results[4] = {0};
     int32_t values[4] = {0};
     if (has_result) {
@@ -93,6 +102,8 @@ static void decode_atomic(struct parser *parser, bool has_result) {
         atomic.offset += type_bits(atomic.type) / 8;
         atomic.count = 1;
     }
+    if (is_strong)
+        emit(parser, (struct instruction){.opcode = OP_PAUSE});
 }
 
 static void decode_copy_start(struct parser *parser) {
@@ -133,7 +144,9 @@ static void decode_copy_start(struct parser *parser) {
 }
 
 static void decode_copy(struct parser *parser) {
-    if (take(parser, "bulk mbarrier")) {
+    if (take(parser, "bulk")) {
+        decode_bulk_copy(parser);
+    } else if (take(parser, "mbarrier")) {
         reject_instruction(parser);
     } else if (take(parser, "commit_group")) {
         emit(parser, (struct instruction){.opcode = OP_COPY_COMMIT});
@@ -224,6 +237,8 @@ bool decode_memory(struct parser *parser, struct token name) {
         decode_atomic(parser, token_is(name, "atom"));
     } else if (token_is(name, "cp") && take(parser, "async")) {
         decode_copy(parser);
+    } else if (token_is(name, "mbarrier")) {
+        decode_mbarrier(parser);
     } else if (token_is(name, "cvta")) {
         decode_address_conversion(parser);
     } else if (token_is(name, "isspacep")) {

@@ -1,4 +1,4 @@
-// Finds what a kernel can reach, and lays out the shared variables among it.
+// Finds what a kernel can reach, and lays out the shared variables among it; and what a wgmma's sums can reach.
 #include "ptx/parser.h"
 
 #include <stdlib.h>
@@ -64,6 +64,29 @@ static bool lay_out_shared(const struct program *program, struct function *kerne
         if (program->shared[i].dynamic)
             kernel->shared_addresses[i] = SHARED_START + size;
     return true;
+}
+
+static void add_accumulator(struct function *function, bool *is_added, int32_t slot) {
+    if (is_added[slot])
+        return;
+    is_added[slot] = true;
+    function->accumulators = array_grow(function->accumulators, function->accumulator_count, sizeof slot);
+    function->accumulators[function->accumulator_count++] = slot;
+}
+
+void find_accumulators(struct function *function) {
+    bool *is_added = allocate_zeroed(function->register_count, sizeof(bool));
+    for (size_t before = SIZE_MAX; before != function->accumulator_count;) {
+        before = function->accumulator_count;
+        for (const struct instruction *at = function->code; at < function->code + function->code_count; at++) {
+            const bool is_product = at->opcode == OP_COLLECTIVE && at->operation == WARPGROUP_MULTIPLY;
+            for (int i = 0; is_product && i < 4 * at->count; i++)
+                add_accumulator(function, is_added, function->listed[at->offset + i]);
+            if (at->opcode == OP_MOVE && at->operands[1] >= 0 && is_added[at->operands[1]])
+                add_accumulator(function, is_added, at->operands[0]);
+        }
+    }
+    free(is_added);
 }
 
 bool link_kernel(const struct program *program, struct function *kernel) {

@@ -142,6 +142,17 @@ int parse_vector(struct parser *parser, enum type type, bool are_results, int32_
     return count;
 }
 
+void parse_list(struct parser *parser, enum type type, bool are_results, int count) {
+    struct function *function = parser->function;
+    for (int i = 0; i < count; i++) {
+        parser_expect(parser, i ? "," : "{");
+        const int32_t slot = are_results ? parse_result(parser) : parse_source(parser, type);
+        function->listed = array_grow(function->listed, function->listed_count, sizeof slot);
+        function->listed[function->listed_count++] = slot;
+    }
+    parser_expect(parser, "}");
+}
+
 int32_t parse_address(struct parser *parser, int64_t *offset) {
     parser_expect(parser, "[");
     const int32_t base = parse_base(parser, TYPE_U64, offset);

@@ -86,6 +86,8 @@ int32_t parse_source(struct parser *parser, enum type type);
 int32_t parse_next_source(struct parser *parser, enum type type);
 // One operand, or up to four in braces. Gives their number.
 int parse_vector(struct parser *parser, enum type type, bool are_results, int32_t *slots);
+// Exactly `count` operands in braces, which it adds to the function's `listed`.
+void parse_list(struct parser *parser, enum type type, bool are_results, int count);
 // Gives the base's slot.
 int32_t parse_address(struct parser *parser, int64_t *offset);
 // Any run of "+ literal" and "- literal".
@@ -102,10 +104,15 @@ void decode_guarded_instruction(struct parser *parser);
 // Takes the first modifier that is among the choices.
 int take_choice(struct parser *parser, const char *choices);
 bool take(struct parser *parser, const char *modifier);
+// Rejects the instruction if it has none, and then gives 0.
+int take_required(struct parser *parser, const char *choices);
 void take_all(struct parser *parser, const char *choices);
 enum type take_type(struct parser *parser);
 void reject_instruction(struct parser *parser);
 void require_clusters(struct parser *parser);
+void require_target(struct parser *parser, int target);
+// Passes over the modifiers and operands that are left.
+void ignore_instruction(struct parser *parser);
 void emit(struct parser *parser, struct instruction instruction);
 // Emits a 64-bit or untyped operation, and gives `result`.
 int32_t emit_simple(struct parser *parser, enum opcode opcode, int32_t result, int32_t left, int32_t right);
@@ -117,8 +124,19 @@ bool decode_arithmetic(struct parser *parser, struct token name);
 bool decode_memory(struct parser *parser, struct token name);
 bool decode_collective(struct parser *parser, struct token name);
 bool decode_control(struct parser *parser, struct token name);
+bool decode_matrix(struct parser *parser, struct token name);
 
-// link.c: lays out a kernel's shared memory, and checks that all it calls is defined.
+// decode_memory.c
+enum space take_space(struct parser *parser);
+void parse_cache_policy(struct parser *parser);
+
+// decode_bulk.c
+void decode_mbarrier(struct parser *parser);
+void decode_bulk_copy(struct parser *parser);
+
+// link.c
+void find_accumulators(struct function *function);
+// Lays out a kernel's shared memory, and checks that all it calls is defined.
 bool link_kernel(const struct program *program, struct function *kernel);
 
 #endif

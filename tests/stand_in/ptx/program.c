@@ -99,7 +99,9 @@ static void parse_tuning(struct parser *parser, struct function *function) {
             function->needs_cluster = true;
         } else if (parser_accept(parser, ".maxclusterrank")) {
             function->max_cluster_blocks = parser_count(parser);
-        } else if (parser_accept(parser, ".minnctapersm") || parser_accept(parser, ".maxnreg")) {
+        } else if (parser_accept(parser, ".minnctapersm")) {
+            function->min_blocks = parser_count(parser);
+        } else if (parser_accept(parser, ".maxnreg")) {
             parser_count(parser);
         } else if (!parser_accept(parser, ".noreturn") && !skip_annotation(parser)) {
             parser_fail(parser, "unknown directive", parser->token);
@@ -111,6 +113,8 @@ static void function_clear(struct function *function) {
     free(function->name);
     free(function->code);
     free(function->constants);
+    free(function->listed);
+    free(function->accumulators);
     free(function->parameters);
     free(function->shared_addresses);
 }
@@ -163,6 +167,7 @@ static void parse_function(struct parser *parser, bool is_kernel) {
     if (function.code && !parser->failed) {
         function.name = declared->name;
         function.local_size = round_up(function.local_size, 16);
+        find_accumulators(&function);
         *declared = function;
     } else {
         function_clear(&function);
@@ -179,6 +184,7 @@ static void parse_target(struct parser *parser) {
     if (!target || target > parser->architecture || (*suffix == 'a' && target != parser->architecture))
         parser_fail(parser, "the device cannot run this target", name);
     parser->program->target = (int)target;
+    parser->program->is_hopper_only = token_is(name, "sm_90a");
     parser_skip_line(parser);
 }
 

@@ -13,6 +13,8 @@ enum { SLOT_DISCARD, SLOT_FRAME, SLOT_FIRST_TEMPORARY, SLOT_FIRST_REGISTER = SLO
 // thread's own block, or one more than the rank of a block in its cluster.
 enum { SHARED_START = 1024, SHARED_RANK_SHIFT = 24, SHARED_DEFAULT_LIMIT = 48 << 10 };
 
+enum { MAX_PRODUCT_COLUMNS = 256 };
+
 #define TYPE_NAMES "b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 pred f16 bf16 f32 f64 f16x2 bf16x2 tf32"
 enum type {
     TYPE_B8,
@@ -77,6 +79,14 @@ enum opcode {
     OP_COPY_START, // `count` bytes, of which operand 2 come from the global address in operand 1 and the rest are 0
     OP_COPY_COMMIT,
     OP_COPY_WAIT, // until no more than operand 1 groups are left
+    OP_MBARRIER,  // `operation` is an enum mbarrier_step; operand 1 is a count or a parity, and 2 a number of bytes
+    // Operand 4 is the shared address. Operand 1 is a tensor map with `count` coordinates, listed from `offset`; or,
+    // with none, the global address of as many bytes as operand 5 says.
+    OP_BULK_LOAD, // operand 2 is the barrier, and 3 the blocks of a multicast
+    OP_BULK_STORE,
+    OP_BULK_COMMIT,
+    OP_BULK_WAIT,
+    OP_PROXY_FENCE,
     // Jumps go `offset` instructions onward.
     OP_JUMP,
     OP_JUMP_IF,
@@ -89,6 +99,7 @@ enum opcode {
     OP_TRAP,
     OP_ASSERT,
     OP_YIELD,
+    OP_PAUSE,      // another cluster may take the turn
     OP_COLLECTIVE, // `operation` is an enum collective; operand 4 is a predicate result, and 5 the member mask
     OP_CLUSTER_ARRIVE,
     OP_CLUSTER_WAIT,
@@ -152,6 +163,18 @@ enum collective {
     MATCH_ALL,
     WARP_REDUCE, // `variant` is the enum operation
     WARP_SYNC,
+    WARP_ELECT,
+    // From here to the barriers, all 32 lanes must come to the same instruction.
+    MATRIX_LOAD, // with the operands of OP_LOAD
+    MATRIX_STORE,
+    MATRIX_MULTIPLY, // D, A, B and C are listed from `offset`; B has `count` registers
+    // `count` times 4 sums are listed from `offset`, and then perhaps A. Operands 1 and 2 describe A and B, and 3 says
+    // whether to keep the sums.
+    WARPGROUP_MULTIPLY,
+    WARPGROUP_FENCE,
+    WARPGROUP_COMMIT,
+    WARPGROUP_WAIT,      // until no more than `offset` groups are left
+    WARPGROUP_REGISTERS, // `offset` for each thread
     // Operand 1 is the barrier, 2 the number of threads or 0 for all, and 3 the predicate to reduce.
     BARRIER_SYNC,
     BARRIER_ARRIVE,
@@ -159,6 +182,8 @@ enum collective {
     BARRIER_ALL,
     BARRIER_ANY,
 };
+
+enum mbarrier_step { MBARRIER_INITIALIZE, MBARRIER_INVALIDATE, MBARRIER_EXPECT, MBARRIER_ARRIVE, MBARRIER_TEST };
 
 // Those before SPECIAL_RANK have three axes; those from SPECIAL_CLUSTER to SPECIAL_CLUSTER_BLOCKS need sm_90.
 #define SPECIAL_NAMES                                                                                             \
@@ -220,6 +245,12 @@ enum flag {
     FLAG_LEFT = 1 << 13,
     FLAG_CLAMP = 1 << 14,
     FLAG_SHIFT_AMOUNT = 1 << 15,
+    FLAG_TRANSPOSE_A = 1 << 16,
+    FLAG_TRANSPOSE_B = 1 << 17,
+    FLAG_A_IN_REGISTERS = 1 << 18,
+    FLAG_NEGATE = 1 << 19,
+    FLAG_MULTICAST = 1 << 20,
+    FLAG_STRONG = 1 << 21,
 };
 
 struct instruction {
@@ -227,7 +258,7 @@ struct instruction {
     uint8_t spare_bits; // 64 less the width of `type`
     uint8_t variant;    // the rounding, the relations, the classes or the space
     uint8_t count;
-    uint16_t flags;
+    uint32_t flags;
     int32_t line;
     int32_t operands[6];
     int64_t offset;
@@ -249,6 +280,10 @@ struct function {
     size_t code_count;
     uint64_t *constants;
     size_t constant_count;
+    int32_t *listed; // the operands for which instructions have no room
+    size_t listed_count;
+    int32_t *accumulators; // the registers that a wgmma's sums can be in
+    size_t accumulator_count;
     uint32_t register_count, local_size;
     // A kernel's parameters lie in the parameter window, and a function's in its local memory, like its result.
     struct region *parameters, result;
@@ -256,7 +291,7 @@ struct function {
     uint32_t parameter_size;
 
     // For kernels. A zero means that the source does not say.
-    uint32_t max_threads, required_block[3], required_cluster[3], max_cluster_blocks;
+    uint32_t max_threads, min_blocks, required_block[3], required_cluster[3], max_cluster_blocks;
     bool needs_cluster;
     uint32_t *shared_addresses; // by variable
     uint32_t shared_size;       // of the static variables, padded to where the dynamic ones start
@@ -264,6 +299,7 @@ struct function {
 
 struct program {
     int target;
+    bool is_hopper_only; // sm_90a
     struct function *functions;
     size_t function_count;
     struct shared_variable *shared;

@@ -123,7 +123,7 @@ static void what_is_not_understood_does_not_load(void **state) {
     (void)state;
     static const char *const codes[] = {
         "wgmma.fence.sync.aligned",
-        "cp.async.bulk.commit_group",
+        "cp.async.bulk.tensor.3d.shared::cluster.global.im2col",
         "prmt.b32.f4e r, r, r, r",
         "add.u32 r, r",
         "add.u32 r, r, missing",

@@ -1,0 +1,99 @@
+// ldmatrix, stmatrix and mma. In every fragment, lane 4g + t holds word t of row g of an 8-row matrix.
+#include "machine/matrix.h"
+
+#include "machine/numbers.h"
+
+typedef double pair __attribute__((vector_size(16), aligned(8)));
+
+double matrix_element(enum type type, uint32_t bits) {
+    if (type == TYPE_F16)
+        return number_widen(type, bits);
+    return float_of_bits(type == TYPE_BF16 ? bits << 16 : bits & ~0x1fffU);
+}
+
+// Puts the one or two elements of a row's `word` at `first`, where a step in depth is `pitch` elements.
+static void spread(enum type type, double *first, size_t pitch, uint32_t word, uint32_t bits) {
+    const size_t count = type == TYPE_TF32 ? 1 : 2;
+    for (size_t i = 0; i < count; i++)
+        first[(word * count + i) * pitch] = matrix_element(type, bits >> 16 * i);
+}
+
+void matrix_gather_a(struct factors *factors, const struct thread *lanes, const int32_t *slots, uint32_t count) {
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+        for (uint32_t i = 0; i < count; i++)
+            spread(factors->type, (double *)factors->a + lane / 4 + i % 2 * 8, PRODUCT_ROWS, lane % 4 + i / 2 * 4,
+                   lanes[lane].registers[slots[i]]);
+}
+
+// Tensor cores do not round their sums to nearest.
+static float truncated(double value) {
+    return (float)double_of_bits(bits_of_double(value) & UINT64_MAX << 29);
+}
+
+void matrix_accumulate(const struct factors *factors, uint32_t lane, float *sums) {
+    for (uint32_t column = lane % 4 * 2; column < factors->columns; column += 8, sums += 4) {
+        pair upper = {sums[0], sums[1]};
+        pair lower = {sums[2], sums[3]};
+        for (uint32_t k = 0; k < factors->depth; k++) {
+            const pair right = *(const pair *)&factors->b[k][column];
+            upper += factors->a[k][lane / 4] * right;
+            lower += factors->a[k][lane / 4 + 8] * right;
+        }
+        for (int i = 0; i < 2; i++) {
+            sums[i] = truncated(upper[i]);
+            sums[2 + i] = truncated(lower[i]);
+        }
+    }
+}
+
+void matrix_multiply(struct thread *lanes, const struct instruction *instruction) {
+    const uint32_t words = instruction->count;
+    const int32_t *results = lanes->function->listed + instruction->offset;
+    const int32_t *left = results + 4;
+    const int32_t *right = left + 2 * words;
+    const int32_t *addends = right + words;
+    struct factors factors;
+    factors.type = instruction->type;
+    factors.depth = words * (instruction->type == TYPE_TF32 ? 4 : 8);
+    factors.columns = 8;
+    matrix_gather_a(&factors, lanes, left, 2 * words);
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+        for (uint32_t i = 0; i < words; i++)
+            spread(factors.type, (double *)factors.b + lane / 4, MAX_PRODUCT_COLUMNS, lane % 4 + 4 * i,
+                   lanes[lane].registers[right[i]]);
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+        float sums[4];
+        for (int i = 0; i < 4; i++)
+            sums[i] = float_of_bits(lanes[lane].registers[addends[i]]);
+        matrix_accumulate(&factors, lane, sums);
+        for (int i = 0; i < 4; i++)
+            lanes[lane].registers[results[i]] = bits_of_float(sums[i]);
+    }
+}
+
+// Lane 8m + r gives the address of row r of matrix m.
+void matrix_move(struct thread *lanes, const struct instruction *instruction) {
+    const bool is_load = instruction->operation == MATRIX_LOAD;
+    const bool is_transposed = instruction->flags & FLAG_TRANSPOSE_A;
+    uint8_t *rows[WARP_SIZE] = {0};
+    for (uint32_t lane = 0; lane < 8U * instruction->count; lane++) {
+        struct block *block;
+        const uint64_t address = lanes[lane].registers[instruction->operands[4]] + instruction->offset;
+        rows[lane] = access_shared(&lanes[lane], instruction, address, CHUNK, CHUNK, &block);
+        if (!rows[lane])
+            return;
+        if (!is_load)
+            note_ordinary_write(block, rows[lane]);
+    }
+    for (uint32_t matrix = 0; matrix < instruction->count; matrix++) {
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
+            uint8_t *word = (uint8_t *)&lanes[lane].registers[instruction->operands[matrix]];
+            for (uint32_t half = 0; half < 2; half++) {
+                const uint32_t along = lane % 4 * 2 + half;
+                uint8_t *element =
+                    is_transposed ? rows[8 * matrix + along] + lane / 4 * 2 : rows[8 * matrix + lane / 4] + along * 2;
+                memcpy(is_load ? word + 2 * half : element, is_load ? element : word + 2 * half, 2);
+            }
+        }
+    }
+}
