@@ -2,8 +2,8 @@
 #ifndef HONE_REPORT_REPORT_H
 #define HONE_REPORT_REPORT_H
 
+#include "base/json.h"
 #include "judge/peaks.h"
-#include "report/json.h"
 #include "report/table.h"
 #include "search/search.h"
 

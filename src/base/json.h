@@ -1,6 +1,6 @@
 // JSON output. Nothing else includes json-c.
-#ifndef HONE_REPORT_JSON_H
-#define HONE_REPORT_JSON_H
+#ifndef HONE_BASE_JSON_H
+#define HONE_BASE_JSON_H
 
 #include "base/text.h"
 
