@@ -8,7 +8,7 @@
 typedef struct {
     Arena *arena;
     Strings operands;
-    const char *device, *out, *against, *peaks, *pattern, *clock;
+    const char *device, *out, *name, *against, *peaks, *pattern, *clock;
     Strings sizes, params;
     double budget, timeout, compile_timeout, max_slowdown;
     int64_t evals, seed, jobs, workload;
@@ -24,11 +24,13 @@ typedef struct {
     Status (*run)(const Options *options, Error *error);
 } Command;
 
-extern const Command optimize_command, verify_command, bench_command, devices_command;
+extern const Command optimize_command, verify_command, bench_command, export_command, devices_command;
 
 #define TASK_OPTIONS "device size workload timeout compile-timeout clock peaks no-confine json quiet"
 
 bool options_parse(const Command *command, int count, char **arguments, Options *options, Error *error);
+// The pattern that --pattern names, or -1 for all.
+bool options_pattern(const Options *options, int *pattern, Error *error);
 void options_write_help(const Command *command, Text *text);
 
 // To stdout and stderr, with anything that is not text made harmless.

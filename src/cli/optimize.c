@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "cli/setup.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -80,6 +81,16 @@ static const char *default_folder(const Setup *setup, const Digest *identity) {
                         language_info(setup->toolkit->device.limits.language).device, identity->hex);
 }
 
+// So that later commands need only the folder, from wherever they are started.
+static bool describe_run(const Setup *setup, Store *store, Error *error) {
+    char here[PATH_MAX];
+    const Run run = {.path = path_join(setup->arena, getcwd(here, sizeof here) ? here : ".", setup->task->path),
+                     .text = setup->text,
+                     .sizes = setup->options->sizes,
+                     .device = device_label(setup->arena, &setup->toolkit->device)};
+    return store_set_run(store, &run, error);
+}
+
 static bool optimize_workload(Setup *setup, Store *store, const char *folder, int index, Json *list, bool *found,
                               Error *error) {
     const Options *options = setup->options;
@@ -99,6 +110,10 @@ static bool optimize_workload(Setup *setup, Store *store, const char *folder, in
     SearchResult *result = ARENA_NEW(arena, SearchResult, 1);
     SpeedOfLight light;
     const bool done = search_run(arena, setup->toolkit, store, workload, &search, result, error) &&
+                      store_set_winner(store,
+                                       &(Winner){workload->label, result->found ? path_file(result->file) : NULL,
+                                                 setup->toolkit->device.name},
+                                       error) &&
                       setup_light(setup, workload, &light, error);
     close_line(&display);
     if (done) {
@@ -126,7 +141,7 @@ static Status run(const Options *options, Error *error) {
     Json *json = setup_json(&setup);
     json_add_text(json, "run", folder);
     Json *list = json_add_list(json, "workloads");
-    bool done = store, found = true;
+    bool done = store && describe_run(&setup, store, error), found = true;
     for (int i = setup.first; done && i < setup.end && (i == setup.first || !*options->interrupts); i++)
         done = optimize_workload(&setup, store, folder, i, list, &found, error);
     if (!done && store && *options->interrupts)

@@ -17,7 +17,8 @@ typedef struct {
 #define AT(field) offsetof(Options, field)
 
 static const Option table[] = {
-    {"out", "RUN", WORD, AT(out), "the run's folder; the same one resumes (default: under hone-runs/)"},
+    {"out", "FOLDER", WORD, AT(out), "of the results; for a search, the same one resumes (default: under hone-runs/)"},
+    {"name", "NAME", WORD, AT(name), "of the files, and the start of their functions' names (default: the task's)"},
     {"budget", "TIME", DURATION, AT(budget),
      "search time for each workload, as 90s or 5m (default: 60s, or none with --evals)"},
     {"evals", "N", COUNT, AT(evals), "candidates for each workload"},
@@ -134,6 +135,16 @@ bool options_parse(const Command *command, int count, char **arguments, Options 
         return FAIL(error, STATUS_INPUT, "usage: hone %s %s (see `hone %s --help`)", command->name, command->operands,
                     command->name);
     return true;
+}
+
+bool options_pattern(const Options *options, int *pattern, Error *error) {
+    Text names = text_start(options->arena);
+    *pattern = -1;
+    for (Pattern one = 0; options->pattern && one < PATTERN_COUNT; one++) {
+        *pattern = same(options->pattern, pattern_name(one)) ? (int)one : *pattern;
+        text_format(&names, " %s", pattern_name(one));
+    }
+    return !options->pattern || *pattern >= 0 || FAIL(error, STATUS_INPUT, "--pattern takes one of:%s", names.data);
 }
 
 void options_write_help(const Command *command, Text *text) {

@@ -65,9 +65,21 @@ static bool check_workloads(Setup *setup, int file_count, Error *error) {
     return true;
 }
 
+const Kernel *setup_read_kernel(const Setup *setup, const char *file, Error *error) {
+    return (setup->options->untrusted ? kernel_from_untrusted_file : kernel_from_file)(setup->arena, file,
+                                                                                       setup->task->kernel, error);
+}
+
 bool setup_open(Setup *setup, const Options *options, const Strings *files, Error *error) {
-    *setup =
-        (Setup){options, options->arena, task_load(options->operands.items[0], &options->sizes, error), .first = 0};
+    const char *path = options->operands.items[0], *text;
+    *setup = (Setup){.options = options};
+    return file_read_text(options->arena, path, LARGEST_YAML, &text, error) &&
+           setup_open_text(setup, options, path, text, files, error);
+}
+
+bool setup_open_text(Setup *setup, const Options *options, const char *path, const char *text, const Strings *files,
+                     Error *error) {
+    *setup = (Setup){options, options->arena, text, task_parse(text, path, &options->sizes, error), .first = 0};
     const Task *task = setup->task;
     if (!task)
         return false;
@@ -85,8 +97,7 @@ bool setup_open(Setup *setup, const Options *options, const Strings *files, Erro
                                   .allow_unconfined = options->allow_unconfined};
     setup->kernels = ARENA_NEW(setup->arena, const Kernel *, files->count);
     for (int i = 0; i < files->count; i++)
-        if (!(setup->kernels[i] = (options->untrusted ? kernel_from_untrusted_file : kernel_from_file)(
-                  setup->arena, files->items[i], task->kernel, error)))
+        if (!(setup->kernels[i] = setup_read_kernel(setup, files->items[i], error)))
             return false;
     if (!choose_device(setup, files->count, error) || !check_workloads(setup, files->count, error) ||
         !peaks_find(&setup->toolkit->device, options->peaks, &setup->peaks, &setup->has_peaks, error))
@@ -168,9 +179,11 @@ bool contender_open(Contender *contender, const Setup *setup, const Judge *judge
     for (int i = 0; chosen && i < options->params.count; i++)
         text_format(&params, "%s ", options->params.items[i]);
     if (!candidate_read(&candidate, params.data, error) ||
-        !(contender->entrant = entrant_create(judge, &candidate, error)))
+        (judge && !(contender->entrant = entrant_create(judge, &candidate, error))))
         return false;
-    contender->entrant->untrusted = from_file && options->untrusted;
+    if (judge)
+        contender->entrant->untrusted = from_file && options->untrusted;
+    contender->candidate = candidate;
     contender->params = candidate_spell(setup->arena, &candidate);
     contender->name = kernel->name;
     return true;

@@ -7,6 +7,7 @@
 typedef struct {
     const Options *options;
     Arena *arena;
+    const char *text; // of the task's file
     Task *task;
     int first, end; // the workloads to do
     const Kernel **kernels;
@@ -19,6 +20,10 @@ typedef struct {
 
 // Reads the task and the kernel files, finds the device, and makes every check that takes no time.
 bool setup_open(Setup *setup, const Options *options, const Strings *files, Error *error);
+// The same for a task that is already read, as if from the file `path`.
+bool setup_open_text(Setup *setup, const Options *options, const char *path, const char *text, const Strings *files,
+                     Error *error);
+const Kernel *setup_read_kernel(const Setup *setup, const char *file, Error *error);
 // Prints the JSON if it is wanted and the command got that far, and frees all. Returns the exit status.
 Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *error);
 
@@ -34,7 +39,8 @@ typedef struct {
     const char *name;
     const char *params;
     Space *space;
-    Entrant *entrant;
+    Candidate candidate;
+    Entrant *entrant; // null where there is no judge
 } Contender;
 
 // A null kernel is the task's baseline: its own kernel, or else the plain generated one. --param applies if `chosen`.

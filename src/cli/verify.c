@@ -1,16 +1,6 @@
 // hone verify: certifies one kernel.
 #include "cli/setup.h"
 
-static bool read_pattern(const Options *options, int *pattern, Error *error) {
-    Text names = text_start(options->arena);
-    *pattern = -1;
-    for (Pattern one = 0; options->pattern && one < PATTERN_COUNT; one++) {
-        *pattern = same(options->pattern, pattern_name(one)) ? (int)one : *pattern;
-        text_format(&names, " %s", pattern_name(one));
-    }
-    return !options->pattern || *pattern >= 0 || FAIL(error, STATUS_INPUT, "--pattern takes one of:%s", names.data);
-}
-
 static void report(const Setup *setup, const Workload *workload, const Contender *contender, const Verdict *verdict,
                    const Strings *warnings, const SpeedOfLight *light, Json *json) {
     Arena *arena = setup->arena;
@@ -74,7 +64,7 @@ static bool verify_workload(Setup *setup, const Workload *workload, int pattern,
 static Status run(const Options *options, Error *error) {
     Setup setup;
     int pattern;
-    if (!read_pattern(options, &pattern, error))
+    if (!options_pattern(options, &pattern, error))
         return error->status;
     if (!setup_open(&setup, options, &(Strings){options->operands.items + 1, options->operands.count - 1}, error))
         return setup_close(&setup, NULL, false, STATUS_OK, error);

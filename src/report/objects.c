@@ -19,6 +19,22 @@ static void add_sizes(Json *json, const Binding *size) {
     add_value(json, size->name, size->value);
 }
 
+void json_add_tensors(Json *parent, const char *key, const Workload *workload) {
+    Json *list = json_add_list(parent, key);
+    for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++) {
+        Json *json = json_add_object(list, NULL);
+        json_add_text(json, "name", tensor->name);
+        json_add_text(json, "type", type_name(tensor->type));
+        Json *shape = tensor->by_value ? NULL : json_add_list(json, "shape");
+        if (!shape)
+            json_add_text(json, "shape", NULL);
+        for (int axis = 0; axis < tensor->shape.rank; axis++)
+            json_add_integer(shape, NULL, tensor->shape.size[axis]);
+        json_add_flag(json, "input", tensor->is_input);
+        json_add_flag(json, "output", tensor->is_output);
+    }
+}
+
 void json_fill_device(Json *json, const DeviceInfo *device) {
     Arena *arena = arena_create();
     json_add_text(json, "id", device_label(arena, device));

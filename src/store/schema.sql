@@ -1,7 +1,18 @@
 -- The run database. Times are seconds for one call.
 CREATE TABLE run (
     task TEXT NOT NULL,
-    identity TEXT NOT NULL -- a digest of the workloads and the kind of device
+    identity TEXT NOT NULL, -- a digest of the workloads and the kind of device
+    -- The rest is as the latest search had it.
+    path TEXT,  -- of the task's file
+    text TEXT,  -- of that file
+    sizes TEXT, -- each --size, on a line of its own
+    device TEXT -- as --device spells it
+);
+
+CREATE TABLE winners (
+    workload TEXT PRIMARY KEY, -- its sizes
+    file TEXT NOT NULL,        -- in the run's folder
+    device TEXT NOT NULL       -- its name
 );
 
 CREATE TABLE sources (

@@ -15,7 +15,7 @@ enum { APPLICATION_ID = 0x686f6e65 };
 // The first failure sticks, as a worker's trouble does.
 struct Store {
     Arena *arena;
-    const char *path;
+    const char *path, *advice; // for a file that is no run
     int lock;
     sqlite3 *database;
     int result;
@@ -36,8 +36,8 @@ static bool check(Store *store, Error *error) {
     sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
     store->result = SQLITE_OK;
     if (result == SQLITE_NOTADB || result == SQLITE_CORRUPT || result == SQLITE_ERROR)
-        return FAIL(error, STATUS_INPUT, "%s is damaged, or is not a run of hone's (%s); choose another --out",
-                    store->path, store->problem);
+        return FAIL(error, STATUS_INPUT, "%s is damaged, or is not a run of hone's (%s)%s", store->path, store->problem,
+                    store->advice);
     return FAIL(error, STATUS_MACHINE, "cannot use %s: %s", store->path, store->problem);
 }
 
@@ -85,9 +85,13 @@ static int64_t change(Store *store, const char *sql, const char *kinds, ...) {
     return sqlite3_last_insert_rowid(store->database);
 }
 
-static const char *text_at(Arena *arena, sqlite3_stmt *statement, int column) {
+static char *bytes_at(Arena *arena, sqlite3_stmt *statement, int column) {
     const char *text = (const char *)sqlite3_column_text(statement, column);
-    char *copy = arena_copy(arena, text ? text : "");
+    return arena_copy(arena, text ? text : "");
+}
+
+static const char *text_at(Arena *arena, sqlite3_stmt *statement, int column) {
+    char *copy = bytes_at(arena, statement, column);
     make_printable(copy);
     return copy;
 }
@@ -99,6 +103,19 @@ static int64_t number_from(Store *store, const char *sql) {
     return number;
 }
 
+static bool check_format(Store *store, Error *error) {
+    const int64_t application = number_from(store, "PRAGMA application_id"),
+                  version = number_from(store, "PRAGMA user_version");
+    if (!check(store, error))
+        return false;
+    if (application != APPLICATION_ID)
+        return FAIL(error, STATUS_INPUT, "%s is not a run of hone's%s", store->path, store->advice);
+    if (version > STORE_VERSION)
+        return FAIL(error, STATUS_INPUT, "%s was written by a newer hone (format %d; this one reads %d)", store->path,
+                    (int)version, STORE_VERSION);
+    return true;
+}
+
 static bool create_or_check(Store *store, const char *task, const char *identity, Error *error) {
     // A rollback journal, since a write-ahead log is unsafe on NFS.
     execute(store, "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = OFF");
@@ -106,18 +123,11 @@ static bool create_or_check(Store *store, const char *task, const char *identity
         execute(store, arena_format(store->arena, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
                                     APPLICATION_ID, STORE_VERSION));
         execute(store, embedded_text("schema.sql"));
-        change(store, "INSERT INTO run VALUES (?, ?)", "tt", task, identity);
+        change(store, "INSERT INTO run (task, identity) VALUES (?, ?)", "tt", task, identity);
         execute(store, "COMMIT");
     }
-    const int64_t application = number_from(store, "PRAGMA application_id"),
-                  version = number_from(store, "PRAGMA user_version");
-    if (!check(store, error))
+    if (!check_format(store, error))
         return false;
-    if (application != APPLICATION_ID)
-        return FAIL(error, STATUS_INPUT, "%s is not a run of hone's; choose another --out", store->path);
-    if (version > STORE_VERSION)
-        return FAIL(error, STATUS_INPUT, "%s was written by a newer hone (format %d; this one reads %d)", store->path,
-                    (int)version, STORE_VERSION);
     const char *other = NULL;
     for (sqlite3_stmt *statement = query(store, "SELECT task FROM run WHERE identity != ?", "t", identity);
          next_row(store, statement);)
@@ -130,20 +140,29 @@ static bool create_or_check(Store *store, const char *task, const char *identity
     return check(store, error);
 }
 
-Store *store_open(const char *folder, const char *task, const char *identity, Error *error) {
-    if (!folder_make(folder, error))
-        return NULL;
+static Store *start(const char *folder, const char *advice) {
     Arena *arena = arena_create();
     Store *store = ARENA_NEW(arena, Store, 1);
     // With "./", a folder whose name begins with "file:" is not taken for a URI.
     const char *path = arena_format(arena, "%s%s/run.db", starts_with(folder, "file:") ? "./" : "", folder);
-    *store = (Store){arena, path, open(path_join(arena, folder, "run.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666),
-                     .result = SQLITE_OK};
+    *store = (Store){arena, path, advice, -1, .result = SQLITE_OK};
+    return store;
+}
+
+static void connect_to(Store *store, int flags) {
+    note(store, sqlite3_open_v2(store->path, &store->database, flags, NULL));
+    sqlite3_busy_timeout(store->database, 30000);
+}
+
+Store *store_open(const char *folder, const char *task, const char *identity, Error *error) {
+    if (!folder_make(folder, error))
+        return NULL;
+    Store *store = start(folder, "; choose another --out");
+    store->lock = open(path_join(store->arena, folder, "run.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (store->lock >= 0 && flock(store->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         error_set(error, STATUS_INPUT, "another hone is working in %s; wait for it, or choose another --out", folder);
     } else {
-        note(store, sqlite3_open_v2(path, &store->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL));
-        sqlite3_busy_timeout(store->database, 30000);
+        connect_to(store, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
         if (create_or_check(store, task, identity, error))
             return store;
     }
@@ -158,6 +177,49 @@ void store_free(Store *store) {
     if (store->lock >= 0)
         close(store->lock);
     arena_free(store->arena);
+}
+
+bool store_set_run(Store *store, const Run *run, Error *error) {
+    Text sizes = text_start(store->arena);
+    for (int i = 0; i < run->sizes.count; i++)
+        text_format(&sizes, "%s\n", run->sizes.items[i]);
+    change(store, "UPDATE run SET path = ?, text = ?, sizes = ?, device = ?", "tttt", run->path, run->text, sizes.data,
+           run->device);
+    return check(store, error);
+}
+
+bool store_set_winner(Store *store, const Winner *winner, Error *error) {
+    if (winner->file)
+        change(store, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?)", "ttt", winner->workload, winner->file,
+               winner->device);
+    else
+        change(store, "DELETE FROM winners WHERE workload = ?", "t", winner->workload);
+    return check(store, error);
+}
+
+static bool read_run(Store *store, Arena *arena, Run *run, Error *error) {
+    *run = (Run){0};
+    if (!file_exists(store->path))
+        return FAIL(error, STATUS_INPUT, "there is no %s, so that is not the folder of a run", store->path);
+    connect_to(store, SQLITE_OPEN_READONLY);
+    execute(store, "PRAGMA trusted_schema = OFF");
+    if (!check_format(store, error))
+        return false;
+    for (sqlite3_stmt *row = query(store, "SELECT path, text, sizes, device FROM run WHERE path IS NOT NULL", "");
+         next_row(store, row);)
+        *run = (Run){bytes_at(arena, row, 0), bytes_at(arena, row, 1),
+                     strings_split(arena, bytes_at(arena, row, 2), "\n"), text_at(arena, row, 3), .winner_count = 0};
+    for (sqlite3_stmt *row = query(store, "SELECT workload, file, device FROM winners", ""); next_row(store, row);)
+        *ARENA_PUSH(arena, run->winners, run->winner_count) =
+            (Winner){text_at(arena, row, 0), path_file(text_at(arena, row, 1)), text_at(arena, row, 2)};
+    return check(store, error) && (run->path || FAIL(error, STATUS_NO, "the search in %s never began", store->path));
+}
+
+bool store_read_run(const char *folder, Arena *arena, Run *run, Error *error) {
+    Store *store = start(folder, "");
+    const bool done = read_run(store, arena, run, error);
+    store_free(store);
+    return done;
 }
 
 bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error) {

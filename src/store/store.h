@@ -22,9 +22,31 @@ typedef struct {
     int count;
 } Records;
 
+typedef struct {
+    const char *workload; // its label
+    const char *file;     // in the run's folder
+    const char *device;   // its name
+} Winner;
+
+// What a run was a search of, and what it found.
+typedef struct {
+    const char *path, *text; // of the task's file
+    Strings sizes;           // that replaced the task's
+    const char *device;      // as --device spells it
+    Winner *winners;
+    int winner_count;
+} Run;
+
 // Makes the folder and the database, or opens those of an earlier run with the same `identity`.
 Store *store_open(const char *folder, const char *task, const char *identity, Error *error);
 void store_free(Store *store);
+
+// All but the winners.
+bool store_set_run(Store *store, const Run *run, Error *error);
+// With no file, the workload has no winner any more.
+bool store_set_winner(Store *store, const Winner *winner, Error *error);
+// Changes nothing in the folder, and does not wait for a search that is under way.
+bool store_read_run(const char *folder, Arena *arena, Run *run, Error *error);
 
 // In the order in which they were added.
 bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error);

@@ -1,0 +1,267 @@
+// hone export: winners as code to ship, once the judge has passed that code.
+#include "cli/setup.h"
+
+#include "export/export.h"
+
+#include <sys/stat.h>
+
+// Where kernels come from: a run, or a task with a file.
+typedef struct {
+    Options options;
+    Setup setup;
+    Run run;
+} Origin;
+
+typedef struct {
+    Setup *setup;
+    Contender contender;
+    const char *file; // null for the task's baseline
+} Choice;
+
+typedef struct {
+    const Options *options;
+    Origin *origins;
+    int origin_count;
+    Choice *choices; // one for each variant
+    int choice_count, pattern;
+    Export export;
+    const char *verified;
+} Order;
+
+static bool choose(Order *order, Setup *setup, const Workload *workload, const Kernel *kernel, const char *file,
+                   Error *error) {
+    Export *export = &order->export;
+    Choice *choice = ARENA_PUSH(export->arena, order->choices, order->choice_count);
+    *choice = (Choice){setup, .file = file};
+    if (!contender_open(&choice->contender, setup, NULL, workload, kernel, true, error))
+        return false;
+    Variant *variant = ARENA_PUSH(export->arena, export->variants, export->variant_count);
+    *variant = (Variant){workload, plan_create(export->arena, &choice->contender.candidate, error),
+                         choice->contender.params, .binary = {0}};
+    return variant->plan;
+}
+
+static bool open_task(Order *order, Error *error) {
+    const Strings *operands = &order->options->operands;
+    Setup *setup = &order->origins[order->origin_count++].setup;
+    if (!setup_open(setup, order->options, &(Strings){operands->items + 1, operands->count - 1}, error))
+        return false;
+    if (operands->count > 2)
+        return FAIL(error, STATUS_INPUT, "with a task, `hone export` takes one kernel file");
+    const char *file = operands->count > 1 ? operands->items[1] : NULL;
+    for (int i = setup->first; i < setup->end; i++)
+        if (!choose(order, setup, &setup->task->workloads[i], file ? setup->kernels[0] : NULL, file, error))
+            return false;
+    return true;
+}
+
+// The first run's task, at this workload's sizes, must be this workload.
+static bool check_same_task(const Order *order, const Workload *workload, const char *folder, Error *error) {
+    const Run *first = &order->origins->run;
+    const Strings sizes = strings_split(order->export.arena, workload->label, ", ");
+    Task *task = task_parse(first->text, first->path, &sizes, error);
+    const bool equal = task && same(task->workloads->identity.hex, workload->identity.hex);
+    task_free(task);
+    return equal || FAIL(error, STATUS_INPUT, "%s and %s differ in more than their sizes; export them one by one",
+                         order->options->operands.items[0], folder);
+}
+
+static bool choose_winner(Order *order, Origin *origin, const Workload *workload, const char *folder, Error *error) {
+    Setup *setup = &origin->setup;
+    const Winner *winner = NULL;
+    for (int i = 0; i < origin->run.winner_count; i++)
+        winner = same(origin->run.winners[i].workload, workload->label) ? &origin->run.winners[i] : winner;
+    if (!winner)
+        return FAIL(error, STATUS_NO, "%s has no winner%s%s; finish it with `hone optimize`%s", folder,
+                    *workload->label ? " for " : "", workload->label,
+                    setup->task->workload_count > 1 ? ", or choose another with --workload" : "");
+    if (origin != order->origins && !check_same_task(order, workload, folder, error))
+        return false;
+    if (!same(winner->device, setup->toolkit->device.name))
+        print_note(order->options, "%s was tuned on %s, but is exported for %s", folder, winner->device,
+                   setup->toolkit->device.name);
+    const char *file = path_join(setup->arena, folder, winner->file);
+    const Kernel *kernel = setup_read_kernel(setup, file, error);
+    return kernel && (kernel->language == setup->toolkit->device.limits.language
+                          ? choose(order, setup, workload, kernel, file, error)
+                          : FAIL(error, STATUS_INPUT, "%s is %s, which does not run on %s", file,
+                                 language_info(kernel->language).title, origin->options.device));
+}
+
+static bool open_run(Order *order, const char *folder, Error *error) {
+    Origin *origin = &order->origins[order->origin_count];
+    const Run *run = &origin->run;
+    if (order->options->sizes.count || order->options->params.count)
+        return FAIL(error, STATUS_INPUT, "a run has its own sizes and parameters; --size and --param go with a task");
+    if (!store_read_run(folder, order->export.arena, &origin->run, error))
+        return false;
+    origin->options = *order->options;
+    origin->options.sizes = run->sizes;
+    origin->options.device = order->options->device     ? order->options->device
+                             : origin == order->origins ? run->device
+                                                        : order->origins->options.device;
+    order->origin_count++;
+    if (!setup_open_text(&origin->setup, &origin->options, run->path, run->text, &(Strings){0}, error))
+        return false;
+    for (int i = origin->setup.first; i < origin->setup.end; i++)
+        if (!choose_winner(order, origin, &origin->setup.task->workloads[i], folder, error))
+            return false;
+    return true;
+}
+
+static bool gather(Order *order, Error *error) {
+    const Strings *operands = &order->options->operands;
+    order->origins = ARENA_NEW(order->export.arena, Origin, operands->count);
+    struct stat status;
+    const bool of_runs = stat(operands->items[0], &status) == 0 && S_ISDIR(status.st_mode);
+    for (int i = 0; i < (of_runs ? operands->count : 1); i++)
+        if (!(of_runs ? open_run(order, operands->items[i], error) : open_task(order, error)))
+            return false;
+    const Setup *first = &order->origins->setup;
+    order->export.device = &first->toolkit->device;
+    order->export.name = order->options->name ? order->options->name : export_name(first->arena, first->task->name);
+    return true;
+}
+
+// Certifies the exported files where they can run as a candidate, and otherwise the kernel that they will embed.
+static bool certify(Order *order, int index, Error *error) {
+    const Options *options = order->options;
+    const Choice *choice = &order->choices[index];
+    Setup *setup = choice->setup;
+    Variant *variant = &order->export.variants[index];
+    const bool whole = order->export.source;
+    const Kernel *kernel = whole ? export_as_kernel(&order->export, variant, error) : variant->plan->kernel;
+    if (!options->quiet)
+        print_note(options, "certifying %s", report_heading(setup->arena, variant->workload, order->export.device));
+    Judge *judge = kernel ? judge_create(setup->toolkit, variant->workload, &setup->judge, error) : NULL;
+    Contender contender = {0}, oracle = {0};
+    Verdict verdict = {0};
+    bool done = judge && contender_open(&contender, setup, judge, variant->workload, kernel, !whole, error) &&
+                contender_as_oracle(&oracle, setup, judge, variant->workload, &verdict, error) &&
+                (verdict.outcome ||
+                 judge_certify(judge, contender.entrant, random_fresh_seed(), order->pattern, false, &verdict, error));
+    if (done && verdict.outcome)
+        done = FAIL(error, STATUS_NO, "nothing is written, since the export fails: %s\nTo judge the kernel alone: %s",
+                    report_rejection(setup->arena, &verdict),
+                    setup_repeat(setup, variant->workload, choice->file, variant->params, &verdict));
+    if (done) {
+        const Bytes binary = contender.entrant->job.binary;
+        variant->binary = (Bytes){arena_copy_part(setup->arena, binary.data, binary.size), binary.size};
+    }
+    judge_free(judge);
+    contender_close(&contender);
+    contender_close(&oracle);
+    return done;
+}
+
+static bool write_and_verify(Order *order, Error *error) {
+    Export *export = &order->export;
+    const bool on_cpu = export->device->limits.language == LANGUAGE_C;
+    order->verified = "whole";
+    if (!export_find_sizes(export, error))
+        return false;
+    if (on_cpu)
+        export_write(export);
+    for (int i = 0; i < export->variant_count; i++)
+        if (!certify(order, i, error))
+            return false;
+    if (on_cpu)
+        return true;
+    export_write(export);
+    bool compiled = false;
+    Toolkit *host = toolkit_create_beside(order->origins->setup.toolkit, LANGUAGE_C, error);
+    const bool done = host && export_compile(export, host, &compiled, error);
+    toolkit_free(host);
+    order->verified = compiled ? "kernels_and_build" : "kernels";
+    return done;
+}
+
+// A kernel often has its task's name, and may lie in that very folder.
+static bool check_target(const char *path, Error *error) {
+    char start[sizeof EXPORT_MARK];
+    return !file_peek(path, start, sizeof start) || !*start || same(start, EXPORT_MARK) ||
+           FAIL(error, STATUS_INPUT, "%s exists, and is not an earlier export; choose another --out or --name", path);
+}
+
+static void report(const Order *order, const char *header, const char *source) {
+    const Export *export = &order->export;
+    Arena *arena = export->arena;
+    const char *pattern = order->options->pattern;
+    Json *json = json_create();
+    json_add_text(json, "name", export->name);
+    json_fill_device(json_add_object(json, "device"), export->device);
+    json_add_text(json, "header", header);
+    json_add_text(json, "source", source);
+    json_add_text(json, "build", export->build_line);
+    json_add_integer(json, "alignment", export->device->alignment);
+    json_add_text(json, "verified", order->verified);
+    json_add_text(json, "pattern", pattern);
+    Json *sizes = json_add_list(json, "size_arguments"), *list = json_add_list(json, "workloads");
+    for (int i = 0; i < export->sizes.count; i++)
+        json_add_text(sizes, NULL, export->sizes.items[i]);
+    Table notes = {arena, "ll", .count = 0};
+    TABLE_ADD(&notes, "wrote", arena_format(arena, "%s and %s", header, source));
+    TABLE_ADD(&notes, "build", export->build_line);
+    for (const Variant *variant = export->variants; variant < export->variants + export->variant_count; variant++) {
+        Json *item = json_add_object(list, NULL);
+        json_fill_workload(item, variant->workload, NULL, &(Strings){0});
+        json_add_tensors(item, "tensors", variant->workload);
+        json_add_integer(item, "workspace_bytes", export_workspace(export, variant));
+        TABLE_ADD(&notes, "serves", *variant->workload->label ? variant->workload->label : "the task's shapes");
+    }
+    TABLE_ADD(&notes, "certified",
+              arena_format(arena, "%s%s",
+                           same(order->verified, "whole")     ? "these files, built by that line"
+                           : same(order->verified, "kernels") ? "the embedded kernels; the host code was not compiled, "
+                                                                "for want of OpenCL's headers"
+                                                              : "the embedded kernels; the host code was compiled, "
+                                                                "but not run",
+                           pattern ? " (on one pattern only)" : ""));
+    TABLE_ADD(&notes, "checked against", report_reference(export->variants->workload));
+    Text text = text_start(arena);
+    table_write(&notes, &text);
+    if (order->options->json)
+        print_json(arena, json);
+    else
+        print_result(text.data);
+    json_free(json);
+}
+
+static bool do_export(Order *order, Error *error) {
+    const Options *options = order->options;
+    const Export *export = &order->export;
+    if (!options->out)
+        return FAIL(error, STATUS_INPUT, "`hone export` needs --out, the folder for the two files");
+    if (options->name && (!is_name(options->name) || strlen(options->name) > 64))
+        return FAIL(error, STATUS_INPUT, "--name takes up to 64 letters, digits and `_`, not `%s`", options->name);
+    if (!options_pattern(options, &order->pattern, error) || !gather(order, error))
+        return false;
+    const char *stem = path_join(export->arena, options->out, export->name);
+    const char *header = arena_format(export->arena, "%s.h", stem), *source = arena_format(export->arena, "%s.c", stem);
+    if (!check_target(header, error) || !check_target(source, error) || !write_and_verify(order, error) ||
+        !folder_make(options->out, error) || !file_write_text(header, export->header, error) ||
+        !file_write_text(source, export->source, error))
+        return false;
+    report(order, header, source);
+    return true;
+}
+
+static Status run(const Options *options, Error *error) {
+    Order order = {options, .export.arena = options->arena};
+    const bool done = do_export(&order, error);
+    for (int i = 0; i < order.choice_count; i++)
+        contender_close(&order.choices[i].contender);
+    for (int i = 0; i < order.origin_count; i++)
+        setup_close(&order.origins[i].setup, NULL, false, STATUS_OK, error);
+    return done ? STATUS_OK : error->status;
+}
+
+const Command export_command = {"export",
+                                "RUN... | TASK [FILE]",
+                                "Write winners, or one kernel, as a header and a source file to ship",
+                                "hone export hone-runs/softmax-cpu-0123abcd --out kernels",
+                                "out name param pattern untrusted allow-unconfined device size workload timeout "
+                                "compile-timeout no-confine json quiet",
+                                1,
+                                MOST_WORKLOADS,
+                                run};

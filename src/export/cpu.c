@@ -1,0 +1,204 @@
+// Exports C kernels: each one's source as it is, between its own macros, compiler switches and names.
+#include "export/names.h"
+#include "export/target.h"
+#include "task/source.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define TEMPLATES "export_cpu.c"
+
+// What stands before and after one kernel's source.
+typedef struct {
+    Text pragmas, defines, undefines;
+} Frame;
+
+static void add_macro(Frame *frame, const char *name, const char *value) {
+    text_format(&frame->defines, "#define %s %s\n", name, value);
+    text_format(&frame->undefines, "#undef %s\n", name);
+}
+
+// A flag becomes a macro or a pragma where it can, and otherwise part of the build line.
+static void add_flags(Frame *frame, Export *export, const Strings *flags) {
+    for (int i = 0; i < flags->count; i++) {
+        const char *flag = flags->items[i];
+        if (starts_with(flag, "-D")) {
+            const char *macro = flag[2] || i + 1 == flags->count ? flag + 2 : flags->items[++i];
+            const size_t length = strcspn(macro, "=");
+            add_macro(frame, arena_copy_part(export->arena, macro, length), macro[length] ? macro + length + 1 : "1");
+        } else if (is_one_of(flag, "-O3 -march=native -fopenmp -fopenmp-simd -w -lm")) {
+            continue;
+        } else if (flag_is_harmless(flag) && (starts_with(flag, "-f") || starts_with(flag, "-O"))) {
+            text_format(&frame->pragmas, "#pragma GCC optimize(\"%s\")\n", flag);
+        } else if (flag_is_harmless(flag) && starts_with(flag, "-mprefer-vector-width=")) {
+            text_format(&frame->pragmas, "#pragma GCC target(\"%s\")\n", flag + 2);
+        } else if (!strings_have(&export->flags, flag)) {
+            strings_add(export->arena, &export->flags, flag);
+        }
+    }
+}
+
+// GCC settles whether these set errno before it reads any pragma, and a call that may set it keeps a loop scalar.
+static void add_pure_functions(Frame *frame, const Kernel *kernel, const Names *names) {
+    Arena *arena = frame->pragmas.arena;
+    const Strings functions = strings_split(
+        arena, "sqrt exp exp2 expm1 log log2 log10 log1p pow sin cos tan sinh cosh erfc fmod lrint lround", " ");
+    bool wanted = false;
+    for (int i = 0; i < kernel->flags.count; i++)
+        wanted = !same(kernel->flags.items[i], "-fmath-errno") &&
+                 (wanted || is_one_of(kernel->flags.items[i], "-fno-math-errno -ffast-math -Ofast"));
+    for (int i = 0; wanted && i < 2 * functions.count; i++) {
+        const char *name = arena_format(arena, "%s%s", functions.items[i / 2], i % 2 ? "f" : "");
+        if (source_uses(kernel->source, name) && !strings_have(&names->all, name))
+            text_format(&frame->pragmas, "__typeof__(__builtin_%s) %s __attribute__((const));\n", name, name);
+    }
+}
+
+// Without its header and its line marks, which speak of other files.
+static const char *bare_source(Arena *arena, const char *source) {
+    SourceHeader header;
+    if (source_find_header(arena, source, &header))
+        source = arena_format(arena, "%.*s%s", (int)(header.start - source), source, header.end);
+    Text text = text_start(arena);
+    for (size_t length; *source; source += length) {
+        length = strcspn(source, "\n");
+        length += source[length] == '\n';
+        if (!starts_with(source, "#line "))
+            text_add_part(&text, source, length);
+    }
+    return text.data + strspn(text.data, "\n");
+}
+
+// Gives the kernel's names a prefix: by macros, which keep the source readable, or else in the text.
+static const char *isolate(Frame *frame, const Export *export, const char *source, const Names *names,
+                           const char *prefix, Strings *in_text) {
+    static const char *const openmp_words =
+        "parallel simd reduction scan single master sections section task atomic critical barrier flush ordered "
+        "schedule collapse private shared linear aligned uniform threads dynamic guided min max unroll tile loop";
+    Arena *arena = export->arena;
+    for (int i = 0; i < names->all.count; i++) {
+        const char *name = names->all.items[i];
+        if (export->variant_count == 1 && !strings_have(&names->external, name) &&
+            strncasecmp(name, export->name, strlen(export->name)) != 0)
+            continue;
+        if (strings_have(&names->macros, name) || is_one_of(name, openmp_words))
+            strings_add(arena, in_text, name);
+        else
+            add_macro(frame, name, arena_format(arena, "%s%s", prefix, name));
+    }
+    for (int i = 0; i < names->macros.count; i++)
+        if (!ends_with(names->macros.items[i], "_SOURCE"))
+            text_format(&frame->undefines, "#undef %s\n", names->macros.items[i]);
+    return names_prefix(arena, source, in_text, prefix);
+}
+
+const char *export_passed_as(const Tensor *tensor) {
+    return !tensor->by_value          ? "void *"
+           : tensor->type == TYPE_F32 ? "float "
+           : tensor->type == TYPE_F64 ? "double "
+                                      : "long long ";
+}
+
+// Numbers are passed in the types that the judge passes them in.
+static const char *spell_number(Arena *arena, const Argument *argument) {
+    const DeviceArgument number = pass_number(argument->type, (uint64_t)argument->value);
+    if (number.passing == PASS_INTEGER)
+        return number.value == INT64_MIN ? "(-9223372036854775807LL - 1)"
+                                         : arena_format(arena, "%" PRId64 "LL", number.value);
+    const double real = type_decode(argument->type, (uint64_t)argument->value);
+    const char *type = number.passing == PASS_FLOAT ? "(float)" : "";
+    if (!isfinite(real))
+        return arena_format(arena, "%s%s", type,
+                            isnan(real) ? "__builtin_nan(\"\")"
+                            : real < 0  ? "-__builtin_inf()"
+                                        : "__builtin_inf()");
+    return arena_format(arena, "%s%#.17g", type, real);
+}
+
+static const char *spell_argument(const Export *export, const Variant *variant, const Argument *argument) {
+    Arena *arena = export->arena;
+    if (argument->kind == ARGUMENT_TENSOR)
+        return arena_format(arena, "%s_", variant->workload->tensors[argument->value].name);
+    if (argument->kind == ARGUMENT_NUMBER)
+        return spell_number(arena, argument);
+    return arena_format(arena, "(void *)(hone_workspace + %" PRId64 ")",
+                        export_offset(export, variant->plan, (int)argument->value));
+}
+
+static void add_clears(Text *body, const Export *export, const Variant *variant, ArgumentKind kind,
+                       const Tensor *tensors, int count) {
+    for (int i = 0; i < count; i++)
+        if (tensors[i].zeroed)
+            text_format(body, "__builtin_memset(%s, 0, %" PRId64 ");\n",
+                        spell_argument(export, variant, &(Argument){.kind = kind, .value = i}),
+                        tensor_bytes(&tensors[i]));
+}
+
+static void write_variant(Text *text, Export *export, int index) {
+    Arena *arena = export->arena;
+    const Variant *variant = &export->variants[index];
+    const Workload *workload = variant->workload;
+    const Plan *plan = variant->plan;
+    const char *prefix = arena_format(arena, "%s_%d_", export->name, index);
+    Frame frame = {text_start(arena), text_start(arena), text_start(arena)};
+    Strings in_text = {0};
+    const char *source = bare_source(arena, plan->kernel->source);
+    for (int i = 0; i < plan->macro_names.count; i++) {
+        const char *name = plan->macro_names.items[i], *value = plan->macro_values.items[i];
+        add_macro(&frame, name, value);
+        // A winner's file begins with the same as defaults.
+        const char *given = arena_format(arena, "#ifndef %s\n#define %s %s\n#endif\n", name, name, value);
+        source += starts_with(source, given) ? strlen(given) : 0;
+    }
+    const Names names = names_find(arena, source);
+    add_flags(&frame, export, &plan->kernel->flags);
+    add_pure_functions(&frame, plan->kernel, &names);
+    source = isolate(&frame, export, source + strspn(source, "\n"), &names, prefix, &in_text);
+
+    Text parameters = text_start(arena), body = text_start(arena);
+    for (int i = 0; i < workload->tensor_count; i++) {
+        const Tensor *tensor = &workload->tensors[i];
+        text_format(&parameters, "%s%s%s_", i ? ", " : "", export_passed_as(tensor), tensor->name);
+        text_format(&body, "(void)%s_, ", tensor->name);
+    }
+    text_add(&body, "(void)hone_workspace;\n");
+    add_clears(&body, export, variant, ARGUMENT_TENSOR, workload->tensors, workload->tensor_count);
+    add_clears(&body, export, variant, ARGUMENT_SCRATCH, plan->scratch, plan->scratch_count);
+    for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
+        text_format(&body, "%s%s(", strings_have(&in_text, launch->entry) ? prefix : "", launch->entry);
+        for (int i = 0; i < launch->argument_count; i++)
+            text_format(&body, "%s%s", i ? ", " : "", spell_argument(export, variant, &launch->arguments[i]));
+        text_add(&body, ");\n");
+    }
+    EXPORT_ADD(text, export, TEMPLATES, "open", {"title", export_title(arena, variant)},
+               {"pragmas", frame.pragmas.data}, {"defines", frame.defines.data});
+    text_format(text, "\n%s", source);
+    EXPORT_ADD(text, export, TEMPLATES, "close", {"launch", arena_format(arena, "%s_%d", export->name, index)},
+               {"parameters", parameters.data}, {"body", body.data}, {"undefines", frame.undefines.data});
+}
+
+static void write_kernels(Text *text, Export *export) {
+    export_add(text, export, TEMPLATES, "start", NULL);
+    for (int i = 0; i < export->variant_count; i++)
+        write_variant(text, export, i);
+    // The header comes last, so that a kernel's feature macros precede every system header.
+    export_add(text, export, TEMPLATES, "include", NULL);
+}
+
+static void write_call(Text *text, const Export *export) {
+    const Workload *workload = export->variants->workload;
+    Text arguments = text_start(export->arena), calls = text_start(export->arena);
+    for (int i = 0; i < workload->tensor_count; i++)
+        text_format(&arguments, "%s%s_, ", workload->tensors[i].by_value ? "" : "(void *)", workload->tensors[i].name);
+    for (int i = 0; i < export->variant_count; i++)
+        text_format(&calls, "if (variant == %d)\n    %s_%d(%sworkspace);\n", i, export->name, i, arguments.data);
+    EXPORT_ADD(text, export, TEMPLATES, "call", {"calls", calls.data});
+}
+
+const Target cpu_target = {.options = "-O3 -march=native -fopenmp",
+                           .libraries = "-lm",
+                           .includes = "",
+                           .contract = "cpu",
+                           .scratch_alignment = 64,
+                           .write_kernels = write_kernels,
+                           .write_call = write_call};

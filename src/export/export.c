@@ -1,0 +1,251 @@
+// The header, and the public functions that choose among the variants.
+#include "export/target.h"
+
+#include "hone.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#define TEMPLATES "export_interface.c"
+
+static const Target *target_of(const Export *export) {
+    static const Target *const targets[LANGUAGE_COUNT] = {&cpu_target, &cuda_target, &opencl_target};
+    return targets[export->device->limits.language];
+}
+
+const char *export_name(Arena *arena, const char *task) {
+    char *name = arena_format(arena, "%s%.60s", isalpha((unsigned char)*task) ? "" : "kernel_", task);
+    for (char *at = name; *at; at++)
+        *at = is_name_part(*at) ? *at : '_';
+    return name;
+}
+
+static const char *for_comment(Arena *arena, const char *text) {
+    char *copy = arena_copy(arena, text);
+    make_printable(copy);
+    for (char *at = copy; (at = strpbrk(at, "\n\\?"));)
+        *at = '_';
+    return copy;
+}
+
+const char *export_title(Arena *arena, const Variant *variant) {
+    const char *label = variant->workload->label;
+    return for_comment(arena, arena_format(arena, "%s%s%s%s%s", label, *label ? ": " : "", variant->plan->kernel->name,
+                                           *variant->params ? " " : "", variant->params));
+}
+
+int64_t export_offset(const Export *export, const Plan *plan, int scratch) {
+    int64_t offset = 0;
+    for (int i = 0; i < scratch; i++)
+        offset += round_up(tensor_bytes(&plan->scratch[i]), target_of(export)->scratch_alignment);
+    return offset;
+}
+
+int64_t export_workspace(const Export *export, const Variant *variant) {
+    return export_offset(export, variant->plan, variant->plan->scratch_count);
+}
+
+const char *export_size(const Export *export, const Variant *variant, int size) {
+    return spell_integer(export->arena, binding_find(variant->workload->sizes, export->sizes.items[size])->integer);
+}
+
+static const char *constant(const Export *export, const char *suffix) {
+    char *name = arena_format(export->arena, "%s_%s", export->name, suffix);
+    for (char *at = name; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    return name;
+}
+
+void export_add(Text *text, const Export *export, const char *file, const char *section, const Slot *more) {
+    const Slot common[] = {{"name", export->name},
+                           {"run", arena_format(export->arena, "%s_run", export->name)},
+                           {"workspace", arena_format(export->arena, "%s_workspace", export->name)},
+                           {"choose", arena_format(export->arena, "%s_choose", export->name)},
+                           {"ALIGNMENT", constant(export, "ALIGNMENT")},
+                           {"OK", constant(export, "OK")},
+                           {"UNSERVED_SIZE", constant(export, "UNSERVED_SIZE")},
+                           {"UNSERVED_ALIGNMENT", constant(export, "UNSERVED_ALIGNMENT")},
+                           {"UNSERVED_DEVICE", constant(export, "UNSERVED_DEVICE")}};
+    int count = 0;
+    while (more && more[count].name)
+        count++;
+    Slot *slots = ARENA_NEW(export->arena, Slot, COUNT_OF(common) + count + 1);
+    for (int i = 0; i < COUNT_OF(common) + count; i++)
+        slots[i] = i < count ? more[i] : common[i - count];
+    template_add(text, file, section, slots);
+}
+
+// Adds those that differ between the variants, in the task's order.
+static bool find_sizes(Export *export, const Binding *size, Error *error) {
+    if (!size)
+        return true;
+    if (!find_sizes(export, size->earlier, error))
+        return false;
+    bool differs = false, whole = true;
+    for (int i = 0; i < export->variant_count; i++) {
+        const Value *value = binding_find(export->variants[i].workload->sizes, size->name);
+        if (!value)
+            return FAIL(error, STATUS_INPUT, "not every workload has the size `%s`; export them one by one",
+                        size->name);
+        differs = differs || !value_equal(*value, size->value);
+        whole = whole && value->kind != VALUE_REAL;
+    }
+    if (differs)
+        strings_add(export->arena, &export->sizes, size->name);
+    return !differs || whole ||
+           FAIL(error, STATUS_INPUT,
+                "`%s` differs between the workloads, but only whole numbers can choose a kernel; export them one by "
+                "one with --workload",
+                size->name);
+}
+
+static bool check_distinct(const Export *export, Error *error) {
+    for (int i = 0; i < export->variant_count; i++)
+        for (int earlier = 0; earlier < i; earlier++) {
+            bool equal = true;
+            for (int size = 0; size < export->sizes.count; size++)
+                equal = equal && same(export_size(export, &export->variants[i], size),
+                                      export_size(export, &export->variants[earlier], size));
+            if (equal)
+                return FAIL(error, STATUS_INPUT, "two kernels are for the same sizes (%s); leave one out",
+                            export->variants[i].workload->label);
+        }
+    return true;
+}
+
+bool export_find_sizes(Export *export, Error *error) {
+    return find_sizes(export, export->variants->workload->sizes, error) && check_distinct(export, error);
+}
+
+// The header has the task's own names where C and C++ allow. Definitions mark them all, to keep them from their own.
+static const char *parameter_name(Arena *arena, const char *name, bool in_header) {
+    static const char *const taken =
+        "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl complex concept const "
+        "consteval constexpr constinit continue decltype default delete do double else enum errno explicit export "
+        "extern false float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr "
+        "operator or or_eq private protected public register requires restrict return short signed sizeof static "
+        "struct switch template this throw true try typedef typeid typename typeof union unsigned using virtual void "
+        "volatile while xor xor_eq I NULL NAN INFINITY EOF linux unix stdin stdout stderr cl_mem workspace stream "
+        "queue";
+    const bool plain = in_header && !is_one_of(name, taken) && !ends_with(name, "_t") && !ends_with(name, "_");
+    return plain ? name : arena_format(arena, "%s_", name);
+}
+
+static const char *size_parameters(const Export *export, bool in_header) {
+    Text list = text_start(export->arena);
+    for (int i = 0; i < export->sizes.count; i++)
+        text_format(&list, "%sint64_t %s", i ? ", " : "",
+                    parameter_name(export->arena, export->sizes.items[i], in_header));
+    return list.length ? list.data : "void";
+}
+
+static const char *run_parameters(const Export *export, bool in_header) {
+    static const char *const types[TYPE_COUNT] = {"uint8_t", "uint8_t",  "int8_t",   "uint32_t", "int32_t",
+                                                  "int64_t", "uint16_t", "uint16_t", "float",    "double"};
+    const Target *target = target_of(export);
+    const Workload *workload = export->variants->workload;
+    Text list = text_start(export->arena);
+    for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++) {
+        const char *name = parameter_name(export->arena, tensor->name, in_header);
+        if (tensor->by_value || target->buffer)
+            text_format(&list, "%s %s, ", tensor->by_value ? types[tensor->type] : target->buffer, name);
+        else
+            text_format(&list, "%s%s *%s, ", tensor->is_output ? "" : "const ", types[tensor->type], name);
+    }
+    if (export->sizes.count)
+        text_format(&list, "%s, ", size_parameters(export, in_header));
+    text_format(&list, "%s%sworkspace", target->buffer ? target->buffer : "void", target->buffer ? " " : " *");
+    if (target->queue)
+        text_format(&list, ", %s", target->queue);
+    return list.data;
+}
+
+static const char *describe_variants(const Export *export) {
+    Arena *arena = export->arena;
+    Text text = text_start(arena);
+    for (const Variant *variant = export->variants; variant < export->variants + export->variant_count; variant++) {
+        const Workload *workload = variant->workload;
+        text_format(&text, "//   %s\n", *workload->label ? workload->label : "one set of shapes");
+        for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++)
+            text_format(&text, "//     %s: %s%s, %s\n", tensor->name, type_name(tensor->type),
+                        tensor->by_value ? "" : shape_spell(arena, &tensor->shape),
+                        !tensor->is_output ? "input"
+                        : tensor->is_input ? "updated in place"
+                                           : "output");
+        text_format(&text, "//     workspace: %" PRId64 " bytes\n", export_workspace(export, variant));
+    }
+    return text.data;
+}
+
+static const char *list_switches(const Export *export) {
+    Text list = text_start(export->arena);
+    for (int i = 0; i < export->variant_count; i++) {
+        const Strings *flags = &export->variants[i].plan->kernel->flags;
+        for (int at = 0; at < flags->count; at++)
+            if (starts_with(flags->items[at], "-f") && !is_one_of(flags->items[at], list.data))
+                text_format(&list, "%s%s", list.length ? " " : "", flags->items[at]);
+    }
+    return list.length ? for_comment(export->arena, list.data) : "none";
+}
+
+static const char *write_header(const Export *export, const char *opening) {
+    Arena *arena = export->arena;
+    const DeviceInfo *device = export->device;
+    Text text = text_start(arena), contract = text_start(arena);
+    EXPORT_ADD(&contract, export, TEMPLATES, target_of(export)->contract, {"switches", list_switches(export)},
+               {"architecture", device->architecture}, {"units", spell_integer(arena, device->limits.units)});
+    text_add(&text, opening);
+    EXPORT_ADD(&text, export, TEMPLATES, "header", {"guard", constant(export, "EXPORTED_H")},
+               {"build_line", for_comment(arena, export->build_line)}, {"variants", describe_variants(export)},
+               {"contract", contract.data}, {"includes", target_of(export)->includes},
+               {"alignment", spell_integer(arena, device->alignment)}, {"sizes", size_parameters(export, true)},
+               {"parameters", run_parameters(export, true)});
+    return text.data;
+}
+
+static void write_functions(Text *text, const Export *export) {
+    Arena *arena = export->arena;
+    const Workload *workload = export->variants->workload;
+    Text choices = text_start(arena), bytes = text_start(arena), sizes = text_start(arena),
+         addresses = text_start(arena), checks = text_start(arena), call = text_start(arena);
+    for (int i = 0; i < export->variant_count; i++) {
+        Text condition = text_start(arena);
+        for (int size = 0; size < export->sizes.count; size++)
+            text_format(&condition, "%s%s_ == %s", size ? " && " : "", export->sizes.items[size],
+                        export_size(export, &export->variants[i], size));
+        if (condition.length)
+            text_format(&choices, "if (%s)\n    return %d;\n", condition.data, i);
+        text_format(&bytes, "%s%" PRId64, i ? ", " : "", export_workspace(export, &export->variants[i]));
+    }
+    text_format(&choices, "return %d;\n", export->sizes.count ? -1 : 0);
+    for (int size = 0; size < export->sizes.count; size++)
+        text_format(&sizes, "%s%s_", size ? ", " : "", export->sizes.items[size]);
+    for (int i = 0; i < workload->tensor_count; i++)
+        if (!workload->tensors[i].by_value)
+            text_format(&addresses, "%s%s_", addresses.length ? ", " : "", workload->tensors[i].name);
+    if (!target_of(export)->buffer)
+        EXPORT_ADD(&checks, export, TEMPLATES, "alignment", {"addresses", addresses.data}, {"sizes", sizes.data});
+    target_of(export)->write_call(&call, export);
+    EXPORT_ADD(text, export, TEMPLATES, "functions", {"size_parameters", size_parameters(export, false)},
+               {"parameters", run_parameters(export, false)}, {"sizes", sizes.data}, {"choices", choices.data},
+               {"bytes", bytes.data}, {"checks", checks.data}, {"call", call.data});
+}
+
+void export_write(Export *export) {
+    Arena *arena = export->arena;
+    const Target *target = target_of(export);
+    const char *opening =
+        arena_format(arena, EXPORT_MARK " %s for %s: %s.\n", hone_version(),
+                     language_info(export->device->limits.language).device, for_comment(arena, export->device->name));
+    Text source = text_start(arena), line = text_start(arena);
+    text_format(&source, "%s// %s.h says how to build and call it.\n", opening, export->name);
+    target->write_kernels(&source, export);
+    write_functions(&source, export);
+    text_format(&line, "cc %s %s.c", target->options, export->name);
+    for (int i = 0; i < export->flags.count; i++)
+        text_format(&line, " %s", shell_quote(arena, export->flags.items[i]));
+    text_format(&line, " %s", target->libraries);
+    export->source = source.data;
+    export->build_line = line.data;
+    export->header = write_header(export, opening);
+}

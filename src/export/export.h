@@ -1,0 +1,43 @@
+// Code to ship: a header and a source file that need nothing of hone's.
+#ifndef HONE_EXPORT_EXPORT_H
+#define HONE_EXPORT_EXPORT_H
+
+#include "judge/toolkit.h"
+
+// The kernel for one set of sizes.
+typedef struct {
+    const Workload *workload;
+    const Plan *plan;
+    const char *params;
+    Bytes binary; // as the judge ran it; CUDA's is embedded
+} Variant;
+
+typedef struct {
+    Arena *arena;
+    const char *name; // an identifier of C
+    const DeviceInfo *device;
+    Variant *variants; // of one operation, so with the same tensors
+    int variant_count;
+    Strings sizes; // that are arguments
+    // The rest is filled by export_write.
+    Strings flags; // that the build line needs beyond the usual ones
+    const char *build_line, *header, *source;
+} Export;
+
+// How both files begin.
+#define EXPORT_MARK "// Written by `hone export`"
+
+// A task's name as an identifier.
+const char *export_name(Arena *arena, const char *task);
+// Fails where arguments could not tell the variants apart.
+bool export_find_sizes(Export *export, Error *error);
+// Once the sizes are found, and on CUDA the variants have their binaries.
+void export_write(Export *export);
+int64_t export_workspace(const Export *export, const Variant *variant);
+
+// For the CPU: a kernel that is the exported files, called as a user would call them for that variant.
+const Kernel *export_as_kernel(const Export *export, const Variant *variant, Error *error);
+// For the GPUs: compiles the host code with the builder of a CPU. `compiled` is false where headers are missing.
+bool export_compile(const Export *export, Toolkit *host, bool *compiled, Error *error);
+
+#endif

@@ -1,0 +1,36 @@
+// What an export has for each kind of device, and what their writers share.
+#ifndef HONE_EXPORT_TARGET_H
+#define HONE_EXPORT_TARGET_H
+
+#include "export/export.h"
+#include "generate/template.h"
+
+typedef struct {
+    const char *options, *libraries; // of the build line, before and after the file
+    const char *includes;            // of the header
+    const char *buffer;              // the type of every tensor and the workspace; null for pointers
+    const char *queue;               // the last parameter, or null
+    const char *contract;            // the header's section on what only this device needs
+    int64_t scratch_alignment;
+    // All that precedes the public functions. It may add to the export's flags.
+    void (*write_kernels)(Text *text, Export *export);
+    // The statements that end NAME_run, once `variant` and the alignment are known to be served.
+    void (*write_call)(Text *text, const Export *export);
+} Target;
+
+extern const Target cpu_target, cuda_target, opencl_target;
+
+// Appends a section, with the slots that any may use and these further ones, which end with a zero entry.
+void export_add(Text *text, const Export *export, const char *file, const char *section, const Slot *more);
+#define EXPORT_ADD(text, export, file, section, ...) \
+    export_add(text, export, file, section, (const Slot[]){__VA_ARGS__, {0}})
+
+// Where a scratch tensor lies in the workspace.
+int64_t export_offset(const Export *export, const Plan *plan, int scratch);
+// The sizes, the kernel and its parameters, fit for a line comment.
+const char *export_title(Arena *arena, const Variant *variant);
+const char *export_size(const Export *export, const Variant *variant, int size);
+// The type in which the judge gives a tensor to a C kernel, ready for a name.
+const char *export_passed_as(const Tensor *tensor);
+
+#endif

@@ -1,0 +1,145 @@
+// The host code of an export for CUDA.
+
+//@ host
+// The driver's functions, from CUDA 12.0. They are declared here so that this builds without the toolkit's headers.
+typedef struct {
+    int id;
+    _Alignas(8) unsigned value[16];
+} Attribute;
+
+typedef struct {
+    unsigned grid[3], block[3], shared;
+    void *stream;
+    Attribute *attributes;
+    unsigned attribute_count;
+} Configuration;
+
+int cuCtxGetId(void *context, unsigned long long *id);
+int cuCtxGetDevice(int *device);
+int cuDeviceGetAttribute(int *value, int attribute, int device);
+int cuModuleLoadData(void **module, const void *image);
+int cuModuleUnload(void *module);
+int cuModuleGetFunction(void **function, void *module, const char *name);
+int cuFuncSetAttribute(void *function, int attribute, int value);
+int cuMemsetD8Async(unsigned long long address, unsigned char byte, size_t bytes, void *stream);
+int cuTensorMapEncodeTiled(void *map, unsigned type, uint32_t rank, void *start, const uint64_t *sizes,
+                           const uint64_t *strides, const uint32_t *box, const uint32_t *steps, unsigned interleave,
+                           unsigned swizzle, unsigned promotion, unsigned fill);
+int cuLaunchKernelEx(const Configuration *configuration, void *function, void **arguments, void **extra);
+
+enum { UNITS = 16, MAJOR = 75, MINOR = 76, DYNAMIC_SHARED = 8, LARGE_CLUSTERS = 14, CLUSTER_SIZE = 4, NO_MEMORY = 2 };
+
+// A variant's kernels in one context. A context's id is never used again, even after a reset.
+typedef struct Loaded {
+    struct Loaded *next;
+    const Variant *variant;
+    unsigned long long context;
+    void *functions[];
+} Loaded;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Loaded *all_loaded;
+
+static int check_device(void) {
+    int device = 0, major = 0, minor = 0, units = 0, result = cuCtxGetDevice(&device);
+    result = result ? result : cuDeviceGetAttribute(&major, MAJOR, device);
+    result = result ? result : cuDeviceGetAttribute(&minor, MINOR, device);
+    result = result ? result : cuDeviceGetAttribute(&units, UNITS, device);
+    // With fewer multiprocessors, blocks that wait for each other might not all be resident.
+    return result ? -result : 10 * major + minor == $capability && units >= $units ? $OK : $UNSERVED_DEVICE;
+}
+
+static unsigned cluster_blocks(const Launch *launch) {
+    return launch->cluster[0] * launch->cluster[1] * launch->cluster[2];
+}
+
+static int find_functions(const Variant *variant, void *module, void **functions) {
+    int result = 0;
+    for (int i = 0; i < variant->launch_count && !result; i++) {
+        result = cuModuleGetFunction(&functions[i], module, variant->launches[i].entry);
+        unsigned shared = 0;
+        for (int other = 0; other <= i; other++)
+            if (functions[other] == functions[i] && variant->launches[other].shared > shared)
+                shared = variant->launches[other].shared;
+        if (!result && shared)
+            result = cuFuncSetAttribute(functions[i], DYNAMIC_SHARED, (int)shared);
+        if (!result && cluster_blocks(&variant->launches[i]) > 8)
+            result = cuFuncSetAttribute(functions[i], LARGE_CLUSTERS, 1);
+    }
+    return result;
+}
+
+// The caller holds the lock.
+static int load(const Variant *variant, unsigned long long context, Loaded **found) {
+    for (*found = all_loaded; *found; *found = (*found)->next)
+        if ((*found)->variant == variant && (*found)->context == context)
+            return $OK;
+    const int status = check_device();
+    if (status)
+        return status;
+    Loaded *loaded = calloc(1, sizeof *loaded + (size_t)variant->launch_count * sizeof(void *));
+    void *module = NULL;
+    int result = loaded ? cuModuleLoadData(&module, variant->code) : NO_MEMORY;
+    if (!result && (result = find_functions(variant, module, loaded->functions)))
+        cuModuleUnload(module);
+    if (result) {
+        free(loaded);
+        return -result;
+    }
+    loaded->next = all_loaded;
+    loaded->variant = variant;
+    loaded->context = context;
+    *found = all_loaded = loaded;
+    return $OK;
+}
+
+static uintptr_t address_of(const Argument *buffer, const void *const *values, void *workspace) {
+    return buffer->kind == SCRATCH ? (uintptr_t)workspace + buffer->value : (uintptr_t)values[buffer->value];
+}
+
+static int submit(const Launch *launch, void *function, const void *const *values, void *workspace, void *stream) {
+    static const uint32_t steps[] = {1, 1, 1, 1, 1};
+    _Alignas(128) uint64_t words[MOST_ARGUMENTS][16];
+    void *pointers[MOST_ARGUMENTS];
+    int result = 0;
+    for (int i = 0; launch->arguments[i].kind != END && !result; i++) {
+        const Argument *argument = &launch->arguments[i];
+        const Map *map = argument->map;
+        pointers[i] = argument->kind == SCALAR ? (void *)values[argument->value] : words[i];
+        words[i][0] = argument->kind == NUMBER ? argument->value : address_of(argument, values, workspace);
+        if (map)
+            result = cuTensorMapEncodeTiled(words[i], map->type, map->rank,
+                                            (void *)(uintptr_t)(words[i][0] + map->offset), map->sizes, map->strides,
+                                            map->box, steps, $interleave, map->swizzle, $promotion, $fill);
+    }
+    Attribute cluster = {.id = CLUSTER_SIZE};
+    Configuration configuration = {.shared = launch->shared,
+                                   .stream = stream,
+                                   .attributes = &cluster,
+                                   .attribute_count = cluster_blocks(launch) > 1};
+    for (int axis = 0; axis < 3; axis++) {
+        configuration.grid[axis] = launch->grid[axis];
+        configuration.block[axis] = launch->block[axis];
+        cluster.value[axis] = launch->cluster[axis];
+    }
+    return result ? result : cuLaunchKernelEx(&configuration, function, pointers, NULL);
+}
+
+// `values` has each tensor's address on the device, and each scalar's on the host.
+static int enqueue(const Variant *variant, const void *const *values, void *workspace, void *stream) {
+    unsigned long long context = 0;
+    int result = cuCtxGetId(NULL, &context);
+    if (result)
+        return -result;
+    Loaded *loaded;
+    pthread_mutex_lock(&lock);
+    const int status = load(variant, context, &loaded);
+    pthread_mutex_unlock(&lock);
+    if (status)
+        return status;
+    for (const Argument *buffer = variant->zeroed; buffer->kind != END && !result; buffer++)
+        result = cuMemsetD8Async(address_of(buffer, values, workspace), 0, buffer->bytes, stream);
+    for (int i = 0; i < variant->launch_count && !result; i++)
+        result = submit(&variant->launches[i], loaded->functions[i], values, workspace, stream);
+    return -result;
+}

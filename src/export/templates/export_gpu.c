@@ -1,0 +1,71 @@
+// The tables of exported GPU kernels. export_cuda.c and export_opencl.c have the host code that reads them.
+
+//@ tables
+#include "$name.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { MOST_ARGUMENTS = $most_arguments };
+
+// A tensor map of CUDA's, with the innermost axis first.
+typedef struct {
+    uint64_t offset, sizes[5], strides[4];
+    uint32_t box[5], rank, type, swizzle;
+} Map;
+
+// Lists of these stop at END.
+typedef struct {
+    enum { END, TENSOR, SCALAR, SCRATCH, NUMBER } kind;
+    uint64_t value; // a place among the caller's tensors, an offset into the workspace, or a number's bits
+    size_t bytes;
+    const Map *map; // where the kernel takes a map of the buffer, and not its address
+} Argument;
+
+typedef struct {
+    const char *entry;
+    unsigned grid[3], block[3], cluster[3], shared;
+    const Argument *arguments;
+} Launch;
+
+typedef struct {
+    const unsigned char *code;
+    const char *options;
+    size_t workspace_bytes;
+    const Argument *tensors, *zeroed;
+    int launch_count;
+    const Launch *launches;
+} Variant;
+
+//@ launch
+// clang-format off
+{"$entry", .grid = {$grid}, .block = {$block}, .cluster = {$cluster}, .shared = $shared,
+ .arguments = (const Argument[]){
+     $arguments;
+     {.kind = END}}},
+//@ variant
+
+// ==== $title
+static _Alignas(64) const unsigned char $array[] = {
+    $code;
+};
+
+static const Variant $variant = {
+    .code = $array,
+    .options = $options,
+    .workspace_bytes = $bytes,
+    .tensors = (const Argument[]){
+        $tensors;
+        {.kind = END}},
+    .zeroed = (const Argument[]){
+        $clears;
+        {.kind = END}},
+    .launch_count = $launch_count,
+    .launches = (const Launch[]){
+        $launches;
+    }};
+// clang-format on
+//@ call
+static const Variant *const variants[] = {$variants};
+const void *const values[] = {$values};
+return enqueue(variants[variant], values, workspace, $queue);

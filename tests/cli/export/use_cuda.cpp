@@ -1,0 +1,43 @@
+// With an argument, it expects the device to be refused.
+#include "tally.h"
+#include "user.h"
+
+#include <cuda.h>
+#include <initializer_list>
+
+static CUdevice device;
+
+// The stand-in driver lacks these two.
+CUresult cuCtxGetId(CUcontext, unsigned long long *id) {
+    *id = 1 + device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *current) {
+    *current = device;
+    return CUDA_SUCCESS;
+}
+
+static void use(int n, int status) {
+    Tensors t;
+    CUstream stream;
+    CUdeviceptr x, y, workspace;
+    EXPECT(!cuStreamCreate(&stream, 0) && !cuMemAlloc(&x, sizeof t.x) && !cuMemAlloc(&y, sizeof t.y) &&
+           !cuMemAlloc(&workspace, tally_workspace(n)));
+    EXPECT(!cuMemcpyHtoD(x, t.x, sizeof t.x) && !cuMemcpyHtoD(y, t.y, sizeof t.y));
+    for (int call = 0; call < 2; call++)
+        EXPECT(tally_run(FACTOR, (float *)x, (float *)y, n, (void *)workspace, stream) == status);
+    EXPECT(tally_run(FACTOR, (float *)x + 32, (float *)y, n, (void *)workspace, stream) == TALLY_UNSERVED_ALIGNMENT);
+    EXPECT(!cuStreamSynchronize(stream) && !cuMemcpyDtoH(t.y, y, sizeof t.y) && t.right(status ? 0 : n));
+}
+
+int main(int argc, char **) {
+    EXPECT(!cuInit(0));
+    for (int index : {0, 1, 0}) {
+        CUcontext context;
+        EXPECT(!cuDeviceGet(&device, index) && !cuDevicePrimaryCtxRetain(&context, device) &&
+               !cuCtxSetCurrent(context));
+        for (int n : {256, 1024})
+            use(n, argc > 1 ? TALLY_UNSERVED_DEVICE : TALLY_OK);
+    }
+}

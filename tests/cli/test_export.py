@@ -1,0 +1,97 @@
+"""Exported code, built by the line that its header gives, and used from C++."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+QUICK = ("--pattern", "usual")
+
+
+@pytest.fixture
+def shop(user):
+    shutil.copytree(user.source / "tests/cli/export", user.folder, dirs_exist_ok=True)
+    return user
+
+
+def succeed(user, *command, folder=".", **environment):
+    done = subprocess.run(
+        command, cwd=user.folder / folder, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def build(user, name, *more):
+    line = re.search(r"^// Build: (.*)", (user.folder / f"out/{name}.h").read_text(), re.MULTILINE)[1]
+    succeed(user, *shlex.split(line), "-c", *more, folder="out")
+
+
+def link(user, program, *more):
+    succeed(user, "c++", "-Wall", "-Wextra", "-Werror", "-Iout", program, *more, "-o", "program")
+
+
+def test_two_exports_for_the_cpu_share_a_program(shop):
+    result = shop.json("export", "tally.yaml", "tally.c", "--out", "out")
+    assert (result["verified"], result["size_arguments"]) == ("whole", ["n"])
+    assert result["build"] == "cc -O3 -march=native -fopenmp tally.c -lm"
+    assert [tensor["shape"] for tensor in result["workloads"][1]["tensors"]] == [None, [1024], [1024]]
+
+    # The second is a dispatcher over the winners of two runs, whose task is gone.
+    for n in (256, 1024):
+        shop.run("optimize", "tally.yaml", "--device", "cpu", "--size", f"n={n}", "--evals", "2", "--out", f"run{n}")
+    task = (shop.folder / "tally.yaml").read_text()
+    (shop.folder / "tally.yaml").unlink()
+    shop.run("export", "run256", "run1024", "--out", "out", "--name", "other", *QUICK)
+    build(shop, "tally", "-Wall", "-Wextra", "-Werror")
+    build(shop, "other")
+    link(shop, "use_cpu.cpp", "out/tally.o", "out/other.o", "-fopenmp")
+    succeed(shop, "./program")
+
+    assert "same sizes" in shop.run("export", "run256", "run256", "--out", "out", status=2)[1]
+    shop.write("tally.yaml", task.replace("0.5", "0.25"))
+    shop.run("optimize", "tally.yaml", "--device", "cpu", "--workload", "2", "--evals", "1", "--out", "changed")
+    assert "no winner for n=256" in shop.run("export", "changed", "--out", "out", status=1)[1]
+    shop.run("optimize", "tally.yaml", "--device", "cpu", "--size", "n=1024", "--evals", "1", "--out", "another")
+    assert "more than their sizes" in shop.run("export", "run256", "another", "--out", "out", status=2)[1]
+
+
+def test_a_wrong_kernel_is_not_written(shop):
+    shop.write("bad.c", (shop.folder / "tally.c").read_text().replace("-fwrapv, ", ""))
+    assert "nothing is written" in shop.run("export", "tally.yaml", "bad.c", "--out", "out", status=1)[1]
+    assert not (shop.folder / "out").exists()
+
+
+def test_bad_requests_are_refused(shop):
+    kernel = (shop.folder / "tally.c").read_text()
+    assert "not an earlier export" in shop.run("export", "tally.yaml", "tally.c", "--out", ".", status=2)[1]
+    assert (shop.folder / "tally.c").read_text() == kernel
+    assert "--out" in shop.run("export", "tally.yaml", status=2)[1]
+    assert "--name" in shop.run("export", "tally.yaml", "--out", "out", "--name", "a-b", status=2)[1]
+    assert "not the folder of a run" in shop.run("export", "examples", "--out", "out", status=2)[1]
+    shop.write("real.yaml", "sizes: [{a: 0.5}, {a: 1.5}]\noutputs:\n  y: f32[4]\ncompute: y = a * ones(4)\n")
+    assert "whole numbers" in shop.run("export", "real.yaml", "--device", "cpu", "--out", "out", status=2)[1]
+
+
+def test_an_export_for_opencl(shop):
+    assert shop.json("export", "tally.yaml", "tally.cl", "--out", "out", *QUICK)["verified"] == "kernels_and_build"
+    build(shop, "tally", "-std=c11", "-Wall", "-Wextra", "-Werror")
+    link(shop, "use_opencl.cpp", "out/tally.o", "-pthread", "-l:libOpenCL.so.1")
+    succeed(shop, "./program")
+
+
+def test_an_export_for_cuda(shop):
+    driver = shop.build / "stand_in/libcuda.so.1"
+    if not driver.exists():
+        pytest.skip("there is no stand-in driver")
+    libraries = f"{driver.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    environment = {"HONE_CUDA_PTX": "1", "LD_LIBRARY_PATH": libraries, "CUDA_STAND_IN_DEVICES": "2"}
+    shop.run("export", "tally.yaml", "tally.cu", "--out", "out", *QUICK, **environment)
+    build(shop, "tally", "-std=c11", "-Wall", "-Wextra", "-Werror")
+    headers = f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include"
+    link(shop, "use_cuda.cpp", "-isystem", headers, "out/tally.o", driver, "-pthread", "-fsanitize=address,undefined")
+    environment["ASAN_OPTIONS"] = "detect_leaks=0"
+    succeed(shop, "./program", **environment)
+    succeed(shop, "./program", "refused", **environment, CUDA_STAND_IN_ARCH="80")
