@@ -1,0 +1,58 @@
+// How far a kernel is optimized: four levels from 0 to 3, from its code alone.
+#ifndef HONE_CLASSIFY_CLASSIFY_H
+#define HONE_CLASSIFY_CLASSIFY_H
+
+#include "task/space.h"
+
+typedef enum { DIMENSION_MEMORY, DIMENSION_COMPUTE, DIMENSION_PARALLELISM, DIMENSION_SIMD, DIMENSION_COUNT } Dimension;
+enum { LEVEL_COUNT = 4 };
+
+// The first three are the values of Language, which may be cast.
+typedef enum {
+    DIALECT_C = LANGUAGE_C,
+    DIALECT_CUDA = LANGUAGE_CUDA,
+    DIALECT_OPENCL = LANGUAGE_OPENCL,
+    DIALECT_SYCL,
+    DIALECT_TRITON,
+    DIALECT_COUNT
+} Dialect;
+
+typedef struct {
+    const char *text;
+    const char *name; // of the file, until a line mark gives another; may be null
+    Dialect dialect;
+    Strings macro_names, macro_values; // in Triton, the values of `constexpr` arguments
+    Strings entries;                   // one for each launch; with none, every kernel of the text
+} ClassifyInput;
+
+typedef struct {
+    Dimension dimension;
+    int level; // that it speaks for
+    Place place;
+    const char *what;
+} Evidence;
+
+typedef struct {
+    int level[DIMENSION_COUNT];
+    double confidence;  // from 0 to 1: how direct the evidence is, and how much of the code was understood
+    Evidence *evidence; // by dimension, and then from the highest level down
+    int evidence_count;
+    Strings doubts;          // what lowered the confidence
+    const char *explanation; // a sentence for each dimension
+} Classification;
+
+// Any text has an answer: what cannot be read lowers the confidence. The result lives in the arena.
+Classification classify_source(Arena *arena, const ClassifyInput *input);
+// Fails only where the candidate has no plan.
+bool classify_candidate(Arena *arena, const Candidate *candidate, Classification *result, Error *error);
+
+// "memory", "compute", "parallelism" or "simd".
+const char *dimension_name(Dimension dimension);
+// As "shared-memory or cache tiles".
+const char *level_name(Dimension dimension, int level);
+// One sentence, for a prompt, on how to reach the level.
+const char *level_hint(Dimension dimension, int level, Dialect dialect);
+// "c", "cuda", "opencl", "sycl" or "triton".
+const char *dialect_name(Dialect dialect);
+
+#endif
