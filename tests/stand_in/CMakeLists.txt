@@ -43,8 +43,8 @@ stand_in_library(stand_in_cuda cuda
 find_library(HONE_STAND_IN_CMOCKA cmocka)
 if(HONE_STAND_IN_CMOCKA)
     add_executable(test_stand_in
-        test/harness.c test/test_driver.c test/test_faults.c test/test_instructions.c test/test_kernels.c
-        test/test_memory.c)
+        test/harness.c test/test_driver.c test/test_faults.c test/test_hopper.c test/test_instructions.c
+        test/test_kernels.c test/test_memory.c)
     stand_in_configure(test_stand_in)
     target_compile_definitions(test_stand_in PRIVATE KERNEL_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/test/kernels")
     target_link_libraries(test_stand_in PRIVATE stand_in_cuda stand_in_nvml ${HONE_STAND_IN_CMOCKA} ${CMAKE_DL_LIBS})

@@ -197,6 +197,19 @@ static void blocks_of_a_cluster_share_memory_once_started(void **state) {
     assert_int_equal(cuCtxSynchronize(), CUDA_ERROR_LAUNCH_FAILED);
 }
 
+static void blocks_meet_unfinished_predecessors(void **state) {
+    (void)state;
+    open_device();
+    unsigned states[300] = {0};
+    unsigned seen[2] = {0};
+    CUdeviceptr buffers[] = {upload(states, sizeof states), upload(seen, sizeof seen)};
+    CUfunction kernel = kernel_of(load("exchange.cu", NULL), "look_back");
+    assert_success(launch(kernel, COUNT(states), 1, 0, (void *[]){buffers, buffers + 1}));
+    assert_success(cuMemcpyDtoH(seen, buffers[1], sizeof seen));
+    assert_true(seen[0] > 0);
+    assert_in_range(seen[1], 33, COUNT(states));
+}
+
 const struct CMUnitTest kernel_tests[] = {
     cmocka_unit_test(math_library_agrees_with_the_hosts),
     cmocka_unit_test(language_features_work_on_sm_90),
@@ -204,5 +217,6 @@ const struct CMUnitTest kernel_tests[] = {
     cmocka_unit_test(events_time_a_waiting_kernel),
     cmocka_unit_test(a_missing_barrier_or_wait_gives_wrong_results),
     cmocka_unit_test(blocks_of_a_cluster_share_memory_once_started),
+    cmocka_unit_test(blocks_meet_unfinished_predecessors),
     {0},
 };

@@ -44,3 +44,17 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) in_pairs() {
     assert(__clusterIdx().x == blockIdx.x / 2 && __clusterRelativeBlockIdx().x == blockIdx.x % 2);
 }
 #endif
+
+// Each block counts those before it, as a scan with look-back does: 1 says that a block has started, and more is 2
+// above the count before it. `seen` gets how often a block had to wait, and the farthest look.
+extern "C" __global__ void look_back(volatile unsigned *states, unsigned *seen) {
+    states[blockIdx.x] = 1;
+    unsigned before = 0, steps = 0, state = 1;
+    for (; state == 1 && steps < blockIdx.x; before += state == 1 ? 1 : state - 1) {
+        for (steps++; !(state = states[blockIdx.x - steps]);)
+            atomicAdd(seen, 1);
+    }
+    assert(before == blockIdx.x);
+    states[blockIdx.x] = before + 2;
+    atomicMax(seen + 1, steps);
+}
