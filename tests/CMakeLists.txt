@@ -76,5 +76,6 @@ add_custom_target(check-gpu DEPENDS hone ${device_tests} VERBATIM
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${bundle}
     COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/examples ${bundle}/examples
     COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/gallery ${bundle}/tests/gallery
+    COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/gpu/kernels ${bundle}/tests/gpu/kernels
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:hone> ${programs} ${CMAKE_CURRENT_SOURCE_DIR}/gpu/run ${bundle}
     COMMAND ${CMAKE_COMMAND} -E copy ${cmocka_file} ${bundle}/libcmocka.so.0)

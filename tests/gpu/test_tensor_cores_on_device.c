@@ -68,8 +68,7 @@ static void a_kernel_that_is_right_on_an_h100_is_correct(void **state) {
 
 typedef struct {
     const char *right, *wrong;
-    Outcome outcome;
-    const char *detail;
+    const char *fault; // null where only the answers are wrong; empty where the order of threads decides
 } Mistake;
 
 static void require_noticed(Ring ring, const Mistake *mistakes, int count) {
@@ -86,8 +85,8 @@ static void require_noticed(Ring ring, const Mistake *mistakes, int count) {
         REQUIRE(at, "the kernel has no `%s`", mistake->right);
         const char *changed = arena_format(trial.arena, "%.*s%s%s", (int)(at - source), source, mistake->wrong,
                                            at + strlen(mistake->right));
-        const Verdict verdict = verdict_on(&trial, ring_header(trial.arena, ring), changed);
-        printf("%s => %s: %s\n", mistake->right, outcome_name(verdict.outcome), verdict.detail);
+        require_verdict(verdict_on(&trial, ring_header(trial.arena, ring), changed),
+                        mistake->fault ? OUTCOME_CRASHED : OUTCOME_WRONG, mistake->fault ? mistake->fault : "");
     }
     trial_close(&trial);
 }
@@ -95,21 +94,21 @@ static void require_noticed(Ring ring, const Mistake *mistakes, int count) {
 static void the_stand_in_notices_mistakes_within_a_block(void **state) {
     (void)state;
     static const Mistake mistakes[] = {
-        {"(1024ull >> 4)", "(512ull >> 4)", OUTCOME_WRONG, ""},
-        {"(8192ull >> 4)", "(4096ull >> 4)", OUTCOME_WRONG, ""},
-        {"wait(full + 8 * stage, parity);", "", OUTCOME_CRASHED, ""},
-        {"wait(empty + 8 * stage, parity ^ 1);", "", OUTCOME_CRASHED, ""},
-        {"\"r\"(STAGE_BYTES)", "\"r\"(STAGE_BYTES + 16)", OUTCOME_CRASHED, ""},
-        {"\"r\"(STAGE_BYTES)", "\"r\"(STAGE_BYTES - 16)", OUTCOME_CRASHED, ""},
-        {"wait_group.sync.aligned 1", "wait_group.sync.aligned 2", OUTCOME_CRASHED, ""},
-        {"wgmma.wait_group.sync.aligned 0;", "", OUTCOME_CRASHED, ""},
-        {"wgmma.fence.sync.aligned;", "", OUTCOME_CRASHED, ""},
-        {"cp.async.bulk.wait_group.read 1;", "", OUTCOME_CRASHED, ""},
-        {"cp.async.bulk.wait_group.read 0;", "", OUTCOME_CRASHED, ""},
-        {"fence.proxy.async.shared::cta;", "", OUTCOME_CRASHED, ""},
-        {"fence.proxy.async.shared::cta; bar.sync %0, 128;", "fence.proxy.async.shared::cta;", OUTCOME_CRASHED, ""},
-        {"u32 232", "u32 240", OUTCOME_CRASHED, ""},
-        {"const __grid_constant__ TensorMap c", "const TensorMap c", OUTCOME_CRASHED, ""},
+        {"(1024ull >> 4)", "(512ull >> 4)", NULL},
+        {"(8192ull >> 4)", "(4096ull >> 4)", NULL},
+        {"wait(full + 8 * stage, parity);", "", ""},
+        {"wait(empty + 8 * stage, parity ^ 1);", "", ""},
+        {"\"r\"(STAGE_BYTES)", "\"r\"(STAGE_BYTES + 16)", "deadlock"},
+        {"\"r\"(STAGE_BYTES)", "\"r\"(STAGE_BYTES - 16)", "more bytes than"},
+        {"wait_group.sync.aligned 1", "wait_group.sync.aligned 2", "a wgmma was reading it"},
+        {"wgmma.wait_group.sync.aligned 0;", "", ""},
+        {"wgmma.fence.sync.aligned;", "", "no wgmma.fence"},
+        {"cp.async.bulk.wait_group.read 1;", "", "a bulk store was reading it"},
+        {"cp.async.bulk.wait_group.read 0;", "", "no wait for a bulk store"},
+        {"fence.proxy.async.shared::cta;", "", "no fence.proxy.async"},
+        {"fence.proxy.async.shared::cta; bar.sync %0, 128;", "fence.proxy.async.shared::cta;", ""},
+        {"u32 232", "u32 240", "more registers"},
+        {"const __grid_constant__ TensorMap c", "const TensorMap c", "__grid_constant__"},
     };
     require_noticed(plain_ring, mistakes, COUNT_OF(mistakes));
 }
@@ -117,9 +116,9 @@ static void the_stand_in_notices_mistakes_within_a_block(void **state) {
 static void the_stand_in_notices_mistakes_between_blocks(void **state) {
     (void)state;
     static const Mistake mistakes[] = {
-        {"(unsigned short)3", "(unsigned short)1", OUTCOME_CRASHED, ""},
-        {"barriers.\n    sync_cluster();", "barriers.", OUTCOME_CRASHED, ""},
-        {"    sync_cluster();\n\n", "    __syncthreads();\n", OUTCOME_CRASHED, ""},
+        {"(unsigned short)3", "(unsigned short)1", "deadlock"},
+        {"barriers.\n    sync_cluster();", "barriers.", ""},
+        {"    sync_cluster();\n\n", "    __syncthreads();\n", ""},
     };
     require_noticed(paired_ring, mistakes, COUNT_OF(mistakes));
 }

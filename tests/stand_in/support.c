@@ -28,8 +28,13 @@ void *array_grow(void *array, size_t count, size_t size) {
     return may_be_full ? reallocate(array, (count ? 2 * count : 1) * size) : array;
 }
 
+static char line[400];
+
+const char *last_report(void) {
+    return line;
+}
+
 void report(const char *format, ...) {
-    char line[400];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);

@@ -14,6 +14,7 @@ void *array_grow(void *array, size_t count, size_t size);
 
 // Writes one line to stderr.
 void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+const char *last_report(void);
 
 uint64_t random_next(uint64_t *state);
 // Fills with bits that are huge or NaN in every floating-point format, so that no tolerance hides their use.

@@ -1,8 +1,8 @@
 // Products of one warp with mma.sync: a[16, 16] @ b[16, 8] in f16 and bf16, and p[16, 8] @ q[8, 8] in TF32.
 // Only 13 rows of `a` exist, and cp.async fills the rest with zeros.
-#define MMA(shape_and_types, d, a, b)                                                                        \
+#define MMA(shape_and_types, d, a, b)                                                                              \
     asm("mma.sync.aligned." shape_and_types ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                                      \
+        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                                           \
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
 
 __device__ void copy(unsigned to, const int4 *from, bool exists) {
@@ -20,9 +20,12 @@ __device__ void load_halves(const int4 *a, const int4 *b, unsigned (&left)[4], u
     __syncwarp();
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(left[0]), "=r"(left[1]), "=r"(left[2]), "=r"(left[3])
-                 : "r"(at + lane % 16 * 32 + lane / 16 * 16) : "memory");
+                 : "r"(at + lane % 16 * 32 + lane / 16 * 16)
+                 : "memory");
     asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
-                 : "=r"(right[0]), "=r"(right[1]) : "r"(at + 512 + lane % 16 * 16) : "memory");
+                 : "=r"(right[0]), "=r"(right[1])
+                 : "r"(at + 512 + lane % 16 * 16)
+                 : "memory");
 }
 
 __device__ unsigned to_tf32(float value) {

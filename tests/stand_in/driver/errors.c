@@ -45,5 +45,9 @@ CUresult cuGetErrorName(CUresult result, const char **text) {
 }
 
 CUresult cuGetErrorString(CUresult result, const char **text) {
-    return describe(result, false, text);
+    const CUresult status = describe(result, false, text);
+    // No one sees a worker's stderr.
+    if (!status && result && (result == driver.sticky_fault || result == CUDA_ERROR_INVALID_PTX) && *last_report())
+        *text = last_report();
+    return status;
 }

@@ -6,6 +6,9 @@
 
 #include <fenv.h>
 
+// Now and then a cluster sits out so many rounds that all those behind it come to wait for it.
+enum { STALL_ODDS = 16, STALL_ROUNDS = 256 };
+
 static uint64_t smaller(uint64_t left, uint64_t right) {
     return left < right ? left : right;
 }
@@ -27,17 +30,25 @@ static enum fault run_grid(const struct launch *launch, struct cluster **places,
     const uint64_t total = volume(launch->grid) / volume(launch->cluster);
     uint64_t random = launch->number;
     uint32_t place = 0;
+    uint32_t stalled_place = 0;
+    uint32_t stall_turns = 0;
     for (uint64_t started = 0, finished = 0; finished < total;) {
         if (!places[place])
             places[place] = cluster_create(launch, random_next(&random));
         struct cluster *cluster = places[place];
-        if (!cluster->live_threads && started < total)
+        const bool is_new = !cluster->live_threads && started < total;
+        if (is_new)
             cluster_start(cluster, started++);
-        if (cluster->live_threads) {
+        if (cluster->live_threads && !(stall_turns && place == stalled_place)) {
             cluster_take_turn(cluster);
             if (cluster->fault)
                 return cluster->fault;
             finished += !cluster->live_threads;
+        }
+        stall_turns -= stall_turns > 0;
+        if (is_new && cluster->live_threads && !stall_turns && random_next(&random) % STALL_ODDS == 0) {
+            stalled_place = place;
+            stall_turns = STALL_ROUNDS * place_count;
         }
         if (cluster->live_threads || started == total)
             place = random_next(&random) % place_count;

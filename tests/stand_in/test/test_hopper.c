@@ -68,9 +68,17 @@ static void matrices_move_transposed_and_only_by_whole_warps(void **state) {
     assert_int_equal(cuCtxSynchronize(), CUDA_ERROR_LAUNCH_FAILED);
 }
 
+static void a_wgmmas_sums_come_only_with_its_wait(void **state) {
+    (void)state;
+    open_device();
+    assert_success(launch(kernel_of(load("hopper.cu", NULL), "look_too_early"), 2, 256, 0, NULL));
+    assert_success(cuCtxSynchronize());
+}
+
 const struct CMUnitTest hopper_tests[] = {
     cmocka_unit_test(maps_beyond_a_limit_are_refused),
     cmocka_unit_test(a_load_fills_and_rounds_and_a_store_clips),
     cmocka_unit_test(matrices_move_transposed_and_only_by_whole_warps),
+    cmocka_unit_test(a_wgmmas_sums_come_only_with_its_wait),
     {0},
 };

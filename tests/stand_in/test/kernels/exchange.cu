@@ -45,16 +45,26 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) in_pairs() {
 }
 #endif
 
-// Each block counts those before it, as a scan with look-back does: 1 says that a block has started, and more is 2
-// above the count before it. `seen` gets how often a block had to wait, and the farthest look.
+// Each block counts those before it, as a scan with look-back does: 32 at a time, back to one that has its count.
+// A state is 1 once its block has started, and later 2 above that count. `seen` counts waits, and looks past 32.
 extern "C" __global__ void look_back(volatile unsigned *states, unsigned *seen) {
-    states[blockIdx.x] = 1;
-    unsigned before = 0, steps = 0, state = 1;
-    for (; state == 1 && steps < blockIdx.x; before += state == 1 ? 1 : state - 1) {
-        for (steps++; !(state = states[blockIdx.x - steps]);)
-            atomicAdd(seen, 1);
+    if (threadIdx.x == 0)
+        states[blockIdx.x] = 1;
+    unsigned before = 0;
+    for (int block = (int)blockIdx.x - 1 - threadIdx.x;; block -= 32) {
+        unsigned state;
+        while (__any_sync(~0u, !(state = block < 0 ? 2 : states[block])))
+            if (threadIdx.x == 0)
+                atomicAdd(seen, 1);
+        const unsigned done = __ballot_sync(~0u, state > 1);
+        const bool counts = block >= 0 && (!done || threadIdx.x < __ffs(done));
+        before += __reduce_add_sync(~0u, counts ? max(state - 1, 1u) : 0);
+        if (done)
+            break;
+        if (threadIdx.x == 0)
+            atomicAdd(seen + 1, 1);
     }
     assert(before == blockIdx.x);
-    states[blockIdx.x] = before + 2;
-    atomicMax(seen + 1, steps);
+    if (threadIdx.x == 0)
+        states[blockIdx.x] = before + 2;
 }
