@@ -5,8 +5,10 @@ CMAKE_FLAGS ?=
 # With STRICT=1 the tests are built with sanitizers and with warnings as errors, and the linters run first.
 STRICT ?= 0
 TESTS = build-test
+# Tasks and options for benchmarks/peers.py, as in BENCH="'softmax*' --budget 10s".
+BENCH ?=
 
-.PHONY: all demo test lint format install check-gpu clean
+.PHONY: all demo test bench lint format install check-gpu clean
 
 all:
 	@cmake -S . -B build $(CMAKE_FLAGS) --log-level=WARNING
@@ -23,6 +25,12 @@ test:
 	@cmake --build $(TESTS) -j $(JOBS) -- --no-print-directory
 	@[ $(STRICT) = 0 ] || $(MAKE) --no-print-directory lint
 	cd $(TESTS) && ctest -j $(JOBS) --output-on-failure
+
+bench:
+	@scripts/install-packages build bench
+	@$(MAKE) --no-print-directory all >&2
+	@python=$$(scripts/test-python) && "$$python" -m pip install --quiet -r benchmarks/requirements.txt >&2 && \
+	"$$python" benchmarks/peers.py $(BENCH)
 
 lint:
 	@scripts/install-packages lint

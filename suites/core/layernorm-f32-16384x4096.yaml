@@ -1,0 +1,11 @@
+sizes:
+  rows: 16384
+  cols: 4096
+inputs:
+  x: f32[rows, cols]
+  weight: f32[cols]
+  bias: f32[cols]
+outputs:
+  y: f32[rows, cols]
+compute: |
+  y = layer_norm(x, (cols,), weight, bias)

@@ -1,0 +1,11 @@
+sizes:
+  m: 4096
+  n: 4096
+  k: 4096
+inputs:
+  a: bf16[m, k]
+  b: bf16[k, n]
+outputs:
+  c: bf16[m, n]
+compute: |
+  c = a @ b
