@@ -79,3 +79,15 @@ bool access_split(const Access *flat, const Shape *shape, Access *coordinates) {
     }
     return true;
 }
+
+bool access_through_view(const Access *access, const Node *view, Access *source) {
+    const View whole = view_of(view), simple = view_simplified(&whole);
+    Access coordinates[MOST_AXES];
+    if (!access_split(access, &simple.shape, coordinates))
+        return false;
+    *source = (Access){.offset = simple.offset};
+    for (int axis = 0; axis < simple.shape.rank; axis++)
+        if (!access_add(source, &coordinates[axis], simple.stride[axis]))
+            return false;
+    return true;
+}

@@ -22,5 +22,7 @@ bool access_add_term(Access *access, Term term);
 bool access_add(Access *access, const Access *more, int64_t factor);
 // Turns a flat position into one coordinate for each axis. Fails where a digit would carry between axes.
 bool access_split(const Access *flat, const Shape *shape, Access *coordinates);
+// A position in an OP_VIEW node as one in its source. `source` may be `access`.
+bool access_through_view(const Access *access, const Node *view, Access *source);
 
 #endif

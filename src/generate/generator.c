@@ -1,7 +1,9 @@
 #include "generate/generator.h"
 
-const Generator *const generators[] = {&plain_generator, &matvec_generator,  &wgmma_generator, &matmul_generator,
-                                       &scan_generator,  &columns_generator, &rows_generator,  NULL};
+const Generator *const generators[] = {&plain_generator,        &matvec_generator, &wgmma_generator,
+                                       &matmul_generator,       &scan_generator,   &columns_generator,
+                                       &rows_generator,         &stages_generator, &late_stages_generator,
+                                       &early_stages_generator, &split_generator,  NULL};
 
 bool generator_run(Arena *arena, const Generator *generator, const Workload *workload, const DeviceLimits *limits,
                    const Kernel **kernel, Error *error) {

@@ -17,6 +17,8 @@ extern const Generator plain_generator;
 extern const Generator matvec_generator, wgmma_generator, matmul_generator, scan_generator, columns_generator,
     rows_generator;
 extern const Generator *const fused_generators[];
+// Several fused kernels in turn. They differ in where they cut the graph; the last also splits long reductions.
+extern const Generator stages_generator, late_stages_generator, early_stages_generator, split_generator;
 
 // Ends with null. The first is the plain one, which takes any graph.
 extern const Generator *const generators[];

@@ -83,14 +83,8 @@ static const Step *lower_input(Pipeline *pipeline, const Node *node, const Acces
 static const Step *lower(Lowering *lowering, const Node *node, const Access *access);
 
 static const Step *lower_view(Lowering *lowering, const Node *node, const Access *access) {
-    const View whole = view_of(node), view = view_simplified(&whole);
-    Access coordinates[MOST_AXES], source = {.offset = view.offset};
-    if (!access_split(access, &view.shape, coordinates))
-        return NULL;
-    for (int axis = 0; axis < view.shape.rank; axis++)
-        if (!access_add(&source, &coordinates[axis], view.stride[axis]))
-            return NULL;
-    return lower(lowering, view.source, &source);
+    Access source;
+    return access_through_view(access, node, &source) ? lower(lowering, node->from[0], &source) : NULL;
 }
 
 // The coordinates before the node's axis, along it, and after it.

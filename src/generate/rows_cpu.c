@@ -5,9 +5,8 @@
 #include <inttypes.h>
 
 enum {
-    PIECE = 8192,            // columns; a multiple of any unrolled step
-    KEPT_SKEW = 320,         // bytes, so that the buffers of successive rows do not share cache sets
-    LEAST_SHARED = 64 << 10, // bytes of work under which waking other threads may cost more than it gains
+    PIECE = 8192,    // columns; a multiple of any unrolled step
+    KEPT_SKEW = 320, // bytes, so that the buffers of successive rows do not share cache sets
 };
 
 typedef struct {
@@ -51,64 +50,24 @@ static void choose_kept(Writer *writer) {
 static void add_varying(const Writer *writer, Text *code, const Step *step, int pass) {
     const Pipeline *pipeline = writer->pipeline;
     Arena *arena = writer->arena;
-    const char *type = vector_type(step->type), *name = step_name(arena, step), *value = vector_spell(pipeline, step);
+    const char *type = vector_type(step->type), *name = step_name(arena, step);
     const bool first = pass == step_first_pass(step), kept = writer->kept_at[step->id] >= 0;
     const char *buffer = arena_format(arena, "(%s *)(row->kept + %" PRId64 ") + column", working_name(step->type),
                                       writer->kept_at[step->id]);
     if (kept && !first)
-        value = arena_format(arena, "KEEP ? load_%s(%s, LANES) : %s", type, buffer, value);
-    text_format(code, "const %s %s = %s;\n", type, name, value);
+        text_format(code, "const %s %s = KEEP ? load_%s(%s, LANES) : %s;\n", type, name, type, buffer,
+                    vector_spell(pipeline, step));
+    else
+        vector_add_step(pipeline, code, step);
     if (kept && first)
         text_format(code, "if (KEEP)\n    store_%s(%s, %s, LANES, 0);\n", type, buffer, name);
     if (!pipeline_streams(pipeline, step))
         return;
-    const char *address =
-        arena_format(arena, "t->%s + %s + column", tensor_variable(arena, &pipeline->workload->tensors[step->tensor]),
-                     vector_row_value(arena, step->from[0]));
+    const char *address = vector_address(pipeline, step);
     if (first)
         text_format(code, "if (PREFETCH)\n    __builtin_prefetch((const char *)(%s) + PREFETCH);\n", address);
     else if (pass == step_first_pass(step) + 1)
         text_format(code, "if (PREFETCH && !OVERLAP)\n    __builtin_prefetch(%s + COLUMNS, 0, 2);\n", address);
-}
-
-static const char *vector_fold(Arena *arena, const Step *step, const char *a, const char *b) {
-    const Type type = step_total_type(step);
-    if (step->fold <= FOLD_PROD)
-        return arena_format(arena, "%s %s %s", a, step->fold == FOLD_SUM ? "+" : "*", b);
-    const char *name = step->fold == FOLD_MIN                           ? "minimum"
-                       : step->fold == FOLD_PEAK && type_is_float(type) ? "peak"
-                                                                        : "maximum";
-    return arena_format(arena, "%s_%s(%s, %s)", name, vector_type(type), a, b);
-}
-
-static const char *vector_beats(Arena *arena, const Step *step, const char *a, const char *b) {
-    return arena_format(arena, "__builtin_convertvector(%s, vi32)",
-                        spell_beats(arena, step->fold, step_total_type(step), a, b));
-}
-
-static void add_take(Text *code, const Step *step, const char *condition, const char *value, const char *position) {
-    const char *name = step_name(code->arena, step);
-    text_format(code, "const vi32 %s_takes = %s;\n", name, condition);
-    text_format(code, "totals->%s = select_%s(%s_takes, %s, totals->%s);\n", name, vector_type(step_total_type(step)),
-                name, value, name);
-    text_format(code, "totals->%s_at = select_%s(%s_takes, %s, totals->%s_at);\n", name, vector_type(step->type), name,
-                position, name);
-}
-
-static void add_accumulation(const Writer *writer, Text *code, const Step *step) {
-    Arena *arena = writer->arena;
-    const Type type = step_total_type(step);
-    const char *name = step_name(arena, step), *total = arena_format(arena, "totals->%s", name);
-    const char *value =
-        arena_format(arena, "INSIDE(select_%s, %s, splat_%s(%s))", vector_type(type),
-                     vector_operand(arena, step->from[0]), vector_type(type), spell_identity(arena, step->fold, type));
-    if (!fold_finds_position(step->fold)) {
-        text_format(code, "%s = %s;\n", total, vector_fold(arena, step, total, value));
-        return;
-    }
-    text_format(code, "const %s %s = %s;\n", vector_type(type), name, value);
-    add_take(code, step, vector_beats(arena, step, name, total), name,
-             vector_spell(writer->pipeline, writer->pipeline->steps[STEP_COLUMN]));
 }
 
 static const char *pass_body(const Writer *writer, int pass) {
@@ -120,17 +79,14 @@ static const char *pass_body(const Writer *writer, int pass) {
         if (step->live && step->varies && step->passes >> pass & 1)
             add_varying(writer, &code, step, pass);
         if (is_reduction_in(step, pass))
-            add_accumulation(writer, &code, step);
+            vector_add_accumulation(&code, step,
+                                    arena_format(arena, "INSIDE(select_%s, %s, %s)", vector_type(step_total_type(step)),
+                                                 vector_operand(arena, step->from[0]), vector_identity(arena, step)),
+                                    vector_spell(pipeline, pipeline->steps[STEP_COLUMN]));
     }
-    for (const Store *store = pipeline->stores; store < pipeline->stores + pipeline->store_count; store++) {
-        const Tensor *tensor = &pipeline->workload->tensors[store->tensor];
-        const bool narrow = tensor->type == TYPE_I8 || tensor->type == TYPE_U8 || tensor->type == TYPE_I32;
-        const char *value = vector_convert(arena, vector_operand(arena, store->value), store->value->type,
-                                           narrow ? TYPE_I32 : working_type(tensor->type));
-        if (store->whole && pass == pipeline->store_pass)
-            text_format(&code, "store_v%s(t->%s + row->row_0 * COLUMNS + column, %s, count, stream);\n",
-                        type_name(tensor->type), tensor_variable(arena, tensor), value);
-    }
+    for (int i = 0; i < pipeline->store_count && pass == pipeline->store_pass; i++)
+        if (pipeline->stores[i].whole)
+            vector_add_store(pipeline, &code, &pipeline->stores[i], "row->row_0 * COLUMNS + column");
     return code.data;
 }
 
@@ -164,8 +120,7 @@ static const char *row_code(const Writer *writer, int ready) {
         if (step->kind == STEP_REDUCE)
             add_total(&code, step);
         else
-            text_format(&code, "row->%s = %s;\n", step_name(arena, step),
-                        step_spell(pipeline, &(Speller){arena, LANGUAGE_C, false}, step, "t->", vector_row_value));
+            vector_add_row_step(pipeline, &code, step);
     }
     for (int i = 0; i < pipeline->store_count && ready == pipeline->pass_count; i++) {
         const Store *store = &pipeline->stores[i];
@@ -178,20 +133,16 @@ static const char *row_code(const Writer *writer, int ready) {
 }
 
 typedef struct {
-    Text row_fields, total_fields, no_totals, merge;
+    Text total_fields, no_totals, merge;
 } Declarations;
 
 static void declare(Declarations *all, const Step *step) {
     Arena *arena = all->merge.arena;
     const char *name = step_name(arena, step);
-    text_format(&all->row_fields, "%s %s;\n", working_name(step->type), name);
-    if (step->kind != STEP_REDUCE)
-        return;
     const Type type = step_total_type(step);
     const char *own = arena_format(arena, "totals->%s", name), *more = arena_format(arena, "more->%s", name);
     text_format(&all->total_fields, "%s %s;\n", vector_type(type), name);
-    text_format(&all->no_totals, "totals.%s = splat_%s(%s);\n", name, vector_type(type),
-                spell_identity(arena, step->fold, type));
+    text_format(&all->no_totals, "totals.%s = %s;\n", name, vector_identity(arena, step));
     if (!fold_finds_position(step->fold)) {
         text_format(&all->merge, "%s = %s;\n", own, vector_fold(arena, step, own, more));
         return;
@@ -199,28 +150,30 @@ static void declare(Declarations *all, const Step *step) {
     // A lane that is never beaten keeps position 0, which is right if every value is the neutral one.
     text_format(&all->total_fields, "%s %s_at;\n", vector_type(step->type), name);
     text_format(&all->no_totals, "totals.%s_at = splat_%s(0);\n", name, vector_type(step->type));
-    add_take(&all->merge, step,
-             arena_format(arena, "%s | (~%s & __builtin_convertvector(%s_at < %s_at, vi32))",
-                          vector_beats(arena, step, more, own), vector_beats(arena, step, own, more), more, own),
-             more, arena_format(arena, "%s_at", more));
+    vector_add_take(&all->merge, step,
+                    arena_format(arena, "%s | (~%s & __builtin_convertvector(%s_at < %s_at, vi32))",
+                                 vector_beats(arena, step, more, own), vector_beats(arena, step, own, more), more, own),
+                    more, arena_format(arena, "%s_at", more));
 }
 
-static const char *write_kernel(const Writer *writer) {
+// The elements of the narrowest output that fill a cache line.
+static int line_elements(const Pipeline *pipeline) {
+    int bytes = 4;
+    for (int i = 0; i < pipeline->store_count; i++)
+        if (pipeline->stores[i].whole)
+            bytes = MIN(bytes, type_info(pipeline->workload->tensors[pipeline->stores[i].tensor].type)->bytes);
+    return 64 / bytes;
+}
+
+static void write_kernel(const Writer *writer, Text *code) {
     const Pipeline *pipeline = writer->pipeline;
     Arena *arena = writer->arena;
-    Declarations all = {text_start(arena), text_start(arena), text_start(arena), text_start(arena)};
-    for (int id = 0; id < pipeline->step_count; id++) {
-        const Step *step = pipeline->steps[id];
-        if (step->kind == STEP_ROW || (step->live && !step->varies && step->kind != STEP_CONSTANT))
-            declare(&all, step);
-    }
-    Text fields = text_start(arena), values = text_start(arena);
-    for (int i = 0; i < pipeline->workload->tensor_count; i++) {
-        text_format(&fields, "%s;\n", tensor_parameter(arena, LANGUAGE_C, &pipeline->workload->tensors[i]));
-        text_format(&values, "%s%s", i ? ", " : "", tensor_variable(arena, &pipeline->workload->tensors[i]));
-    }
+    Declarations all = {text_start(arena), text_start(arena), text_start(arena)};
+    for (int id = 0; id < pipeline->step_count; id++)
+        if (pipeline->steps[id]->live && pipeline->steps[id]->kind == STEP_REDUCE)
+            declare(&all, pipeline->steps[id]);
     Text functions = text_start(arena), early = text_start(arena), finish = text_start(arena),
-         sweeps = text_start(arena), code = text_start(arena);
+         sweeps = text_start(arena);
     for (int pass = 0; pass < pipeline->pass_count; pass++) {
         TEMPLATE_ADD(&functions, "rows_cpu.c", "pass", {"pass", spell_integer(arena, pass)},
                      {"body", pass_body(writer, pass)});
@@ -236,64 +189,50 @@ static const char *write_kernel(const Writer *writer) {
             text_format(&sweeps, "rows[%d] = rows[%d];\n", pass, pass - 1);
         text_format(&sweeps, "sweep(t, rows, %d, UNROLL, item %% PIECES);\n", 1 << pass);
     }
-    TEMPLATE_ADD(&code, "rows_cpu.c", "kernel", {"rows", spell_constant(arena, TYPE_I64, 0, pipeline->rows)},
+    TEMPLATE_ADD(code, "rows_cpu.c", "kernel", {"rows", spell_constant(arena, TYPE_I64, 0, pipeline->rows)},
                  {"columns", spell_constant(arena, TYPE_I64, 0, pipeline->columns)},
                  {"passes", spell_integer(arena, pipeline->pass_count)},
                  {"last", spell_integer(arena, pipeline->pass_count - 1)},
                  {"piece", pipeline->reduces ? "COLUMNS" : spell_integer(arena, PIECE)},
-                 {"kept_bytes", spell_integer(arena, writer->kept_bytes)}, {"tensor_fields", fields.data},
-                 {"tensor_values", values.data}, {"row_fields", all.row_fields.data},
-                 {"total_fields", all.total_fields.data}, {"no_totals", all.no_totals.data}, {"merge", all.merge.data},
-                 {"begin", row_code(writer, 0)}, {"pass_functions", functions.data}, {"early_passes", early.data},
-                 {"finish", finish.data}, {"sweeps", sweeps.data},
-                 {"parameters", pipeline_parameters(pipeline, LANGUAGE_C)});
-    return code.data;
-}
-
-// Rows that do not start on a vector's boundary are streamed with some elements written twice.
-static bool can_stream(const Pipeline *pipeline, int lanes) {
-    bool repeatable = !pipeline->in_place && pipeline->columns >= 4 * lanes;
-    for (int id = 0; id < pipeline->step_count; id++)
-        repeatable &= !is_reduction_in(pipeline->steps[id], pipeline->store_pass);
-    return pipeline->store_pass >= 0 && (pipeline->rows == 1 || pipeline->columns % lanes == 0 || repeatable);
+                 {"kept_bytes", spell_integer(arena, writer->kept_bytes)},
+                 {"types", vector_types(pipeline, "u8 *kept;\n")},
+                 {"line", spell_integer(arena, line_elements(pipeline))}, {"total_fields", all.total_fields.data},
+                 {"no_totals", all.no_totals.data}, {"merge", all.merge.data}, {"begin", row_code(writer, 0)},
+                 {"pass_functions", functions.data}, {"early_passes", early.data}, {"finish", finish.data},
+                 {"sweeps", sweeps.data}, {"parameters", pipeline_parameters(pipeline, LANGUAGE_C)});
 }
 
 static void write_header(const Writer *writer, const DeviceLimits *limits, Text *text) {
     const Pipeline *pipeline = writer->pipeline;
     Arena *arena = writer->arena;
-    bool wide = false;
-    for (int id = 0; id < pipeline->step_count; id++)
-        wide |= pipeline->steps[id]->live && pipeline->steps[id]->varies && pipeline->steps[id]->type == TYPE_F64;
-    const int lanes = limits->vector_bytes / (wide ? 8 : 4);
+    const int lanes = vector_lanes(pipeline, limits);
     const int64_t bytes = workload_bytes(pipeline->workload),
                   items = pipeline->rows * (pipeline->reduces ? 1 : ceil_div(pipeline->columns, PIECE));
-    const int threads = (int)MIN(limits->units, items);
+    int threads;
+    const char *thread_values = vector_threads(arena, limits, items, bytes, &threads);
     const bool narrower = lanes > 4 && (limits->vector_bytes > 32 || pipeline->columns < 4 * lanes);
-    const bool overlaps = pipeline->pass_count > 1 && pipeline->rows > threads, streams = can_stream(pipeline, lanes);
-    // The ordinary stores at the ends of unaligned rows share lines with streamed ones: at 4099 columns on Zen 3,
-    // streaming took 10.5 ms against 7.7 without.
+    const bool overlaps = pipeline->pass_count > 1 && pipeline->rows > MIN(limits->units, items);
     const bool aligned = pipeline->rows == 1 || pipeline->columns % lanes == 0;
-    const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->shared_bytes;
-    const char *guess =
-        arena_format(arena, "LANES: %d, THREADS: %d, UNROLL: 2, OVERLAP: %d, KEEP: %d, STREAM: %d, PREFETCH: 1024",
-                     lanes, bytes < LEAST_SHARED ? 1 : threads, overlaps && row_fits, writer->kept_bytes > 0,
-                     streams && aligned && !pipeline->in_place && bytes > limits->cache_bytes);
+    const bool streams = pipeline->store_pass >= 0 && (aligned || pipeline->columns >= 4 * line_elements(pipeline));
+    const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->cache_bytes / limits->units / 2;
+    const bool keeps = writer->kept_bytes && writer->kept_bytes * pipeline->pass_count < limits->shared_bytes;
+    const char *guess = arena_format(
+        arena, "LANES: %d, THREADS: %d, UNROLL: 2, OVERLAP: %d, KEEP: %d, STREAM: %d, PREFETCH: 1024", lanes, threads,
+        overlaps && row_fits, keeps, streams && !pipeline->in_place && bytes > limits->cache_bytes);
     TEMPLATE_ADD(
         text, "rows_cpu.c", "header", {"arguments", pipeline_arguments(pipeline)},
         {"passes", spell_integer(arena, pipeline->pass_count)},
         {"kept_bytes", spell_integer(arena, writer->kept_bytes)}, {"title", generator_title(arena, pipeline->workload)},
         {"lanes", narrower ? arena_format(arena, "%d, %d", lanes / 2, lanes) : spell_integer(arena, lanes)},
-        {"threads", bytes < 16 * LEAST_SHARED ? arena_format(arena, "1, %d", threads) : spell_integer(arena, threads)},
-        {"overlap", overlaps ? "0, 1" : "0"}, {"keep", writer->kept_bytes ? "0, 1" : "0"},
+        {"threads", thread_values}, {"overlap", overlaps ? "0, 1" : "0"}, {"keep", writer->kept_bytes ? "0, 1" : "0"},
         {"stream", streams ? "0, 1" : "0"}, {"prefetch", "0, 512, 1024, 4096"}, {"guess", guess});
 }
 
 const char *rows_for_cpu(const Pipeline *pipeline, const DeviceLimits *limits) {
     Writer writer = {pipeline, pipeline->arena, .kept_bytes = 0};
     choose_kept(&writer);
-    const char *code = write_kernel(&writer);
-    Text text = text_start(writer.arena);
-    write_header(&writer, limits, &text);
-    text_format(&text, "%s%s", template_library(writer.arena, LANGUAGE_C, code), code);
-    return text.data;
+    Text header = text_start(writer.arena), code = text_start(writer.arena);
+    write_header(&writer, limits, &header);
+    write_kernel(&writer, &code);
+    return vector_source(&header, &code);
 }

@@ -82,16 +82,24 @@ static void use_names(Section *sections, int count, const char *at, const char *
     }
 }
 
-const char *template_library(Arena *arena, Language language, const char *code) {
-    static const char *const libraries[LANGUAGE_COUNT][6] = {
+enum { COMMON_FILES = 2, ALL_FILES = 5 };
+
+static int read_libraries(Arena *arena, Language language, int files, Section **sections) {
+    static const char *const libraries[LANGUAGE_COUNT][ALL_FILES] = {
         [LANGUAGE_C] = {"dialect.c", "scalar.c", "vector_core.c", "vector_memory.c", "vector_math.c"},
         [LANGUAGE_CUDA] = {"dialect.cu", "scalar.c", "packs.c"},
         [LANGUAGE_OPENCL] = {"dialect.cl", "scalar.c", "packs.c"},
     };
-    Section *sections = NULL;
     int count = 0;
-    for (const char *const *file = libraries[language]; *file; file++)
-        split(arena, *file, &sections, &count);
+    *sections = NULL;
+    for (int i = 0; i < files && libraries[language][i]; i++)
+        split(arena, libraries[language][i], sections, &count);
+    return count;
+}
+
+static const char *used_sections(Arena *arena, Language language, int files, const char *code) {
+    Section *sections;
+    const int count = read_libraries(arena, language, files, &sections);
     use_names(sections, count, code, code + strlen(code));
     Text text = text_start(arena);
     for (int i = 0; i < count; i++)
@@ -100,6 +108,36 @@ const char *template_library(Arena *arena, Language language, const char *code) 
             text_add(&text, ends_with(text.data, "\n\n") ? "" : "\n");
         }
     return text.data;
+}
+
+const char *template_library(Arena *arena, Language language, const char *code) {
+    return used_sections(arena, language, ALL_FILES, code);
+}
+
+const char *template_common(Arena *arena, Language language, const char *code) {
+    return used_sections(arena, language, COMMON_FILES, code);
+}
+
+const char *template_without_common(Arena *arena, Language language, const char *code) {
+    Section *sections;
+    const int count = read_libraries(arena, language, COMMON_FILES, &sections);
+    char *rest = arena_copy(arena, code);
+    for (int i = 0; i < count; i++) {
+        const size_t length = (size_t)(sections[i].end - sections[i].start);
+        char *found = memmem(rest, strlen(rest), sections[i].start, length);
+        if (found)
+            memmove(found, found + length, strlen(found + length) + 1);
+    }
+    return rest;
+}
+
+bool template_is_common(Arena *arena, Language language, const char *name) {
+    Section *sections;
+    const int count = read_libraries(arena, language, COMMON_FILES, &sections);
+    for (int i = 0; i < count; i++)
+        if (is_one_of(name, sections[i].names))
+            return true;
+    return false;
 }
 
 const char *spell_integer(Arena *arena, int64_t value) {

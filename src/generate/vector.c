@@ -73,13 +73,18 @@ static const char *function_name(const Step *step) {
     return op == OP_ABS || op == OP_EXP || op == OP_SQRT || op >= OP_MAXIMUM ? names[op] : NULL;
 }
 
+const char *vector_address(const Pipeline *pipeline, const Step *load) {
+    Arena *arena = pipeline->arena;
+    return arena_format(arena, "t->%s + %s + column",
+                        tensor_variable(arena, &pipeline->workload->tensors[load->tensor]),
+                        vector_row_value(arena, load->from[0]));
+}
+
 static const char *spell_load_step(const Pipeline *pipeline, const Step *step) {
     Arena *arena = pipeline->arena;
     if (!step_is_contiguous(step))
         return by_lane(pipeline, step);
-    return arena_format(arena, "load_v%s(t->%s + %s + column, count)", type_name(step->declared),
-                        tensor_variable(arena, &pipeline->workload->tensors[step->tensor]),
-                        vector_row_value(arena, step->from[0]));
+    return arena_format(arena, "load_v%s(%s, count)", type_name(step->declared), vector_address(pipeline, step));
 }
 
 const char *vector_spell(const Pipeline *pipeline, const Step *step) {

@@ -33,9 +33,8 @@ static void add_named(Text *text, const Kernel *of_task, const char *key, const 
     }
 }
 
-static void add_header(Text *text, const Candidate *candidate) {
-    const Kernel *kernel = candidate->space->kernel, *of_task = candidate->space->workload->task->kernel;
-    Arena *arena = text->arena;
+// All but the space.
+static void open_header(Text *text, const Kernel *kernel, const Kernel *of_task) {
     const bool listed = kernel->launch_count > 1 || (of_task && kernel != of_task);
     text_add(text, listed ? "/* hone\nlaunches:\n" : "/* hone\n");
     for (int i = 0; i < kernel->launch_count; i++)
@@ -47,6 +46,23 @@ static void add_header(Text *text, const Candidate *candidate) {
     for (int i = 0; !kernel->flags_from_task && i < kernel->flags.count; i++)
         text_format(text, "  - %s\n", kernel->flags.items[i]);
     open_key(text, of_task, "params", kernel->parameter_count, " {}");
+}
+
+void kernel_write_header(const Kernel *kernel, Text *text) {
+    open_header(text, kernel, NULL);
+    for (int i = 0; i < kernel->parameter_count; i++)
+        add_key(text, "  ", kernel->parameters[i].name, kernel->parameters[i].values);
+    open_key(text, NULL, "constraints", kernel->constraint_count, "");
+    for (int i = 0; i < kernel->constraint_count; i++)
+        text_format(text, "  - %s\n", yaml_quote(text->arena, kernel->constraints[i]->source));
+    add_named(text, NULL, "baseline", &kernel->baseline);
+    text_add(text, "*/\n");
+}
+
+static void add_header(Text *text, const Candidate *candidate) {
+    const Kernel *kernel = candidate->space->kernel, *of_task = candidate->space->workload->task->kernel;
+    Arena *arena = text->arena;
+    open_header(text, kernel, of_task);
     for (int i = 0; i < kernel->parameter_count; i++) {
         const Parameter *parameter = &kernel->parameters[i];
         const Value value = candidate_value(candidate, i);

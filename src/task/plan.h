@@ -54,5 +54,7 @@ void plan_digest(const Plan *plan, Digester *digester);
 
 // The candidate as one file: a header that pins its parameters, defaults for their macros, and the source.
 const char *candidate_file(Arena *arena, const Candidate *candidate, Error *error);
+// The header of a whole kernel, with its space. Only the `source` of its expressions is read.
+void kernel_write_header(const Kernel *kernel, Text *text);
 
 #endif

@@ -38,16 +38,20 @@ static void add_lines(Text *text, const char *key, const char *items) {
         text_format(text, "  %s\n", lines.items[i] + strspn(lines.items[i], " "));
 }
 
-const char *recipe_text(Arena *arena, const Recipe *recipe, int64_t m, int64_t n) {
+const char *recipe_sized(Arena *arena, const Recipe *recipe, int64_t m, int64_t n, int64_t k) {
     Text text = text_start(arena);
-    text_format(&text, "sizes: {m: %" PRId64 ", n: %" PRId64 "}\n", m, n);
+    text_format(&text, "sizes:\n  m: %" PRId64 "\n  n: %" PRId64 "\n", m, n);
+    if (k)
+        text_format(&text, "  k: %" PRId64 "\n", k);
     add_lines(&text, "inputs:", recipe->inputs);
     add_lines(&text, "outputs:", recipe->outputs);
     add_lines(&text, "compute: |", recipe->compute);
     return text.data;
 }
 
-#define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
+const char *recipe_text(Arena *arena, const Recipe *recipe, int64_t m, int64_t n) {
+    return recipe_sized(arena, recipe, m, n, 0);
+}
 
 Recipe recipe_random(Arena *arena, Random *random) {
     // `a` is the chain so far, and `b` an earlier value of it or an input. None makes a NaN from finite values.
@@ -124,4 +128,41 @@ void require_correct(Judge *judge, const Candidate *candidate, bool thorough, co
             candidate_spell(entrant->arena, candidate), outcome_name(verdict.outcome), pattern_name(verdict.pattern),
             verdict.detail);
     entrant_free(entrant);
+}
+
+Sweep sweep_start(const Generator *generator, uint64_t seed) {
+    Toolkit *toolkit = test_toolkit_create(NULL);
+    // Each kind of device draws other cases, so that together they cover more.
+    return (Sweep){toolkit, generator, {random_derive(seed, toolkit->device.limits.language)}, 0};
+}
+
+void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64_t k) {
+    Toolkit *toolkit = sweep->toolkit;
+    const bool is_slow = sweep_is_slow(sweep);
+    if (sweep->cases++ && is_slow)
+        return;
+    Arena *arena = arena_create();
+    Error error;
+    const char *text = recipe_sized(arena, recipe, m, n, k);
+    Task *task = test_task(text);
+    Space *space = generated_space(arena, sweep->generator, task->workloads, &toolkit->device.limits);
+    Judge *judge = judge_create(toolkit, task->workloads, &(JudgeOptions){.timeout_seconds = 120}, &error);
+    REQUIRE(judge, "%s%s", text, error.message);
+    // The stand-in for a GPU takes too long over many calls on large tensors.
+    const bool thorough = m * n * MAX(k, 1) < 10000 || (toolkit->device.limits.is_host && seed_count() > 1);
+    require_correct(judge, &(Candidate){space, space->start}, thorough, text);
+    for (int i = is_slow; i < MIN(seed_count(), 2); i++)
+        require_correct(judge, &(Candidate){space, random_point(space, &sweep->random)}, false, text);
+    judge_free(judge);
+    space_free(space);
+    task_free(task);
+    arena_free(arena);
+}
+
+bool sweep_is_slow(const Sweep *sweep) {
+    return sweep->toolkit->device.limits.language == LANGUAGE_OPENCL && seed_count() == 1;
+}
+
+void sweep_end(Sweep *sweep) {
+    test_toolkit_free(sweep->toolkit);
 }

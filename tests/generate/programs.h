@@ -5,7 +5,7 @@
 #include "generate/generator.h"
 #include "support/support.h"
 
-// Declarations are separated by semicolons, and know the sizes `m` and `n`.
+// Declarations are separated by semicolons, and know the sizes `m`, `n` and `k`.
 typedef struct {
     const char *inputs, *outputs, *compute;
 } Recipe;
@@ -13,6 +13,10 @@ typedef struct {
 // Row pipelines, which between them use every kind of step and every type. It ends with an entry of zeros.
 extern const Recipe row_recipes[];
 
+#define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
+
+const char *recipe_sized(Arena *arena, const Recipe *recipe, int64_t m, int64_t n, int64_t k);
+// Without `k`.
 const char *recipe_text(Arena *arena, const Recipe *recipe, int64_t m, int64_t n);
 // A chain of elementwise work and reductions along rows.
 Recipe recipe_random(Arena *arena, Random *random);
@@ -24,5 +28,22 @@ Point random_point(const Space *space, Random *random);
 int seed_count(void);
 // Judges one point, on every pattern of input if `thorough`, and ends the test unless it is correct.
 void require_correct(Judge *judge, const Candidate *candidate, bool thorough, const char *task_text);
+
+// Cases of one generator on the device under test.
+typedef struct {
+    Toolkit *toolkit;
+    const Generator *generator;
+    Random random;
+    int cases;
+} Sweep;
+
+Sweep sweep_start(const Generator *generator, uint64_t seed);
+// Judges the guessed schedule, on every pattern where the task is small, and a random one. `k` is 0 where there is
+// none.
+void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64_t k);
+// PoCL takes seconds for each kernel, and CUDA tests the same templates. So it gets only a sweep's first case, unless
+// HONE_TEST_SEEDS asks for more.
+bool sweep_is_slow(const Sweep *sweep);
+void sweep_end(Sweep *sweep);
 
 #endif

@@ -5,63 +5,36 @@
 static const int64_t lengths[] = {97, 1, 33, 256, 3, 1031, 15, 2, 129, 64, 7, 4100, 16, 127, 520, 31, 17, 8, 1024};
 static const int64_t heights[] = {5, 9, 1, 37, 2, 16, 3};
 
-static void check(Toolkit *toolkit, const Recipe *recipe, int64_t m, int64_t n, Random *random) {
-    Arena *arena = arena_create();
-    Error error;
-    const char *text = recipe_text(arena, recipe, m, n);
-    Task *task = test_task(text);
-    Space *space = generated_space(arena, &rows_generator, task->workloads, &toolkit->device.limits);
-    Judge *judge = judge_create(toolkit, task->workloads, &(JudgeOptions){.timeout_seconds = 120}, &error);
-    REQUIRE(judge, "%s%s", text, error.message);
-    // The stand-in for a GPU takes too long over many calls on long rows.
-    require_correct(judge, &(Candidate){space, space->start}, m * n < 10000, text);
-    for (int i = 0; i < MIN(seed_count(), 2); i++)
-        require_correct(judge, &(Candidate){space, random_point(space, random)}, false, text);
-    judge_free(judge);
-    space_free(space);
-    task_free(task);
-    arena_free(arena);
-}
-
-// PoCL takes seconds for each kernel, and the template is the one that CUDA tests.
-static bool is_slow(const Toolkit *toolkit) {
-    return toolkit->device.limits.language == LANGUAGE_OPENCL;
-}
-
 static void known_pipelines_are_correct(void **state) {
     (void)state;
-    Toolkit *toolkit = test_toolkit_create(NULL);
-    Random random = {1};
+    Sweep sweep = sweep_start(&rows_generator, 1);
     // Each kind of device starts elsewhere in the lists, so that together they cover more.
-    int turn = 9 * (int)toolkit->device.limits.language;
+    int turn = 9 * (int)sweep.toolkit->device.limits.language;
     for (int seed = 0; seed < seed_count(); seed++)
         for (int i = 0; row_recipes[i].compute; i++, turn++)
-            if (!is_slow(toolkit) || i == (2 + seed) % 9)
-                check(toolkit, &row_recipes[i], heights[turn % COUNT_OF(heights)], lengths[turn % COUNT_OF(lengths)],
-                      &random);
-    test_toolkit_free(toolkit);
+            sweep_check(&sweep, &row_recipes[i], heights[turn % COUNT_OF(heights)], lengths[turn % COUNT_OF(lengths)],
+                        0);
+    sweep_end(&sweep);
 }
 
 static void random_chains_are_correct(void **state) {
     (void)state;
-    Toolkit *toolkit = test_toolkit_create(NULL);
-    Random random = {2 + (uint64_t)toolkit->device.limits.language};
-    for (int i = is_slow(toolkit); i < seed_count(); i++) {
-        const Recipe recipe = recipe_random(toolkit->arena, &random);
-        const int64_t m = heights[random_below(&random, COUNT_OF(heights))];
-        check(toolkit, &recipe, m, lengths[random_below(&random, COUNT_OF(lengths))], &random);
+    Sweep sweep = sweep_start(&rows_generator, 2);
+    for (int i = sweep_is_slow(&sweep); i < seed_count(); i++) {
+        const Recipe recipe = recipe_random(sweep.toolkit->arena, &sweep.random);
+        const int64_t m = PICK(&sweep.random, heights);
+        sweep_check(&sweep, &recipe, m, PICK(&sweep.random, lengths), 0);
     }
-    test_toolkit_free(toolkit);
+    sweep_end(&sweep);
 }
 
 static void long_rows_are_correct(void **state) {
     (void)state;
     const Recipe recipe = {"x: f32[m, n]", "y: f32[m, n]; at: i64[m]", "y = softmax(x, -1); at = argmax(x, -1)"};
-    Toolkit *toolkit = test_toolkit_create(NULL);
-    Random random = {3};
-    for (int i = is_slow(toolkit); i < MIN(seed_count(), 3); i++)
-        check(toolkit, &recipe, 3, 20011 + 12757 * i, &random);
-    test_toolkit_free(toolkit);
+    Sweep sweep = sweep_start(&rows_generator, 3);
+    for (int i = sweep_is_slow(&sweep); i < MIN(seed_count(), 3); i++)
+        sweep_check(&sweep, &recipe, 3, 20011 + 12757 * i, 0);
+    sweep_end(&sweep);
 }
 
 static void odd_pipelines_are_correct(void **state) {
@@ -83,14 +56,16 @@ static void odd_pipelines_are_correct(void **state) {
           "column = where(kept, t, row[:, 1:-2])"},
          6,
          24},
+        // Halves that change places, and a concatenation within a row.
+        {{"x: f32[m, 2 * n]; c: f32[2 * n]", "y: f32[m, 2 * n]", "y = x * c + cat([-x[:, n:], x[:, :n]], -1)"}, 5, 24},
+        {{"x: f32[m, n]; h: f16[m, 3]", "y: f32[m, n + 3]", "y = softmax(cat([h, x], -1), -1)"}, 4, 18},
         // No axes at all, and wrapping in the middle of a chain.
         {{"v: u32[]; s: f64", "y: u32[]; z: f64[]", "y = (v * 2654435761).to(u32) >> 7; z = exp(s)"}, 1, 1},
     };
-    Toolkit *toolkit = test_toolkit_create(NULL);
-    Random random = {4};
-    for (int i = 0; i < COUNT_OF(cases) && (!is_slow(toolkit) || seed_count() > 1); i++)
-        check(toolkit, &cases[i].recipe, cases[i].m, cases[i].n, &random);
-    test_toolkit_free(toolkit);
+    Sweep sweep = sweep_start(&rows_generator, 4);
+    for (int i = 0; i < COUNT_OF(cases) && !sweep_is_slow(&sweep); i++)
+        sweep_check(&sweep, &cases[i].recipe, cases[i].m, cases[i].n, 0);
+    sweep_end(&sweep);
 }
 
 // It compiles nothing, so it can try every size.

@@ -27,6 +27,17 @@ baseline: {$guess}
 // STREAM: outputs bypass the cache; they must then be aligned to 64 bytes.
 // PREFETCH: how many bytes ahead the inputs are requested.
 
+//@ types
+typedef struct {
+    $tensor_fields;
+} Tensors;
+#define TENSORS ((Tensors){$tensor_values})
+
+// What is known of one row.
+typedef struct {
+    $row_fields;
+} Row;
+
 //@ pass
 INLINE void pass_$pass(const Tensors *t, const Row *row, Totals *totals, i64 column, int count, int stream) {
     $body;
@@ -40,27 +51,9 @@ INLINE void pass_$pass(const Tensors *t, const Row *row, Totals *totals, i64 col
 #define PIECE $piece
 #define PIECES ((COLUMNS + PIECE - 1) / PIECE)
 #define KEPT_BYTES $kept_bytes
+#define LINE $line
 
-#define BY_LANE(type, value)                     \
-    ({                                           \
-        type lanes = {0};                        \
-        for (int lane = 0; lane < count; lane++) \
-            lanes[lane] = value;                 \
-        lanes;                                   \
-    })
-// The lanes past the end of the row get a value that changes no total.
-#define INSIDE(select, value, neutral) (count == LANES ? value : select(iota_vi32() < count, value, neutral))
-
-typedef struct {
-    $tensor_fields;
-} Tensors;
-
-// What is known of one row.
-typedef struct {
-    u8 *kept;
-    $row_fields;
-} Row;
-
+$types;
 typedef struct {
     $total_fields;
 } Totals;
@@ -89,13 +82,18 @@ INLINE void advance(const Tensors *t, const Row *rows, unsigned active, Totals *
     const Row *last = &rows[PASSES - 1];
     if (!STREAM || COLUMNS % LANES == 0 || ROWS == 1) {
         pass_$last(t, last, totals, column, count, STREAM);
-    } else if (count == LANES) {
-        // Streaming needs aligned vectors. They are shifted to be so, and two ordinary ones cover the row's ends.
-        const i64 shifted = column + (-last->row_0 * COLUMNS & (LANES - 1));
-        pass_$last(t, last, totals, shifted + LANES > COLUMNS ? shifted - LANES : shifted, LANES, 1);
-    } else {
-        pass_$last(t, last, totals, 0, LANES, 0);
-        pass_$last(t, last, totals, COLUMNS - LANES, LANES, 0);
+        return;
+    }
+    // Only whole cache lines are streamed: an ordinary store into one would flush it half written.
+    const i64 head = -last->row_0 * COLUMNS & (LINE - 1), tail = head + ((COLUMNS - head) & -LINE);
+    if (count == LANES) {
+        if (head + column < tail)
+            pass_$last(t, last, totals, head + column, LANES, 1);
+        return;
+    }
+    for (i64 at = head ? 0 : tail; at < COLUMNS; at = at < head && at + LANES >= head ? tail : at + LANES) {
+        const i64 left = (at < head ? head : COLUMNS) - at;
+        pass_$last(t, last, totals, at, left < LANES ? left : LANES, 0);
     }
 }
 
@@ -160,7 +158,7 @@ static void run_part(const Tensors *t, i64 first, i64 end, u8 *kept) {
 }
 
 void pipeline($parameters, u8 *restrict kept) {
-    const Tensors tensors = {$tensor_values};
+    const Tensors tensors = TENSORS;
     const i64 items = (i64)ROWS * PIECES;
 #pragma omp parallel for num_threads(THREADS) if (THREADS > 1)
     for (i64 part = 0; part < THREADS; part++)

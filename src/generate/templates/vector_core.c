@@ -276,20 +276,37 @@ INLINE vi64 abs_vi64(vi64 v) {
     return (vi64)(((vu64)v ^ sign) - sign);
 }
 
+//@ SHUFFLE
+// The vector whose lane i is lane PICK(i, d) of a and b joined.
+#if LANES == 2
+#define SHUFFLE(a, b, PICK, d) __builtin_shufflevector(a, b, PICK(0, d), PICK(1, d))
+#elif LANES == 4
+#define SHUFFLE(a, b, PICK, d) __builtin_shufflevector(a, b, PICK(0, d), PICK(1, d), PICK(2, d), PICK(3, d))
+#elif LANES == 8
+#define SHUFFLE(a, b, PICK, d)                                                                                        \
+    __builtin_shufflevector(a, b, PICK(0, d), PICK(1, d), PICK(2, d), PICK(3, d), PICK(4, d), PICK(5, d), PICK(6, d), \
+                            PICK(7, d))
+#else
+#define SHUFFLE(a, b, PICK, d)                                                                                        \
+    __builtin_shufflevector(a, b, PICK(0, d), PICK(1, d), PICK(2, d), PICK(3, d), PICK(4, d), PICK(5, d), PICK(6, d), \
+                            PICK(7, d), PICK(8, d), PICK(9, d), PICK(10, d), PICK(11, d), PICK(12, d), PICK(13, d),   \
+                            PICK(14, d), PICK(15, d))
+#endif
+
 //@ SWAP_LANES
 // Exchanges the lanes that are d apart, a power of two.
-#if LANES == 2
-#define SWAP_LANES(v, d) __builtin_shufflevector(v, v, (d) ^ 0, (d) ^ 1)
-#elif LANES == 4
-#define SWAP_LANES(v, d) __builtin_shufflevector(v, v, (d) ^ 0, (d) ^ 1, (d) ^ 2, (d) ^ 3)
-#elif LANES == 8
-#define SWAP_LANES(v, d) \
-    __builtin_shufflevector(v, v, (d) ^ 0, (d) ^ 1, (d) ^ 2, (d) ^ 3, (d) ^ 4, (d) ^ 5, (d) ^ 6, (d) ^ 7)
-#else
-#define SWAP_LANES(v, d)                                                                                           \
-    __builtin_shufflevector(v, v, (d) ^ 0, (d) ^ 1, (d) ^ 2, (d) ^ 3, (d) ^ 4, (d) ^ 5, (d) ^ 6, (d) ^ 7, (d) ^ 8, \
-                            (d) ^ 9, (d) ^ 10, (d) ^ 11, (d) ^ 12, (d) ^ 13, (d) ^ 14, (d) ^ 15)
-#endif
+#define PICK_OPPOSITE(i, d) ((i) ^ (d))
+#define SWAP_LANES(v, d) SHUFFLE(v, v, PICK_OPPOSITE, d)
+
+//@ UNROLLED
+#define UNROLLED _Pragma("GCC unroll 32")
+
+//@ LESSER
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+
+//@ PARTS_OF
+// How many parts of `size` cover `count`.
+#define PARTS_OF(count, size) (((count) + (size)-1) / (size))
 
 //@ FOLD_LANES
 // Combines the lanes of the variable v as a tree, into each of them. Not a loop, which Clang 14 would not unroll.
@@ -433,3 +450,17 @@ INLINE int any_vi32(vi32 mask) {
     return fold_sum_vi32(mask) != 0;
 #endif
 }
+
+//@ BY_LANE
+// A vector of `value` at each `lane` below `count`.
+#define BY_LANE(type, value)                     \
+    ({                                           \
+        type lanes = {0};                        \
+        for (int lane = 0; lane < count; lane++) \
+            lanes[lane] = value;                 \
+        lanes;                                   \
+    })
+
+//@ INSIDE
+// The lanes past the end of the row get a value that changes no total.
+#define INSIDE(select, value, neutral) (count == LANES ? value : select(iota_vi32() < count, value, neutral))

@@ -1,0 +1,140 @@
+// A product with very few rows or columns, on the CPU. The thin factor is the left one.
+
+//@ header
+// clang-format off
+/* hone
+entry: matvec
+args: $arguments, _partials, _copies
+scratch:
+  _partials: $real[SPLIT * $outputs]
+  _copies: $real[$copy_elements]
+flags: [-fwrapv, -fno-math-errno, -ffp-contract=fast]
+params:
+  THREADS: [$threads]
+  LINES: [$lines]
+  SPLIT: [$split]
+  PREFETCH: [0, 256, 512, 2048]
+baseline: {$guess}
+*/
+// clang-format on
+// $title: a product that reads its large factor once, in the order of memory.
+//
+// THREADS threads each read LINES lines of it side by side, and request what lies PREFETCH bytes ahead.
+// SPLIT: the inner axis is shared out too.
+
+#define LANES $lanes
+#define SWAP $swap
+
+//@ along_depth
+// The large factor's lines run along the inner axis, so each gives one sum for each line of the thin one.
+#define STRIP 64
+#define RUN 4096 // terms that are summed apart, which keeps each chain of roundings short
+#define COPIED (LEFT_STEP != 1)
+#define COPY_STRIDE (SPLIT_DEPTH + 16)
+
+INLINE void add_terms(Vector sum[LINES][LEFT_COUNT], const Element *left, const Real *copy, const Element *const *lines,
+                      i64 k, int count) {
+    UNROLLED
+    for (int r = 0; r < LEFT_COUNT; r++) {
+        const Vector thin =
+            COPIED ? LOAD_REALS(copy + r * COPY_STRIDE + k, count) : LOAD(left + r * LEFT_STRIDE + k, count);
+        UNROLLED
+        for (int i = 0; i < LINES; i++) {
+            if (PREFETCH && r == 0)
+                __builtin_prefetch((const char *)(lines[i] + k) + PREFETCH);
+            sum[i][r] += thin * LOAD(lines[i] + k, count);
+        }
+    }
+}
+
+static void run_strip(const Tensors *t, Real *partials, Real *copy, int is_new, i64 batch, i64 split, i64 first) {
+    const i64 start = split * SPLIT_DEPTH, depth = LESSER(SPLIT_DEPTH, K - start),
+              end = LESSER(first + STRIP, RIGHT_COUNT);
+    const Element *left = LEFT(t, batch) + start * LEFT_STEP;
+    for (i64 k = 0; COPIED && is_new && k < depth; k++)
+        for (int r = 0; r < LEFT_COUNT; r++)
+            copy[r * COPY_STRIDE + k] = WIDEN(left[r * LEFT_STRIDE + k * LEFT_STEP]);
+    for (i64 column = first; column < end; column += LINES) {
+        const Element *lines[LINES];
+        Real total[LINES][LEFT_COUNT] = {0};
+        for (int i = 0; i < LINES; i++)
+            lines[i] = RIGHT(t, batch) +
+                       (RIGHT_COUNT % LINES ? LESSER(column + i, end - 1) : column + i) * RIGHT_STRIDE + start;
+        for (i64 k = 0; k < depth;) {
+            Vector sum[LINES][LEFT_COUNT] = {0};
+            for (const i64 stop = LESSER(k + RUN, depth); k + LANES <= stop; k += LANES)
+                add_terms(sum, left, copy, lines, k, LANES);
+            if (K % LANES && depth - k == K % LANES) {
+                add_terms(sum, left, copy, lines, k, K % LANES);
+                k = depth;
+            }
+            UNROLLED
+            for (int i = 0; i < LINES * LEFT_COUNT; i++)
+                total[i % LINES][i / LINES] += fold_sum_$vector(sum[i % LINES][i / LINES]);
+        }
+        for (int i = 0; i < LINES && column + i < end; i++)
+            for (int r = 0; r < LEFT_COUNT; r++)
+                *PARTIAL(partials, split, batch, SWAP ? column + i : r, SWAP ? r : column + i) = total[i][r];
+    }
+}
+
+//@ across_depth
+// The large factor's lines cross the inner axis, so each is scaled and added to a strip of sums in the cache.
+#define SHARERS PARTS_OF(THREADS, BATCHES *SPLIT)
+#define EVEN_STRIPS (PARTS_OF(RIGHT_COUNT * LEFT_COUNT, 4096 * SHARERS) * SHARERS)
+#define STRIP (PARTS_OF(RIGHT_COUNT, EVEN_STRIPS * 16) * 16)
+#define COPY_STRIDE 0
+
+INLINE void add_terms(Vector sum[][LEFT_COUNT], const Real thin[][LEFT_COUNT], const Element *right, int lines, i64 at,
+                      int count) {
+    UNROLLED
+    for (int r = 0; r < LEFT_COUNT; r++) {
+        Vector terms = {0};
+        UNROLLED
+        for (int i = 0; i < lines; i++) {
+            if (PREFETCH && r == 0)
+                __builtin_prefetch((const char *)(right + i * RIGHT_STEP + at) + PREFETCH);
+            terms += thin[i][r] * LOAD(right + i * RIGHT_STEP + at, count);
+        }
+        sum[at / LANES][r] += terms;
+    }
+}
+
+INLINE void add_lines(Vector sum[][LEFT_COUNT], const Element *left, const Element *right, int lines, i64 width) {
+    Real thin[LINES][LEFT_COUNT];
+    for (int i = 0; i < lines; i++)
+        for (int r = 0; r < LEFT_COUNT; r++)
+            thin[i][r] = WIDEN(left[r * LEFT_STRIDE + i * LEFT_STEP]);
+    i64 at = 0;
+    for (; at + LANES <= width; at += LANES)
+        add_terms(sum, thin, right, lines, at, LANES);
+    if (RIGHT_COUNT % LANES && at < width)
+        add_terms(sum, thin, right, lines, at, RIGHT_COUNT % LANES);
+}
+
+static void run_strip(const Tensors *t, Real *partials, Real *copy, int is_new, i64 batch, i64 split, i64 first) {
+    const i64 end = LESSER((split + 1) * SPLIT_DEPTH, K), width = LESSER(STRIP, RIGHT_COUNT - first);
+    const Element *left = LEFT(t, batch), *right = RIGHT(t, batch) + first;
+    Vector sum[STRIP / LANES][LEFT_COUNT] = {0};
+    i64 k = split * SPLIT_DEPTH;
+    for (; k + LINES <= end; k += LINES)
+        add_lines(sum, left + k * LEFT_STEP, right + k * RIGHT_STEP, LINES, width);
+    for (; k < end; k++)
+        add_lines(sum, left + k * LEFT_STEP, right + k * RIGHT_STEP, 1, width);
+    for (int r = 0; r < LEFT_COUNT; r++)
+        for (i64 at = 0; at < width; at++)
+            *PARTIAL(partials, split, batch, SWAP ? first + at : r, SWAP ? r : first + at) =
+                sum[at / LANES][r][at % LANES];
+}
+
+//@ kernel
+void matvec($parameters, Real *restrict partials, Real *restrict copies) {
+    const Tensors tensors = TENSORS;
+    const i64 strips = PARTS_OF(RIGHT_COUNT, STRIP), items = BATCHES * SPLIT * strips;
+#pragma omp parallel for num_threads(THREADS) if (THREADS > 1)
+    for (i64 part = 0; part < THREADS; part++)
+        for (i64 first = items * part / THREADS, item = first; item < items * (part + 1) / THREADS; item++)
+            run_strip(&tensors, partials, copies + part * LEFT_COUNT * COPY_STRIDE, item == first || item % strips == 0,
+                      item / strips / SPLIT, item / strips % SPLIT, item % strips * STRIP);
+    finish_all(&tensors, partials);
+}

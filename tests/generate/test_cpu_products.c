@@ -1,0 +1,57 @@
+// The CPU's matrix products before the real judge, at random sizes, layouts, types and epilogues.
+#include "programs.h"
+
+static Recipe random_product(Arena *arena, Random *random) {
+    static const char *const types[] = {"f32", "f32", "f32", "bf16", "f16", "f64"};
+    static const struct {
+        const char *declared, *used;
+    } lefts[] = {{"m, k", "a"},
+                 {"m, k", "a"},
+                 {"k, m", "a.T"},
+                 {"3, m, k + 3", "a[:, :, 1:-2]"},
+                 {"m, 2 * k", "flip(a, 0)[:, ::2]"}},
+      rights[] = {{"n, k", "b.T"}, {"k, n", "b"}, {"3, n, k", "b.transpose(1, 2)"}, {"3, k, n + 1", "b[:, :, 1:]"}};
+    static const char *const epilogues[] = {"c = p", "c = gelu(p + bias, approximate='tanh')",
+                                            "c = where(arange(m)[:, None] < arange(n), p * 0.5, c - bias)"};
+    const int left = (int)random_below(random, COUNT_OF(lefts)), right = (int)random_below(random, COUNT_OF(rights));
+    const int epilogue = (int)random_below(random, COUNT_OF(epilogues));
+    const char *type = PICK(random, types);
+    const char *output = arena_format(arena, "c: %s[%sm, n]", type, left == 3 || right >= 2 ? "3, " : "");
+    return (Recipe){arena_format(arena, "a: %s[%s]; b: %s[%s]; bias: f32[n]; %s", type, lefts[left].declared, type,
+                                 rights[right].declared, epilogue == 2 ? output : ""),
+                    output,
+                    arena_format(arena, "p = %s @ %s; %s", lefts[left].used, rights[right].used, epilogues[epilogue])};
+}
+
+static void tiled_products_are_correct(void **state) {
+    (void)state;
+    static const int64_t sides[] = {1, 5, 16, 24, 47, 64, 131, 200}, depths[] = {1, 9, 64, 100, 259, 1100};
+    Sweep sweep = sweep_start(&matmul_generator, 14);
+    for (int i = 0; i < 6 * seed_count(); i++) {
+        const Recipe recipe = random_product(sweep.toolkit->arena, &sweep.random);
+        sweep_check(&sweep, &recipe, PICK(&sweep.random, sides), PICK(&sweep.random, sides),
+                    PICK(&sweep.random, depths));
+    }
+    sweep_end(&sweep);
+}
+
+static void thin_products_are_correct(void **state) {
+    (void)state;
+    static const int64_t thin[] = {1, 1, 2, 3, 6}, thick[] = {7, 64, 131, 1500}, depths[] = {32, 100, 1027, 4200};
+    static const Recipe recipes[] = {
+        {"a: f32[m, k]; b: f32[n, k]; bias: f32[n]", "c: f32[m, n]", "c = relu(linear(a, b, bias))"},
+        {"a: bf16[2, m, k]; b: bf16[2, k, n]", "c: bf16[2, m, n]", "c = a @ b"},
+        {"a: f32[k, m]; b: f32[k, n]", "c: f32[m, n]", "c = a.T @ b"},
+        {"a: f64[m, k]; b: f64[k, n]", "c: f64[m, n]", "c = a @ b"},
+    };
+    Sweep sweep = sweep_start(&matvec_generator, 15);
+    for (int i = 0; i < COUNT_OF(recipes) * seed_count(); i++) {
+        const int64_t few = PICK(&sweep.random, thin), many = PICK(&sweep.random, thick);
+        const bool wide = (i + i / COUNT_OF(recipes) / 2) % 4 < 2;
+        sweep_check(&sweep, &recipes[i % COUNT_OF(recipes)], wide ? few : many, wide ? many : few,
+                    PICK(&sweep.random, depths));
+    }
+    sweep_end(&sweep);
+}
+
+TEST_MAIN(TEST(tiled_products_are_correct), TEST(thin_products_are_correct))
