@@ -36,13 +36,16 @@ static int register_count(const DeviceLimits *limits) {
 #endif
 }
 
-// The share of a tile's lanes that do useful work, less a little for each load that it makes.
-static double tile_merit(int64_t rows, int64_t columns, int lanes, int registers, int vectors) {
-    const int64_t tall = MIN(MIN((registers - 1) / vectors - 1, 12), rows),
-                  wide = MIN(vectors, ceil_div(columns, lanes));
-    // Two multipliers with a latency of four need eight sums.
-    const double busy = MIN((double)(tall * wide) / 9, 1);
-    return busy * (1 - 0.2 * (double)(tall + wide) / (double)(tall * wide)) * (wide < vectors ? 0.9 : 1);
+// Cycles for each step along the inner axis, with two multipliers of latency four, and a little for each load.
+static double tile_cycles(int64_t rows, int64_t vectors) {
+    return rows && vectors ? MAX((double)(rows * vectors) / 2, 4.5) + 0.02 * (double)(rows + 4 * vectors) : 0;
+}
+
+// The same for all tiles, those at the edges too.
+static double tiling_cycles(int64_t rows, int64_t vectors, int registers, int wide) {
+    const int64_t tall = MIN((registers - 1) / wide - 1, 12), down = rows / tall, across = vectors / wide;
+    return (double)down * ((double)across * tile_cycles(tall, wide) + tile_cycles(tall, vectors % wide)) +
+           (double)across * tile_cycles(rows % tall, wide) + tile_cycles(rows % tall, vectors % wide);
 }
 
 static Guess guess_schedule(const Product *product, const DeviceLimits *limits, int threads, int most_split) {
@@ -54,12 +57,14 @@ static Guess guess_schedule(const Product *product, const DeviceLimits *limits, 
     const int64_t rows = guess.swap ? product->n : product->m, columns = guess.swap ? product->m : product->n;
     const Factor *left = guess.swap ? &product->b : &product->a;
     for (int vectors = 2; vectors <= 4; vectors++)
-        if (tile_merit(rows, columns, lanes, register_count(limits), vectors) >
-            tile_merit(rows, columns, lanes, register_count(limits), guess.tile_vectors))
+        if (tiling_cycles(rows, ceil_div(columns, lanes), register_count(limits), vectors) <
+            tiling_cycles(rows, ceil_div(columns, lanes), register_count(limits), guess.tile_vectors))
             guess.tile_vectors = vectors;
     // The packed block fills half of the second-level cache.
     const int64_t block = limits->shared_bytes / 2 / bytes;
-    guess.depth = depths[needed(depths, COUNT_OF(depths), MIN(product->k, MAX(block / columns, 256))) - 1];
+    // With few rows, packing is much of the work, and wants long runs of memory.
+    const int least_depth = rows <= THIN && (guess.swap ? &product->a : &product->b)->outer_stride == 1 ? 64 : 256;
+    guess.depth = depths[needed(depths, COUNT_OF(depths), MIN(product->k, MAX(block / columns, least_depth))) - 1];
     int width = needed(widths, COUNT_OF(widths), columns) - 1;
     while (width > 0 && (int64_t)widths[width] * guess.depth > block)
         width--;

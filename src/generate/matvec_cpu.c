@@ -33,7 +33,7 @@ const char *matvec_for_cpu(const Product *product, const DeviceLimits *limits) {
                  {"copy_elements", copies}, {"threads", thread_values},
                  {"lines", along && thin > 3 ? "1, 2, 4" : "1, 2, 4, 8"}, {"split", splits},
                  {"lanes", spell_integer(arena, product_lanes(product, limits))}, {"swap", swap ? "1" : "0"},
-                 {"guess", arena_format(arena, "THREADS: %d, LINES: %d, SPLIT: %d, PREFETCH: 512", threads, lines,
+                 {"guess", arena_format(arena, "THREADS: %d, LINES: %d, SPLIT: %d, PREFETCH: 0", threads, lines,
                                         along && others % threads == 0 ? 1 : split)});
     product_add_factors(product, &code);
     TEMPLATE_ADD(&code, "matvec_cpu.c", along ? "along_depth" : "across_depth", {"vector", vector_type(real)});

@@ -21,7 +21,7 @@ params:
 constraints:
   - DEPTH * WIDTH <= $most_block
   - ROW_PARTS * 4096 >= ($n if SWAP else $m) and (ROW_PARTS == 1 or ROW_PARTS * 4 <= ($n if SWAP else $m))
-  - ROW_PARTS <= THREADS or ROW_PARTS * 128 <= ($n if SWAP else $m)
+  - ROW_PARTS <= device.units or ROW_PARTS * 128 <= ($n if SWAP else $m)
   - WIDTH < 2 * ($m if SWAP else $n) or WIDTH == $least_width
 baseline: {$guess}
 */
@@ -164,9 +164,12 @@ INLINE const Real *pack_left(Real *restrict to, const Element *restrict from, i6
 // `to` becomes the tile's sums, plus `earlier` unless that is null.
 INLINE void multiply(int rows, int vectors, const Real *left, const Vector *right, i64 depth, const Vector *earlier,
                      Vector *to) {
-    Vector sum[TILE_ROWS][TILE_VECTORS] = {0};
+    Vector sum[TILE_ROWS][TILE_VECTORS];
+    UNROLLED
+    for (int i = 0; i < TILE_ROWS * TILE_VECTORS; i++)
+        sum[i / TILE_VECTORS][i % TILE_VECTORS] = (Vector){0};
 #pragma GCC unroll 4
-    for (const Vector *end = right + depth * TILE_VECTORS; right < end; right += TILE_VECTORS, left += TILE_STEP) {
+    for (i64 k = 0; k < depth; k++, right += TILE_VECTORS, left += TILE_STEP) {
         UNROLLED
         for (int r = 0; r < rows; r++) {
             const Vector factor = SPLAT(left[r * TILE_STRIDE]);

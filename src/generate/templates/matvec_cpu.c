@@ -116,10 +116,10 @@ static void run_strip(const Tensors *t, Real *partials, Real *copy, int is_new, 
     const i64 end = LESSER((split + 1) * SPLIT_DEPTH, K), width = LESSER(STRIP, RIGHT_COUNT - first);
     const Element *left = LEFT(t, batch), *right = RIGHT(t, batch) + first;
     Vector sum[STRIP / LANES][LEFT_COUNT] = {0};
-    i64 k = split * SPLIT_DEPTH;
-    for (; k + LINES <= end; k += LINES)
+    const i64 start = split * SPLIT_DEPTH, rest = end - (end - start) % LINES;
+    for (i64 k = start; k < rest; k += LINES)
         add_lines(sum, left + k * LEFT_STEP, right + k * RIGHT_STEP, LINES, width);
-    for (; k < end; k++)
+    for (i64 k = rest; k < end; k++)
         add_lines(sum, left + k * LEFT_STEP, right + k * RIGHT_STEP, 1, width);
     for (int r = 0; r < LEFT_COUNT; r++)
         for (i64 at = 0; at < width; at++)
