@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <json-c/json.h>
+#include <limits.h>
 #include <math.h>
 
 Json *json_create(void) {
@@ -14,6 +15,10 @@ void json_free(Json *json) {
 const char *json_spell(Arena *arena, Json *json) {
     return arena_copy(arena, json_object_to_json_string_ext(json, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                                       JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+const char *json_spell_line(Arena *arena, Json *json) {
+    return arena_copy(arena, json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
 static Json *add(Json *parent, const char *key, Json *value) {
@@ -53,4 +58,61 @@ void json_add_integer(Json *parent, const char *key, int64_t integer) {
 
 void json_add_flag(Json *parent, const char *key, bool flag) {
     add(parent, key, json_object_new_boolean(flag));
+}
+
+Json *json_parse(const char *text, size_t length, Error *error) {
+    enum { DEEPEST = 64 };
+    struct json_tokener *tokener = length < INT_MAX ? json_tokener_new_ex(DEEPEST) : NULL;
+    if (!tokener) {
+        error_set(error, STATUS_INPUT, "too much JSON to read");
+        return NULL;
+    }
+    Json *json = json_tokener_parse_ex(tokener, text, (int)length);
+    const enum json_tokener_error fault = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+    json_tokener_free(tokener);
+    while (json && end < length && text[end] && strchr(" \t\r\n", text[end]))
+        end++;
+    const bool is_nest = json_object_is_type(json, json_type_object) || json_object_is_type(json, json_type_array);
+    if (is_nest && end == length)
+        return json;
+    error_set(error, STATUS_INPUT, "bad JSON at byte %zu: %s", end,
+              fault == json_tokener_continue  ? "it ends too soon"
+              : fault != json_tokener_success ? json_tokener_error_desc(fault)
+              : is_nest                       ? "more follows its end"
+                                              : "it is neither an object nor a list");
+    json_free(json);
+    return NULL;
+}
+
+Json *json_get(Json *object, const char *key) {
+    return json_object_is_type(object, json_type_object) ? json_object_object_get(object, key) : NULL;
+}
+
+int json_count(Json *list) {
+    return json_object_is_type(list, json_type_array) ? (int)json_object_array_length(list) : 0;
+}
+
+Json *json_item(Json *list, int index) {
+    return index >= 0 && index < json_count(list) ? json_object_array_get_idx(list, (size_t)index) : NULL;
+}
+
+const char *json_text(Json *json, const char *otherwise) {
+    return json_object_is_type(json, json_type_string) ? json_object_get_string(json) : otherwise;
+}
+
+double json_real(Json *json, double otherwise) {
+    const bool is_number = json_object_is_type(json, json_type_double) || json_object_is_type(json, json_type_int);
+    return is_number ? json_object_get_double(json) : otherwise;
+}
+
+int64_t json_integer(Json *json, int64_t otherwise) {
+    if (json_object_is_type(json, json_type_int))
+        return json_object_get_int64(json);
+    const double real = json_real(json, NAN);
+    return real == trunc(real) && fabs(real) < 0x1p63 ? (int64_t)real : otherwise;
+}
+
+bool json_flag(Json *json, bool otherwise) {
+    return json_object_is_type(json, json_type_boolean) ? json_object_get_boolean(json) : otherwise;
 }

@@ -1,4 +1,4 @@
-// JSON output. Nothing else includes json-c.
+// JSON, written and read. Nothing else includes json-c.
 #ifndef HONE_BASE_JSON_H
 #define HONE_BASE_JSON_H
 
@@ -9,6 +9,8 @@ typedef struct json_object Json;
 Json *json_create(void);
 void json_free(Json *json);
 const char *json_spell(Arena *arena, Json *json);
+// On one line, with no spaces.
+const char *json_spell_line(Arena *arena, Json *json);
 
 // These add a member to an object; or, with a null key, an item to a list. The new ones are lent.
 Json *json_add_object(Json *parent, const char *key);
@@ -18,5 +20,18 @@ void json_add_text(Json *parent, const char *key, const char *text);
 void json_add_real(Json *parent, const char *key, double real);
 void json_add_integer(Json *parent, const char *key, int64_t integer);
 void json_add_flag(Json *parent, const char *key, bool flag);
+
+// One object or list, and nothing after it but space. A failure is bad input, and names the byte.
+Json *json_parse(const char *text, size_t length, Error *error);
+
+// These lend, and take null or a value of another kind, so that they chain. JSON's null is null.
+Json *json_get(Json *object, const char *key);
+Json *json_item(Json *list, int index);
+// Of a list; otherwise 0.
+int json_count(Json *list);
+const char *json_text(Json *json, const char *otherwise);
+double json_real(Json *json, double otherwise);
+int64_t json_integer(Json *json, int64_t otherwise);
+bool json_flag(Json *json, bool otherwise);
 
 #endif

@@ -1,0 +1,73 @@
+// The contract of a kind of model, and the call that it serves.
+#ifndef HONE_MODEL_CLIENT_H
+#define HONE_MODEL_CLIENT_H
+
+#include "model/model.h"
+
+// For counts that nobody reports. Code has about three bytes to a token, and prose four.
+enum { BYTES_PER_TOKEN = 3 };
+
+typedef struct Client Client;
+
+// Fixed once it is open, so calls read it from their threads.
+typedef struct {
+    const Client *client;
+    const char *name;   // KIND:NAME
+    const char *target; // NAME
+    const char *url, *key_variable, *effort;
+    double temperature;               // NaN if not given
+    double input_price, output_price; // for a million tokens; NaN if not given
+    double timeout_seconds;
+    int64_t reply_tokens, context_tokens;
+    int retries;
+    const Strings *key_variables; // of all the pool's models, and the services' usual ones
+    const Strings *keys;          // their values
+    void *state;                  // the client's own, in the pool's arena
+    int64_t most_calls;           // 0 for any number
+} Model;
+
+// What a service was found to refuse. A call starts with a copy, which is kept if it brings a reply.
+typedef struct {
+    unsigned refused;     // a bit for each of the service's optional fields
+    int64_t reply_tokens; // the most that it allows; 0 where not known
+} Habits;
+
+typedef struct {
+    Arena *arena;
+    const Model *model;
+    Prompt prompt;
+    int64_t number; // among this model's calls, from 0
+    int64_t reply_tokens;
+    double deadline;
+    int cancel; // a descriptor that becomes readable
+    Habits habits;
+    Text text, thinking;
+    bool charged;       // the model began to work, so the prompt costs tokens even if nothing is reported
+    ModelAnswer answer; // the client sets `kind`, `detail`, the flags, `pause_seconds`, `attempts` and reported tokens
+} ModelCall;
+
+struct Client {
+    const char *kind;
+    const char *settings; // that it takes, separated by spaces
+    const char *key_variable;
+    bool scripted; // it answers at once, so with no thread
+    bool (*open)(Arena *arena, Model *model, Error *error);
+    // Runs in a thread of its own, with all signals blocked.
+    void (*ask)(ModelCall *call);
+};
+
+extern const Client openai_client, anthropic_client, command_client, script_client;
+
+// Reads KIND:NAME[,setting=value...].
+bool model_parse(Arena *arena, const char *spelling, Model *model, Error *error);
+// The variables in which the services' keys usually are.
+Strings model_key_variables(Arena *arena);
+
+void call_fail(ModelCall *call, AnswerKind kind, const char *format, ...) PRINTF_LIKE(3);
+// Waits, and is false if the call was cancelled meanwhile, which is then its answer.
+bool call_wait(ModelCall *call, double seconds);
+// The answer with its strings cleaned and copied, and its tokens and money worked out.
+ModelAnswer call_conclude(Arena *arena, const ModelCall *call);
+double model_cost(const Model *model, int64_t input_tokens, int64_t output_tokens);
+
+#endif

@@ -1,0 +1,42 @@
+// What is said to a language model, and what comes of it.
+#ifndef HONE_MODEL_MODEL_H
+#define HONE_MODEL_MODEL_H
+
+#include "base/text.h"
+
+typedef struct {
+    const char *system, *user;
+} Prompt;
+
+typedef enum {
+    ANSWER_REPLY,       // there is a text, perhaps empty or cut off
+    ANSWER_BAD_REQUEST, // this prompt will not do, but another may
+    ANSWER_OUTAGE,      // the model is paused for `pause_seconds`
+    ANSWER_REFUSED,     // a bad key, no credit, no such model: nothing will work until the user acts, so stop the run
+    ANSWER_CANCELLED,
+} AnswerKind;
+
+static inline const char *answer_kind_name(AnswerKind kind) {
+    static const char *const names[] = {"reply", "bad_request", "outage", "refused", "cancelled"};
+    return names[kind];
+}
+
+// Its strings are never null, are printable, and hold no key.
+typedef struct {
+    AnswerKind kind;
+    int model;            // in the pool
+    void *tag;            // as given to pool_start
+    const char *text;     // the reply
+    const char *thinking; // where the service sends it apart
+    const char *detail;   // the cause of anything but a reply, on one line that names the model
+    bool cut_off;         // the reply reached a limit
+    bool too_long;        // the bad request was the prompt's size; pool_prompt_bytes is now smaller
+    double pause_seconds;
+    int64_t input_tokens, output_tokens;
+    bool estimated; // the tokens were not reported, and are worked out from bytes
+    double money;   // 0 without prices
+    double seconds;
+    int attempts;
+} ModelAnswer;
+
+#endif
