@@ -125,7 +125,8 @@ static void the_stand_in_notices_mistakes_between_blocks(void **state) {
 
 static void wgmma_reads_what_tma_wrote_in_every_layout(void **state) {
     (void)state;
-    Trial trial = trial_open(toolkit_from(90, 90),
+    Toolkit *toolkit = toolkit_from(90, 90);
+    Trial trial = trial_open(toolkit,
                              test_task("inputs:\n  a: f16[64, 64]\n  b: f16[64, 64]\noutputs:\n  c: f32[192, 64]\n"
                                        "compute: |\n  x = a.float()\n  y = b.float()\n"
                                        "  c = cat([x @ y.T, x.T @ y, -x @ y])\nprecision: tf32\n"),
@@ -148,8 +149,9 @@ static void wgmma_reads_what_tma_wrote_in_every_layout(void **state) {
 
 static void mma_multiplies_what_ldmatrix_loads(void **state) {
     (void)state;
+    Toolkit *toolkit = toolkit_from(80, INT32_MAX);
     Trial trial =
-        trial_open(toolkit_from(80, INT32_MAX),
+        trial_open(toolkit,
                    test_task("inputs:\n  a: f16[13, 16]\n  b: f16[16, 8]\n  c: bf16[13, 16]\n  d: bf16[16, 8]\n"
                              "  p: f32[16, 8]\n  q: f32[8, 8]\noutputs:\n  both: f32[13, 8]\n  pq: f32[16, 8]\n"
                              "compute: |\n  both = a.float() @ b.float() + c.float() @ d.float()\n  pq = p @ q\n"

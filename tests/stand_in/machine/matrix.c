@@ -71,29 +71,34 @@ void matrix_multiply(struct thread *lanes, const struct instruction *instruction
     }
 }
 
+static void move_word(const struct instruction *instruction, uint8_t *const rows[8], uint32_t lane, uint8_t *word) {
+    const bool is_load = instruction->operation == MATRIX_LOAD;
+    for (uint32_t half = 0; half < 2; half++) {
+        const uint32_t along = lane % 4 * 2 + half;
+        uint8_t *element =
+            instruction->flags & FLAG_TRANSPOSE_A ? rows[along] + lane / 4 * 2 : rows[lane / 4] + along * 2;
+        memcpy(is_load ? word + 2 * half : element, is_load ? element : word + 2 * half, 2);
+    }
+}
+
 // Lane 8m + r gives the address of row r of matrix m.
 void matrix_move(struct thread *lanes, const struct instruction *instruction) {
-    const bool is_load = instruction->operation == MATRIX_LOAD;
-    const bool is_transposed = instruction->flags & FLAG_TRANSPOSE_A;
-    uint8_t *rows[WARP_SIZE] = {0};
-    for (uint32_t lane = 0; lane < 8U * instruction->count; lane++) {
-        struct block *block;
-        const uint64_t address = lanes[lane].registers[instruction->operands[4]] + instruction->offset;
-        rows[lane] = access_shared(&lanes[lane], instruction, address, CHUNK, CHUNK, &block);
-        if (!rows[lane])
-            return;
-        if (!is_load)
-            note_ordinary_write(block, rows[lane]);
-    }
+    // A load may overwrite the register that holds them.
+    uint64_t addresses[WARP_SIZE];
+    for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+        addresses[lane] = lanes[lane].registers[instruction->operands[4]] + instruction->offset;
     for (uint32_t matrix = 0; matrix < instruction->count; matrix++) {
-        for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
-            uint8_t *word = (uint8_t *)&lanes[lane].registers[instruction->operands[matrix]];
-            for (uint32_t half = 0; half < 2; half++) {
-                const uint32_t along = lane % 4 * 2 + half;
-                uint8_t *element =
-                    is_transposed ? rows[8 * matrix + along] + lane / 4 * 2 : rows[8 * matrix + lane / 4] + along * 2;
-                memcpy(is_load ? word + 2 * half : element, is_load ? element : word + 2 * half, 2);
-            }
+        uint8_t *rows[8];
+        for (uint32_t row = 0; row < 8; row++) {
+            const uint32_t lane = 8 * matrix + row;
+            struct block *block;
+            rows[row] = access_shared(&lanes[lane], instruction, addresses[lane], CHUNK, CHUNK, &block);
+            if (!rows[row])
+                return;
+            if (instruction->operation == MATRIX_STORE)
+                note_ordinary_write(block, rows[row]);
         }
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
+            move_word(instruction, rows, lane, (uint8_t *)&lanes[lane].registers[instruction->operands[matrix]]);
     }
 }

@@ -31,7 +31,7 @@ static uint32_t chunk_address(uint64_t descriptor, bool is_transposed, uint32_t 
 
 // The chunks of a warp's rows of A, if they are in memory, and then those of B: 16 for every 8 rows.
 struct operands {
-    uint8_t chunks[OPERAND_CHUNKS][CHUNK];
+    uint8_t chunks[OPERAND_CHUNKS + 1][CHUNK]; // elements are read as whole words
     uint32_t count;
 };
 
@@ -69,8 +69,8 @@ static void widen(enum type type, bool is_transposed, const uint8_t *bytes, uint
     for (uint32_t first = 0; first < rows; first += 8) {
         for (uint32_t outer = 0; outer < (is_transposed ? depth : 8); outer++) {
             for (uint32_t inner = 0; inner < (is_transposed ? 8 : depth); inner++, bytes += size) {
-                const uint32_t bits =
-                    bytes[0] | bytes[1] << 8 | (size == 4 ? bytes[2] << 16 | (uint32_t)bytes[3] << 24 : 0);
+                uint32_t bits;
+                memcpy(&bits, bytes, sizeof bits);
                 values[first + (is_transposed ? outer * pitch + inner : inner * pitch + outer)] =
                     matrix_element(type, bits);
             }
@@ -91,8 +91,6 @@ static void make_factors(struct factors *factors, const struct thread *lanes, co
     widen(factors->type, instruction->flags & FLAG_TRANSPOSE_B,
           (const uint8_t *)operands->chunks + (operands->count - 2 * factors->columns) * CHUNK, factors->columns,
           (double *)factors->b, MAX_PRODUCT_COLUMNS);
-    for (uint32_t i = 0; instruction->flags & FLAG_NEGATE && i < factors->depth * PRODUCT_ROWS; i++)
-        factors->a[i / PRODUCT_ROWS][i % PRODUCT_ROWS] *= -1;
 }
 
 static bool is_in_flight(uint64_t slot) {
@@ -131,14 +129,17 @@ static bool multiply(struct thread *lanes, const struct instruction *instruction
     make_factors(&factors, lanes, instruction, &operands);
     const int32_t *slots = lanes->function->listed + instruction->offset;
     const bool keeps = lanes->registers[instruction->operands[3]] & 1;
+    // a * -b + d is -(a * b - d), also when truncated.
+    const float sign = instruction->flags & FLAG_NEGATE ? -1 : 1;
     for (uint32_t lane = 0; lane < WARP_SIZE; lane++) {
         uint64_t *registers = lanes[lane].registers;
         float sums[MAX_PRODUCT_COLUMNS / 2];
         for (uint32_t i = 0; i < factors.columns / 2; i++)
-            sums[i] = keeps ? float_of_bits(registers[slots[i]] >> (is_in_flight(registers[slots[i]]) ? 32 : 0)) : 0;
+            sums[i] =
+                keeps ? sign * float_of_bits(registers[slots[i]] >> (is_in_flight(registers[slots[i]]) ? 32 : 0)) : 0;
         matrix_accumulate(&factors, lane, sums);
         for (uint32_t i = 0; i < factors.columns / 2; i++)
-            registers[slots[i]] = bits_of_float(sums[i]) << 32 | IN_FLIGHT << 16 | (uint16_t)product.group;
+            registers[slots[i]] = bits_of_float(sign * sums[i]) << 32 | IN_FLIGHT << 16 | (uint16_t)product.group;
     }
     return true;
 }
