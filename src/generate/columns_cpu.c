@@ -139,7 +139,7 @@ static void write_kernel(const Pipeline *pipeline, const char *total_fields, Tex
             break;
         TEMPLATE_ADD(&functions, "columns_cpu.c", "pass", {"pass", number}, {"body", pass_body(pipeline, pass)});
         TEMPLATE_ADD(&passes, "columns_cpu.c", "run_pass", {"pass", number},
-                     {"following", spell_integer(arena, pass + 1)});
+                     {"unroll", pipeline->scan || pass == pipeline->store_pass ? "STORE_UNROLL" : "UNROLL"}, {"following", spell_integer(arena, pass + 1)});
     }
     TEMPLATE_ADD(code, "columns_cpu.c", "kernel", {"rows", spell_constant(arena, TYPE_I64, 0, pipeline->rows)},
                  {"levels", spell_constant(arena, TYPE_I64, 0, pipeline->levels)},
@@ -167,7 +167,7 @@ static void write_header(const Pipeline *pipeline, const DeviceLimits *limits, i
         text_add(&strips, spell_integer(arena, strip));
         const bool busy = items % threads == 0 || items >= 8 * threads;
         const bool near = strip * total_bytes <= 16384 &&
-                          (passes == 1 || strip <= 256 || bytes / rows / columns * strip <= limits->shared_bytes);
+                          (passes == 1 || strip <= 256 || bytes / rows / columns * strip <= limits->cache_bytes / limits->units / 4);
         guess = busy && near ? MAX(guess, strip) : guess;
     }
     const bool streams = pipeline->store_pass >= 0 && columns % lanes == 0;
@@ -178,7 +178,7 @@ static void write_header(const Pipeline *pipeline, const DeviceLimits *limits, i
         {"threads", thread_values}, {"strip", strips.data}, {"unroll", "1, 2, 4, 8"},
         {"stream", streams ? "0, 1" : "0"},
         {"guess", arena_format(arena, "LANES: %d, THREADS: %d, STRIP: %d, UNROLL: %d, STREAM: %d, PREFETCH: 1", lanes,
-                               threads, (int)guess, pipeline->store_pass < 0 ? 4 : 1,
+                               threads, (int)guess, pipeline->store_pass < 0 ? 8 : 2,
                                streams && !pipeline->in_place && bytes > limits->cache_bytes)});
 }
 

@@ -214,8 +214,8 @@ static void write_header(const Writer *writer, const DeviceLimits *limits, Text 
     const bool overlaps = pipeline->pass_count > 1 && pipeline->rows > MIN(limits->units, items);
     const bool aligned = pipeline->rows == 1 || pipeline->columns % lanes == 0;
     const bool streams = pipeline->store_pass >= 0 && (aligned || pipeline->columns >= 4 * line_elements(pipeline));
-    const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->cache_bytes / limits->units / 2;
-    const bool keeps = writer->kept_bytes && writer->kept_bytes * pipeline->pass_count < limits->shared_bytes;
+    const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->shared_bytes;
+    const bool keeps = writer->kept_bytes && writer->kept_bytes < limits->cache_bytes / limits->units / 4;
     const char *guess = arena_format(
         arena, "LANES: %d, THREADS: %d, UNROLL: 2, OVERLAP: %d, KEEP: %d, STREAM: %d, PREFETCH: 1024", lanes, threads,
         overlaps && row_fits, keeps, streams && !pipeline->in_place && bytes > limits->cache_bytes);

@@ -16,7 +16,7 @@ typedef struct {
 
 // Looks the device up in `path` if it is given, in the user's own table, and in the built-in one.
 bool peaks_find(const DeviceInfo *device, const char *path, Peaks *peaks, bool *found, Error *error);
-// Measures them, or recalls an earlier measurement of this device.
+// Measures them, unless that was done in the last minutes, and keeps the best so far. `again` forgets the earlier ones.
 bool peaks_measure(Toolkit *toolkit, bool again, Peaks *peaks, Error *error);
 
 typedef struct {

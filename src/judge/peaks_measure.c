@@ -4,8 +4,14 @@
 #include "judge/peaks.h"
 
 #include <math.h>
+#include <time.h>
 
-enum { TRIES = 9, CHAINS = 12 };
+enum { TRIES = 9, CHAINS = 12, FRESH_SECONDS = 600 };
+
+typedef struct {
+    Peaks peaks;
+    int64_t date;
+} Remembered;
 
 // The best of several, since a peak is a limit.
 static double best_seconds(Post *post, int program, const char *entry, const Spot spots[2], int64_t amount,
@@ -48,10 +54,13 @@ static bool measure_device(Toolkit *toolkit, bool again, Peaks *peaks, Error *er
     digester_add_integer(&digester, device->limits.units);
     const Digest key = digester_finish(&digester);
     Bytes known;
-    if (!again && cache_get(toolkit->arena, &key, &known) && known.size == sizeof *peaks) {
-        memcpy(peaks, known.data, sizeof *peaks);
+    Remembered earlier = {.date = 0};
+    if (!again && cache_get(toolkit->arena, &key, &known) && known.size == sizeof earlier)
+        memcpy(&earlier, known.data, sizeof earlier);
+    const int64_t now = time(NULL);
+    *peaks = earlier.peaks;
+    if (earlier.date <= now && now < earlier.date + FRESH_SECONDS)
         return true;
-    }
     const int64_t parts =
         device->limits.language == LANGUAGE_C ? device->limits.units : toolkit_parts(toolkit, INT64_MAX);
     const int64_t bytes = round_up(MIN(3 * toolkit_flush_bytes(toolkit), device->memory_bytes / 16),
@@ -63,8 +72,12 @@ static bool measure_device(Toolkit *toolkit, bool again, Peaks *peaks, Error *er
         measure(&post, remote_load(post.worker, job.binary, TRUSTED), bytes, parts, peaks);
         done = !post.worker->trouble || post_blame_machine(&post, "measuring the peaks", error);
     }
+    // A busy machine measures too little, never too much, so the best of all measurements stands.
+    peaks->bytes_per_second = fmax(peaks->bytes_per_second, earlier.peaks.bytes_per_second);
+    for (Rate rate = 0; rate < RATE_COUNT; rate++)
+        peaks->flops_per_second[rate] = fmax(peaks->flops_per_second[rate], earlier.peaks.flops_per_second[rate]);
     if (done)
-        cache_put(&key, (Bytes){peaks, sizeof *peaks});
+        cache_put(&key, (Bytes){&(Remembered){*peaks, now}, sizeof earlier});
     post_close(&post);
     return done;
 }

@@ -39,9 +39,9 @@ INLINE void before_$pass(const Tensors *t, const Row *row, Totals *totals, i64 c
 }
 
 //@ run_pass
-for (i64 level = 0; level + UNROLL <= LEVELS; level += UNROLL)
-    ACROSS(UNROLLED for (int i = 0; i < UNROLL; i++) pass_$pass(t, row, totals, level + i, column, count, next));
-for (i64 level = LEVELS / UNROLL * UNROLL; level < LEVELS; level++)
+for (i64 level = 0; level + $unroll <= LEVELS; level += $unroll)
+    ACROSS(UNROLLED for (int i = 0; i < $unroll; i++) pass_$pass(t, row, totals, level + i, column, count, next));
+for (i64 level = LEVELS - LEVELS % $unroll; level < LEVELS; level++)
     ACROSS(pass_$pass(t, row, totals, level, column, count, next));
 ACROSS(before_$following(t, row, totals, column, count));
 //@ kernel
@@ -49,6 +49,8 @@ ACROSS(before_$following(t, row, totals, column, count));
 #define LEVELS $levels
 #define COLUMNS $columns
 #define BACKWARD $backward
+// Streamed stores must fill one cache line before they begin the next.
+#define STORE_UNROLL (STREAM ? 1 : UNROLL)
 #define STRIPS PARTS_OF(COLUMNS, STRIP)
 
 $types;

@@ -84,13 +84,17 @@ INLINE void advance(const Tensors *t, const Row *rows, unsigned active, Totals *
         pass_$last(t, last, totals, column, count, STREAM);
         return;
     }
-    // Only whole cache lines are streamed: an ordinary store into one would flush it half written.
+    // Only whole cache lines are streamed: an ordinary store into one would flush it half written. They trail the
+    // other passes, since a load waits for a recent store to the same place in any page; on Zen 3 that cost a third.
     const i64 head = -last->row_0 * COLUMNS & (LINE - 1), tail = head + ((COLUMNS - head) & -LINE);
+    const i64 trailing = head + column - 2 * LINE;
     if (count == LANES) {
-        if (head + column < tail)
-            pass_$last(t, last, totals, head + column, LANES, 1);
+        if (trailing >= head)
+            pass_$last(t, last, totals, trailing, LANES, 1);
         return;
     }
+    for (i64 at = trailing; at < tail; at += LANES)
+        pass_$last(t, last, totals, at, LANES, 1);
     for (i64 at = head ? 0 : tail; at < COLUMNS; at = at < head && at + LANES >= head ? tail : at + LANES) {
         const i64 left = (at < head ? head : COLUMNS) - at;
         pass_$last(t, last, totals, at, left < LANES ? left : LANES, 0);
