@@ -41,6 +41,13 @@ typedef struct {
     const char *explanation; // a sentence for each dimension
 } Classification;
 
+// Adds a macro, as "NAME=VALUE" or "NAME". A later one replaces an earlier.
+void classify_define(Arena *arena, ClassifyInput *input, const char *definition);
+
+// Reads a file with its includes. Its `/* hone` header, if any, gives the entries, the defines, and each parameter's
+// baseline or first value. With a null `language`, the header, the extension or the code tells the dialect.
+bool classify_read(Arena *arena, const char *path, const char *language, ClassifyInput *input, Error *error);
+
 // Any text has an answer: what cannot be read lowers the confidence. The result lives in the arena.
 Classification classify_source(Arena *arena, const ClassifyInput *input);
 // Fails only where the candidate has no plan.

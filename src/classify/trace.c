@@ -1,0 +1,104 @@
+// What arithmetic makes of the origins of its operands.
+#include "classify/walk.h"
+
+Trace trace_number(int64_t number) {
+    return (Trace){.known = true, .number = number, .identity = random_derive((uint64_t)number, 1)};
+}
+
+Trace trace_unknown(Walker *walker) {
+    return (Trace){.identity = random_derive((uint64_t)++walker->serial, 2)};
+}
+
+bool trace_is_data(const Trace *trace) {
+    return trace->elements | trace->totals;
+}
+
+Trace trace_mix(Trace a, Trace b) {
+    return (Trace){.identity = random_derive(a.identity, b.identity),
+                   .target = a.target ? a.target : b.target,
+                   .rank = a.target ? a.rank : b.rank,
+                   .lambda = a.lambda ? a.lambda : b.lambda,
+                   .width = a.target   ? a.width
+                            : b.target ? b.width
+                                       : MAX(a.width, b.width),
+                   .origin = a.origin | b.origin,
+                   .steps = a.steps | b.steps,
+                   .loops = a.loops | b.loops,
+                   .strides = a.strides | b.strides,
+                   .fresh = a.fresh | b.fresh,
+                   .carried = a.carried | b.carried,
+                   .elements = a.elements | b.elements,
+                   .totals = a.totals | b.totals,
+                   .again = a.again | b.again,
+                   .product = b.product.factors[0] ? b.product : a.product};
+}
+
+Trace trace_join(Trace a, Trace b) {
+    Trace joined = trace_mix(a, b);
+    if (a.identity == b.identity) {
+        joined.identity = a.identity;
+        joined.known = a.known && b.known;
+        joined.number = a.number;
+    }
+    return joined;
+}
+
+Trace trace_fold(Trace trace) {
+    trace.totals |= trace.elements;
+    trace.steps = trace.elements ? (trace.steps & ~DID_ARITHMETIC) | DID_FOLD : trace.steps;
+    trace.elements = trace.again = 0;
+    trace.origin &= ~(FROM_TILE | FROM_NEIGHBOUR);
+    trace.product = (Factors){0};
+    trace.known = false;
+    return trace;
+}
+
+// A running value has gone through a function together with new data. If it is a total, the algorithm is online.
+static void note_rescaling(Walker *walker, uint64_t carried, LoopSet fresh) {
+    for (int depth = 0; depth < walker->depth; depth++) {
+        Loop *loop = &walker->loops[depth];
+        if (fresh >> depth & 1 && carried & loop->carries) {
+            loop->rescaled_at = loop->rescaled ? loop->rescaled_at : walker->place;
+            loop->rescaled |= carried & loop->carries;
+        }
+    }
+}
+
+Trace trace_apply(Walker *walker, Act act, Trace a, Trace b) {
+    Trace result = trace_mix(a, b);
+    result.identity += act;
+    const bool both = trace_is_data(&a) && trace_is_data(&b);
+    if (act != ACT_ADD) {
+        result.target = NULL;
+        result.product = (Factors){0};
+        result.origin &= act == ACT_EXTREME ? -1 : ~(BY_LANE | BY_SWEEP);
+    }
+    if (act == ACT_MULTIPLY)
+        result.strides |= (b.known && b.number == 1 ? 0 : a.loops) | (a.known && a.number == 1 ? 0 : b.loops);
+    if (!trace_is_data(&result) || result.target)
+        return result;
+    if (result.width == WIDTH_VECTOR)
+        walk_note(walker, SIGN_VECTOR);
+    if (act == ACT_MULTIPLY && both)
+        result.product = (Factors){{a.identity | 1, b.identity | 1}, a.loops ^ b.loops, a.elements != b.elements};
+    else if (act == ACT_MULTIPLY)
+        result.product = trace_mix(a, b).product;
+    if (act == ACT_CURVE || act == ACT_DIVIDE || act == ACT_MULTIPLY) {
+        // A product counts only where both factors have the running value, or a polynomial would.
+        note_rescaling(walker, act == ACT_MULTIPLY ? a.carried & b.carried : a.carried,
+                       act == ACT_DIVIDE ? a.fresh : result.fresh);
+        if (result.again & result.totals)
+            walk_note(walker, SIGN_READ_AGAIN);
+    }
+    // To scale a total, as a mean does, is part of the fold.
+    result.steps |= act == ACT_EXTREME ? DID_EXTREME
+                    : act == ACT_CURVE ? DID_CURVE
+                    : act == ACT_ROOT  ? DID_ROOT
+                    : result.elements  ? DID_ARITHMETIC
+                                       : 0;
+    if ((act == ACT_ADD || act == ACT_EXTREME) && result.origin & FROM_NEIGHBOUR && a.elements & b.elements) {
+        walker->folded |= result.elements;
+        return trace_fold(result);
+    }
+    return result;
+}
