@@ -86,7 +86,7 @@ static void parse_structure(Parser *parser, Declared *type, Tree *list) {
     const bool is_enumeration = parser_sees(parser, "enum");
     Declared *own = ARENA_NEW(parser->reading->arena, Declared, 1);
     parser->at++;
-    while (parser_accept(parser, "class") || read_attribute(parser, own))
+    while (parser_take(parser, "class") || read_attribute(parser, own))
         continue;
     type->name = parser_peek(parser, 0)->kind == LEXEME_NAME ? parse_name(parser, false) : NULL;
     type->traits |= IS_TYPED | own->traits;
@@ -148,10 +148,10 @@ Tree *parse_parameters(Parser parser) {
     Tree *list = tree_make(&parser, TREE_LIST, NULL, 0, NULL);
     for (; parser.at < parser.end; parser.at++) {
         Declared type = {0};
-        const bool is_type = parser_accept(&parser, "typename") || parser_accept(&parser, "class");
+        const bool is_type = parser_take(&parser, "typename") || parser_take(&parser, "class");
         type.traits = is_type ? IS_TYPED : 0;
         const Tree *name = parse_type(&parser, &type, NULL);
-        Tree *value = parser_accept(&parser, "=") ? parse_item(&parser) : NULL;
+        Tree *value = parser_take(&parser, "=") ? parse_item(&parser) : NULL;
         tree_add(&parser, list, TREE_OF(&parser, TREE_DECLARE, name ? name->word : parser.last.word, value));
         list->parts[list->count - 1]->type = type;
         while (parser.at < parser.end && !parser_sees(&parser, ","))
@@ -184,7 +184,7 @@ static Tree *parse_function(Parser *parser, const Tree *name, Declared type, Tre
 }
 
 static Tree *parse_template_head(Parser *parser) {
-    if (!parser_accept(parser, "template") || !parser_angle_end(parser))
+    if (!parser_take(parser, "template") || !parser_angle_end(parser))
         return NULL;
     Parser inner = *parser;
     inner.end = parser_angle_end(parser);
@@ -195,7 +195,7 @@ static Tree *parse_template_head(Parser *parser) {
 
 static void parse_declarator(Parser *parser, const Tree *name, Declared type, Tree *list) {
     Tree *value = NULL;
-    if (parser_accept(parser, "=") || parser_accept(parser, ":"))
+    if (parser_take(parser, "=") || parser_take(parser, ":"))
         value = parse_item(parser);
     else if (parser_sees(parser, "(") || parser_sees(parser, "{"))
         value = parse_items(parser, tree_make(parser, TREE_LIST, NULL, 0, NULL));
@@ -234,7 +234,7 @@ Tree *parse_declaration(Parser *parser) {
         parse_declarator(parser, name, type, list);
         type.traits &= ~(IS_POINTER | IS_REFERENCE);
         type.rank = 0;
-        name = parser_accept(parser, ",") ? parse_type(parser, &type, NULL) : NULL;
+        name = parser_take(parser, ",") ? parse_type(parser, &type, NULL) : NULL;
     }
     return list;
 }

@@ -50,9 +50,9 @@ static void parse_template_arguments(Parser inner, Tree *name) {
 
 Tree *parse_name(Parser *parser, bool in_expression) {
     Tree *name = tree_make(parser, TREE_NAME, parser->last.word, 0, NULL);
-    name->is_qualified = parser_accept(parser, "::");
+    name->is_qualified = parser_take(parser, "::");
     while (parser_peek(parser, 0)->kind == LEXEME_NAME) {
-        parser_accept(parser, "template");
+        parser_take(parser, "template");
         name->word = parser_peek(parser, 0)->word;
         parser_skip(parser);
         const int end = in_python(parser) ? 0 : parser_angle_end(parser);
@@ -65,7 +65,7 @@ Tree *parse_name(Parser *parser, bool in_expression) {
             parser->at = end + 1;
             parser->reading->depth--;
         }
-        if (parser_peek(parser, 1)->kind != LEXEME_NAME || !parser_accept(parser, "::"))
+        if (parser_peek(parser, 1)->kind != LEXEME_NAME || !parser_take(parser, "::"))
             break;
         name->is_qualified = true;
         name->is_foreign = !name->word->is_namespace && !name->word->alias;
@@ -159,7 +159,7 @@ static Tree *step_by_one(Parser *parser, const Lexeme *sign, Tree *target) {
 static Tree *parse_postfix(Parser *parser, Tree *tree) {
     for (const Lexeme *next; (next = parser_peek(parser, 0))->kind == LEXEME_MARK;) {
         const bool launches = lexeme_is(next, "<<<");
-        while (launches && parser->at < parser->end && !parser_accept(parser, ">>>"))
+        while (launches && parser->at < parser->end && !parser_take(parser, ">>>"))
             parser_skip(parser);
         if (parser_sees(parser, "(")) {
             if (tree->kind == TREE_NAME || tree->kind == TREE_MEMBER)
@@ -168,11 +168,11 @@ static Tree *parse_postfix(Parser *parser, Tree *tree) {
         } else if (parser_sees(parser, "[")) {
             Tree *index = parse_list(parser);
             tree = TREE_OF(parser, TREE_INDEX, NULL, tree, index);
-        } else if (parser_accept(parser, ".") || parser_accept(parser, "->")) {
+        } else if (parser_take(parser, ".") || parser_take(parser, "->")) {
             tree = lexeme_is(next, ".") ? tree : TREE_OF(parser, TREE_UNARY, word_of(parser, "*"), tree);
             Word *member = parse_name(parser, true)->word;
             tree = TREE_OF(parser, TREE_MEMBER, member, tree);
-        } else if (parser_accept(parser, "++") || parser_accept(parser, "--")) {
+        } else if (parser_take(parser, "++") || parser_take(parser, "--")) {
             tree = step_by_one(parser, next, tree);
         } else {
             break;
@@ -188,21 +188,21 @@ static Tree *parse_unary(Parser *parser) {
     }
     const Lexeme *sign = parser_peek(parser, 0);
     Tree *tree;
-    if (parser_accept(parser, "not")) {
+    if (parser_take(parser, "not")) {
         tree = parse_binary(parser, COMPARISON);
         tree = TREE_OF(parser, TREE_UNARY, word_of(parser, "!"), tree);
     } else if (sign->kind == LEXEME_MARK && lexeme_among(sign, "- + ! ~ * & ++ --")) {
         parser->at++;
         tree = parse_unary(parser);
         tree = sign->word->text[1] ? step_by_one(parser, sign, tree) : TREE_OF(parser, TREE_UNARY, sign->word, tree);
-    } else if (parser_accept(parser, "sizeof")) {
+    } else if (parser_take(parser, "sizeof")) {
         if (parser_sees(parser, "("))
             parser_skip(parser);
         else
             parse_unary(parser);
         tree = tree_make(parser, TREE_EMPTY, NULL, 0, NULL);
     } else {
-        parser_accept(parser, "__extension__");
+        parser_take(parser, "__extension__");
         tree = parse_postfix(parser, parse_primary(parser));
     }
     parser->reading->depth--;
@@ -246,7 +246,7 @@ Tree *parse_item(Parser *parser) {
         tree = TREE_OF(parser, TREE_ASSIGN, length ? reading_word(parser->reading, sign->word->text, length) : NULL,
                        tree, second);
     } else {
-        parser_accept(parser, in_python(parser) ? "else" : ":");
+        parser_take(parser, in_python(parser) ? "else" : ":");
         Tree *third = parse_item(parser);
         tree = in_python(parser) ? TREE_OF(parser, TREE_CHOICE, NULL, second, tree, third)
                                  : TREE_OF(parser, TREE_CHOICE, NULL, tree, second, third);
@@ -259,7 +259,7 @@ Tree *parse_expression(Parser *parser) {
     Tree *tree = parse_item(parser);
     if (parser_sees(parser, ","))
         tree = TREE_OF(parser, TREE_LIST, NULL, tree);
-    while (parser_accept(parser, ","))
+    while (parser_take(parser, ","))
         tree_add(parser, tree, parse_item(parser));
     return tree;
 }

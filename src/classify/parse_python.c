@@ -5,7 +5,7 @@ static Tree *parse_python_statement(Parser *parser, bool is_compiled);
 
 // From the `:`, or anything before it.
 static Tree *parse_suite(Parser *parser) {
-    while (parser->at < parser->end && !parser_accept(parser, ":"))
+    while (parser->at < parser->end && !parser_take(parser, ":"))
         parser_skip(parser);
     return parser_sees(parser, "{") ? parse_python(parser_enter(parser)) : parse_python_statement(parser, false);
 }
@@ -17,7 +17,7 @@ static Tree *parse_definition(Parser *parser, bool is_compiled) {
         Word *word = parse_name(&inner, true)->word;
         while (inner.at < inner.end && !parser_sees(&inner, ",") && !parser_sees(&inner, "="))
             parser_skip(&inner);
-        Tree *value = parser_accept(&inner, "=") ? parse_item(&inner) : NULL;
+        Tree *value = parser_take(&inner, "=") ? parse_item(&inner) : NULL;
         tree_add(parser, parameters, TREE_OF(parser, TREE_DECLARE, word, value));
     }
     Tree *body = parse_suite(parser), *function = TREE_OF(parser, TREE_FUNCTION, name->word, NULL, parameters, body);
@@ -31,7 +31,7 @@ static Tree *parse_branches(Parser *parser) {
     Tree *condition = parse_item(parser), *then = parse_suite(parser), *otherwise = NULL;
     if (parser_sees(parser, "elif"))
         otherwise = parse_python_statement(parser, false);
-    else if (parser_accept(parser, "else"))
+    else if (parser_take(parser, "else"))
         otherwise = parse_suite(parser);
     return TREE_OF(parser, TREE_CHOICE, NULL, condition, then, otherwise);
 }
@@ -39,7 +39,7 @@ static Tree *parse_branches(Parser *parser) {
 // `for i in range(a, b, c)` becomes C's loop, after the call itself, whose keywords matter.
 static Tree *parse_range(Parser *parser) {
     Tree *counter = parse_name(parser, true);
-    while (parser->at < parser->end && !parser_accept(parser, "in"))
+    while (parser->at < parser->end && !parser_take(parser, "in"))
         parser_skip(parser);
     Tree *range = parse_item(parser), *body = parse_suite(parser);
     int given = 0;
@@ -66,9 +66,9 @@ static Tree *parse_line(Parser *parser) {
     // `with`, `try` and `class`.
     if (parser_sees(&right, "{") && right.at > left.end)
         return parse_suite(parser);
-    const bool returns = parser_accept(&left, "return");
-    Tree *tree = parse_expression(&left), *value = parser_accept(&right, "=") ? parse_expression(&right) : NULL;
-    for (*parser = right; parser->at < parser->end && !parser_accept(parser, ";");)
+    const bool returns = parser_take(&left, "return");
+    Tree *tree = parse_expression(&left), *value = parser_take(&right, "=") ? parse_expression(&right) : NULL;
+    for (*parser = right; parser->at < parser->end && !parser_take(parser, ";");)
         parser_skip(parser);
     return returns ? TREE_OF(parser, TREE_RETURN, NULL, tree)
            : value ? TREE_OF(parser, TREE_ASSIGN, NULL, tree, value)
@@ -80,17 +80,17 @@ static Tree *parse_python_statement(Parser *parser, bool is_compiled) {
         parser->at = parser->end;
         return NULL;
     }
-    while (parser_accept(parser, "@"))
-        for (; parser->at < parser->end && !parser_accept(parser, ";"); parser_skip(parser))
+    while (parser_take(parser, "@"))
+        for (; parser->at < parser->end && !parser_take(parser, ";"); parser_skip(parser))
             is_compiled |= parser_sees(parser, "jit");
     Tree *tree;
-    if (parser_accept(parser, "def")) {
+    if (parser_take(parser, "def")) {
         tree = parse_definition(parser, is_compiled);
-    } else if (parser_accept(parser, "if") || parser_accept(parser, "elif")) {
+    } else if (parser_take(parser, "if") || parser_take(parser, "elif")) {
         tree = parse_branches(parser);
-    } else if (parser_accept(parser, "for")) {
+    } else if (parser_take(parser, "for")) {
         tree = parse_range(parser);
-    } else if (parser_accept(parser, "while")) {
+    } else if (parser_take(parser, "while")) {
         Tree *condition = parse_item(parser), *body = parse_suite(parser);
         tree = TREE_OF(parser, TREE_LOOP, NULL, NULL, condition, NULL, body);
     } else {

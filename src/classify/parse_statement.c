@@ -16,10 +16,10 @@ static Tree *end_statement(Parser *parser, Tree *tree) {
 }
 
 static Tree *parse_if(Parser *parser) {
-    parser_accept(parser, "constexpr");
+    parser_take(parser, "constexpr");
     Parser inner = parser_enter(parser);
     Tree *condition = parse_expression(&inner), *then = parse_statement(parser);
-    Tree *otherwise = parser_accept(parser, "else") ? parse_statement(parser) : NULL;
+    Tree *otherwise = parser_take(parser, "else") ? parse_statement(parser) : NULL;
     return TREE_OF(parser, TREE_CHOICE, NULL, condition, then, otherwise);
 }
 
@@ -39,7 +39,7 @@ static Tree *parse_while(Parser *parser) {
 
 static Tree *parse_do(Parser *parser) {
     Tree *body = parse_statement(parser);
-    parser_accept(parser, "while");
+    parser_take(parser, "while");
     Tree *condition = end_statement(parser, parse_expression(parser));
     if (condition->kind == TREE_NUMBER || (condition->kind == TREE_NAME && same(condition->word->text, "false")))
         if (!tree_constant(parser->reading, condition))
@@ -55,7 +55,7 @@ static Tree *parse_switch(Parser *parser) {
 
 static Tree *parse_case(Parser *parser) {
     Tree *value = parse_item(parser);
-    parser_accept(parser, ":");
+    parser_take(parser, ":");
     return TREE_OF(parser, TREE_CASE, NULL, value);
 }
 
@@ -95,7 +95,7 @@ static Tree *parse_assembly(Parser *parser) {
 static Tree *parse_pragma(Parser *parser) {
     Tree *clauses = tree_make(parser, TREE_LIST, NULL, 0, NULL);
     Parser inner = parser_enter(parser);
-    const bool is_openmp = parser_accept(&inner, "omp");
+    const bool is_openmp = parser_take(&inner, "omp");
     const bool stands_alone = !is_openmp || lexeme_among(parser_peek(&inner, 0), "barrier taskwait flush declare end");
     while (is_openmp && inner.at < inner.end) {
         Tree *clause = tree_make(&inner, TREE_NAME, parser_peek(&inner, 0)->word, 0, NULL);

@@ -33,7 +33,7 @@ bool parser_sees(const Parser *parser, const char *text) {
     return lexeme_is(parser_peek(parser, 0), text);
 }
 
-bool parser_accept(Parser *parser, const char *text) {
+bool parser_take(Parser *parser, const char *text) {
     const bool seen = parser_sees(parser, text);
     parser->at += seen;
     return seen;

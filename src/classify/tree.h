@@ -81,7 +81,7 @@ typedef struct {
 Parser parser_start(Reading *reading, Lexemes lexemes);
 const Lexeme *parser_peek(const Parser *parser, int ahead);
 bool parser_sees(const Parser *parser, const char *text);
-bool parser_accept(Parser *parser, const char *text);
+bool parser_take(Parser *parser, const char *text);
 // Steps over one lexeme, or a bracket with all in it.
 void parser_skip(Parser *parser);
 // Steps over the bracket that opens here, and returns a parser of what is within it.
