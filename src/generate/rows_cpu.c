@@ -20,8 +20,18 @@ static bool is_reduction_in(const Step *step, int pass) {
     return step->live && step->kind == STEP_REDUCE && step_pass(step) == pass;
 }
 
+// The loads of 16-bit floats among a step's nearest sources, each of which takes instructions to widen.
+static int widenings(const Step *step, int depth) {
+    if (!step || !step->varies || depth > 4)
+        return 0;
+    if (step->kind == STEP_LOAD)
+        return type_is_half(step->declared);
+    return widenings(step->from[0], depth + 1) +
+           (step->from[1] != step->from[0] ? widenings(step->from[1], depth + 1) : 0);
+}
+
 static void keep_from(Writer *writer, const Step *step, int pass, bool *seen) {
-    if (!step || !step->varies || !step->dear || seen[step->id])
+    if (!step || !step->varies || (!step->dear && widenings(step, 0) < 2) || seen[step->id])
         return;
     seen[step->id] = true;
     if (step_first_pass(step) == pass || !type_is_float(step->type)) {
