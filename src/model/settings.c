@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const Client *const clients[] = {&command_client, &script_client};
+static const Client *const clients[] = {&openai_client, &anthropic_client, &command_client, &script_client};
 
 Strings model_key_variables(Arena *arena) {
     Strings variables = {0};

@@ -5,6 +5,7 @@
 #include "model/pool.h"
 #include "task/fixture.h"
 
+#define KEY "sk-test-0123456789abcdef"
 #define HELLO ((Prompt){"Be brief.", "Say hello."})
 
 // `models` are separated by semicolons.
@@ -54,7 +55,7 @@ static inline void require_answer(ModelAnswer answer, AnswerKind kind, const cha
 
 // Waits for a file that a child writes, and returns its text.
 static inline const char *await_file(Arena *arena, const char *path) {
-    char text[256];
+    char text[4096];
     for (int i = 0; i < 30000 && !(file_peek(path, text, sizeof text) && ends_with(text, "\n")); i++)
         usleep(10000);
     REQUIRE(*text, "%s was not written", path);

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <signal.h>
 
-#define KEY "sk-test-0123456789abcdef"
-
 static void put_script(Arena *arena, const char *folder, int count, const char *reply) {
     for (int i = 1; i <= count; i++)
         put(arena, arena_format(arena, "%s/%d.txt", folder, i), reply ? reply : arena_format(arena, "reply %d", i));

@@ -1,0 +1,29 @@
+// What a service's error means. Servers agree on little but the status, so this also goes by their words.
+#ifndef HONE_MODEL_COMPLAINT_H
+#define HONE_MODEL_COMPLAINT_H
+
+#include "model/service.h"
+
+typedef enum {
+    COMPLAINT_PASSING, // worth another attempt
+    COMPLAINT_KEY,
+    COMPLAINT_CREDIT,
+    COMPLAINT_ADDRESS, // no such model or path
+    COMPLAINT_PROMPT_SIZE,
+    COMPLAINT_REPLY_SIZE, // the limit asked for is more than the model has
+    COMPLAINT_TOTAL_SIZE, // the prompt and that limit together
+    COMPLAINT_FIELD,
+    COMPLAINT_OTHER,
+} ComplaintKind;
+
+typedef struct {
+    ComplaintKind kind;
+    int status;
+    Field field;
+    const char *message;
+} Complaint;
+
+// `status` is 200 for an error within a stream. `fields` are those that the request had.
+Complaint complaint_read(Arena *arena, int status, const char *body, unsigned fields);
+
+#endif

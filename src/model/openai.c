@@ -1,0 +1,55 @@
+// openai:NAME speaks the chat completions protocol, as OpenAI, llama.cpp, vLLM and Ollama serve it.
+#include "model/prompt.h"
+#include "model/service.h"
+
+static const char *path_after(const char *base) {
+    return ends_with(base, "/chat/completions") ? "" : "/chat/completions";
+}
+
+static void write_request(Body *body) {
+    const ModelCall *call = body->call;
+    // The older name goes first: a server that does not know the newer one ignores it in silence, while a model that
+    // wants the newer one says so.
+    if (body_takes(body, FIELD_MAX_TOKENS))
+        json_add_integer(body->json, "max_tokens", call->reply_tokens);
+    else if (body_takes(body, FIELD_MAX_COMPLETION_TOKENS))
+        json_add_integer(body->json, "max_completion_tokens", call->reply_tokens);
+    if (call->model->effort && body_takes(body, FIELD_EFFORT))
+        json_add_text(body->json, "reasoning_effort", call->model->effort);
+    if (json_get(body->json, "stream") && body_takes(body, FIELD_STREAM_OPTIONS))
+        json_add_flag(json_add_object(body->json, "stream_options"), "include_usage", true);
+    Json *messages = json_add_list(body->json, "messages");
+    const bool apart = *call->prompt.system && body_takes(body, FIELD_SYSTEM);
+    if (apart)
+        body_add_message(messages, "system", call->prompt.system);
+    body_add_message(messages, "user", apart ? call->prompt.user : prompt_join(call->arena, call->prompt));
+}
+
+static Progress read_event(ModelCall *call, Json *event) {
+    ModelAnswer *answer = &call->answer;
+    Json *usage = json_get(event, "usage"), *choice = json_item(json_get(event, "choices"), 0);
+    answer->input_tokens = service_tokens(json_get(usage, "prompt_tokens"), answer->input_tokens);
+    answer->output_tokens = service_tokens(json_get(usage, "completion_tokens"), answer->output_tokens);
+
+    Json *whole = json_get(choice, "message"), *delta = json_get(choice, "delta"), *message = delta ? delta : whole;
+    Json *content = json_get(message, "content");
+    text_add(&call->text, json_text(content, ""));
+    for (int i = 0; i < json_count(content); i++)
+        text_add(&call->text, json_text(json_get(json_item(content, i), "text"), ""));
+    const char *thinking = json_text(json_get(message, "reasoning_content"), "");
+    text_add(&call->thinking, *thinking ? thinking : json_text(json_get(message, "reasoning"), ""));
+
+    const char *reason = json_text(json_get(choice, "finish_reason"), "");
+    answer->cut_off |= same(reason, "length");
+    if (same(reason, "content_filter") || *json_text(json_get(message, "refusal"), ""))
+        call_fail(call, ANSWER_BAD_REQUEST, "the model declined to answer");
+    return *reason || (whole && !delta) ? PROGRESS_COMPLETE : PROGRESS_GOING;
+}
+
+static bool open_openai(Arena *arena, Model *model, Error *error) {
+    static const Service service = {
+        "https://api.openai.com/v1", "Authorization: Bearer", NULL, path_after, write_request, read_event};
+    return service_open(arena, model, &service, error);
+}
+
+const Client openai_client = {"openai", SERVICE_SETTINGS, "OPENAI_API_KEY", .open = open_openai, .ask = service_ask};
