@@ -1,0 +1,182 @@
+// A matrix product on a GPU's ordinary cores, for CUDA and OpenCL.
+
+//@ header
+// clang-format off
+/* hone
+$scratch;
+launches:
+  $copies;
+  - entry: product
+    args: $a, $b, $targets
+    grid: $tiles
+    block: BM // TM * (BN // TN)
+  $finish;
+params:
+  BM: [$rows]
+  BN: [$columns]
+  BK: [8, 16, 32]
+  TM: [4, 8, 16]
+  TN: [4, 8, 16]
+  SPLIT: [$splits]
+constraints:
+  - TM <= BM and TN <= BN and TM * TN <= $most_sums
+  - $least_threads <= BM // TM * (BN // TN) <= 256
+  - TM * TN * BK <= 2048
+  - (BM + BN) * BK <= 32 * (BM // TM) * (BN // TN)
+  - 2 * BK * (BM + BN + 8) * $sum_bytes <= $shared
+  - SPLIT <= ceil_div($k, BK)
+baseline: {$guess, SPLIT: $split}
+*/
+// clang-format on
+// $title: a matrix product in registers.
+//
+// A block takes BM rows by BN columns, BK terms at a time, and a thread TM by TN of them, in squares of four. The next
+// terms travel to shared memory while these are multiplied. SPLIT: how many blocks share the terms of a sum.
+
+#define THREADS (BM / TM * (BN / TN))
+#define CLUSTER 1
+#define GROUP 8
+
+//@ factor
+// A thread's loads are of up to four elements. Eight terms of a line go to neighbouring threads, whose stores then
+// fall into different banks.
+#define RUN_$X LEAST(WIDTH_$X, 4)
+#define LOADS_$X COVER($tile * BK / RUN_$X, THREADS)
+#define HELD_$X WORD_COUNT(RUN_$X * ELEMENT_BYTES)
+
+INLINE void place_$x(int load, int *outer, int *depth) {
+    const u32 own = (u32)THREAD_INDEX % ($tile * BK / RUN_$X), skipped = load * THREADS;
+    const u32 along = (K_MAJOR_$X ? 8 : $tile) / RUN_$X, inner = (own % along + skipped % along) * RUN_$X;
+    const u32 line = own / along, lines = skipped / along;
+    *outer = K_MAJOR_$X ? line % $tile + lines % $tile : inner;
+    *depth = K_MAJOR_$X ? inner + (line / $tile + lines / $tile) * 8 : line + lines;
+}
+
+// Past the edge of the result a line is repeated, and past the last term there are zeros.
+INLINE void gather_$x(u32 *words, GLOBAL const Element *from, Index corner, Index step) {
+    UNROLLED
+    for (int load = 0; load < LOADS_$X; load++) {
+        int outer, depth;
+        place_$x(load, &outer, &depth);
+        const Index last = OUTER_$X - (K_MAJOR_$X ? 1 : RUN_$X);
+        const i64 at = OUTER_$X % $tile ? AT_$X(LEAST(corner + outer, last), depth) : AT_$X(corner, 0) + AT_$X(outer, depth);
+        UNROLLED
+        for (int i = 0; i < HELD_$X; i++)
+            words[load * HELD_$X + i] = 0;
+        if (K % BK == 0 || step * BK + depth < K)
+            load_words(words + load * HELD_$X, from + at + step * AT_$X(0, BK), RUN_$X * ELEMENT_BYTES);
+    }
+}
+
+INLINE void stash_$x(IN_SHARED Sum *to, const u32 *words) {
+    UNROLLED
+    for (int load = 0; load < LOADS_$X; load++) {
+        int outer, depth;
+        place_$x(load, &outer, &depth);
+        IN_SHARED Sum *at = to + depth * ($tile + 4) + outer;
+        const u32 *own = words + load * HELD_$X;
+        if (!K_MAJOR_$X && RUN_$X == 4) {
+            float4 all;
+            all.x = element_of(own, 0), all.y = element_of(own, 1);
+            all.z = element_of(own, 2), all.w = element_of(own, 3);
+            *(IN_SHARED float4 *)at = all;
+            continue;
+        }
+        UNROLLED
+        for (int i = 0; i < RUN_$X; i++)
+            at[K_MAJOR_$X ? i * ($tile + 4) : i] = element_of(own, i);
+    }
+}
+
+//@ kernel
+// A thread's `count` values of one term, in fours that are spread evenly over the tile.
+INLINE void read_term(Sum *values, IN_SHARED const Sum *from, int count, int tile) {
+    UNROLLED
+    for (int i = 0; i < count; i += 4) {
+        IN_SHARED const Sum *at = from + i * (tile / count);
+#if SUM_BYTES == 4
+        const float4 all = *(IN_SHARED const float4 *)at;
+        values[i] = all.x, values[i + 1] = all.y, values[i + 2] = all.z, values[i + 3] = all.w;
+#else
+        values[i] = at[0], values[i + 1] = at[1], values[i + 2] = at[2], values[i + 3] = at[3];
+#endif
+    }
+}
+
+// To and fro, so that each product shares an operand with the one before.
+INLINE void multiply(Sum *sums, const Sum *of_a, const Sum *of_b) {
+    UNROLLED
+    for (int i = 0; i < TM; i++) {
+        UNROLLED
+        for (int turn = 0; turn < TN; turn++) {
+            const int j = i % 2 ? TN - 1 - turn : turn;
+            sums[i * TN + j] += of_a[i] * of_b[j];
+        }
+    }
+}
+
+// With up to 64 words of sums, a thread does with 128 registers.
+#define BLOCKS_AT_ONCE (TM * TN * SUM_BYTES <= 256 && THREADS == 256 && LOADS_A + LOADS_B <= 4 ? 2 : 1)
+
+KERNEL BOUNDS(THREADS, BLOCKS_AT_ONCE)
+    product(GLOBAL const Element *__restrict__ a, GLOBAL const Element *__restrict__ b, TARGET_PARAMETERS) {
+    SHARED Sum tile_a[2][BK * (BM + 4)] __attribute__((aligned(16)));
+    SHARED Sum tile_b[2][BK * (BN + 4)] __attribute__((aligned(16)));
+    const Share share = share_of((u32)BLOCK_INDEX);
+    a += START_A(share.batch);
+    b += START_B(share.batch);
+    // A warp is 4 threads down by 8 across, and pairs of neighbours read the same 16 bytes, which halves the cost.
+    const u32 thread = THREAD_INDEX, pair = LEAST(BM / TM, 2), down = LEAST(BM / TM, 4), across = LEAST(BN / TN, 8);
+    const u32 warp = thread / (down * across), warps_across = BN / TN / across;
+    const int y = 4 * (warp / warps_across * down + thread / (pair * across) % (down / pair) * pair + thread % pair);
+    const int x = 4 * (warp % warps_across * across + thread / pair % across);
+
+    u32 next_a[LOADS_A * HELD_A], next_b[LOADS_B * HELD_B];
+    Sum sums[TM * TN] = {0}, of_a[2][TM], of_b[2][TN];
+    gather_a(next_a, a, share.top, share.begin);
+    gather_b(next_b, b, share.left, share.begin);
+    stash_a(tile_a[0], next_a);
+    stash_b(tile_b[0], next_b);
+    MEET();
+    read_term(of_a[0], tile_a[0] + y, TM, BM);
+    read_term(of_b[0], tile_b[0] + x, TN, BN);
+    ROLLED
+    for (Index step = 0; step < share.steps; step++) {
+        const int side = step & 1;
+        if (step + 1 < share.steps) {
+            gather_a(next_a, a, share.top, share.begin + step + 1);
+            gather_b(next_b, b, share.left, share.begin + step + 1);
+        }
+        UNROLLED
+        for (int k = 1; k < BK; k++) {
+            read_term(of_a[k % 2], tile_a[side] + k * (BM + 4) + y, TM, BM);
+            read_term(of_b[k % 2], tile_b[side] + k * (BN + 4) + x, TN, BN);
+            multiply(sums, of_a[1 - k % 2], of_b[1 - k % 2]);
+        }
+        stash_a(tile_a[side ^ 1], next_a);
+        stash_b(tile_b[side ^ 1], next_b);
+        MEET();
+        read_term(of_a[0], tile_a[side ^ 1] + y, TM, BM);
+        read_term(of_b[0], tile_b[side ^ 1] + x, TN, BN);
+        multiply(sums, of_a[1], of_b[1]);
+    }
+
+    $square_loop;
+    for (int square = 0; square < TM * TN / 16; square++) {
+        // Registers cannot be indexed.
+        Sum own[16];
+        UNROLLED
+        for (int known = 0; known < TM * TN / 16; known++)
+            if (known == 0 || known == square) {
+                UNROLLED
+                for (int i = 0; i < 16; i++)
+                    own[i % 4 / LANES * 4 * LANES + i / 4 * LANES + i % LANES] =
+                        sums[(known / (TN / 4) * 4 + i / 4) * TN + known % (TN / 4) * 4 + i % 4];
+            }
+        const Index top = share.top + square / (TN / 4) * (4 * BM / TM) + y;
+        const Index left = share.left + square % (TN / 4) * (4 * BN / TN) + x;
+        UNROLLED
+        for (int j = 0; j < 4; j += LANES)
+            deliver(own + 4 * j, 4, 1, share.sheet, top, left + j, TARGETS);
+    }
+}

@@ -1,0 +1,127 @@
+// A product with so few rows or columns that reading the other factor is all the work, for CUDA and OpenCL.
+
+//@ header
+// clang-format off
+/* hone
+$scratch;
+launches:
+  $copies;
+  - entry: product
+    args: $wide, $narrow, $targets
+    grid: SPLIT * $batches * ceil_div($outer, $lines)
+    block: THREADS
+  $finish;
+params:
+  THREADS: [$threads]
+  ALONG: [$along]
+  ITEMS: [$items]
+  UNROLL: [1, 2, 4, 8]
+  SPLIT: [$splits]
+constraints:
+  - ALONG <= THREADS and ITEMS * UNROLL <= 16
+  - THREADS * ($registers) <= 65536 and $registers <= 224
+  - $slices * ($lines) * $few * $sum_bytes <= $shared
+baseline: {$guess, SPLIT: $split}
+*/
+// clang-format on
+// $title: a product that is as fast as its wide factor can be read.
+//
+// ALONG of a block's THREADS threads lie side by side in that factor's memory, and the rest in other lines. A thread
+// loads a vector from each of ITEMS lines, UNROLL times at once. SPLIT: how many blocks share the terms of a sum.
+
+#define FEW_ROWS $few_rows
+
+//@ kernel
+#define FEW OUTER_$NARROW
+#define WIDE_WIDTH WIDTH_$WIDE
+// A thread takes OWN positions of the long side, and runs of RUN terms. DOWN threads share a sum.
+#define OWN (K_MAJOR_$WIDE ? ITEMS : WIDE_WIDTH)
+#define RUN (K_MAJOR_$WIDE ? WIDE_WIDTH : ITEMS)
+#define DOWN (K_MAJOR_$WIDE ? ALONG : THREADS / ALONG)
+#define BLOCK_SIDE (THREADS / DOWN * OWN)
+#define NARROW_WIDTH (K_MAJOR_$NARROW ? LEAST(WIDTH_$NARROW, RUN) : 1)
+// So many of the threads that share a sum add it up by shuffles.
+#ifdef __CUDA_ARCH__
+#define SHUFFLED (K_MAJOR_$WIDE ? LEAST(ALONG, 32) : COVER(32, ALONG))
+#else
+#define SHUFFLED 1
+#endif
+
+// Adds `count` runs, which lie DOWN apart. Past the end of the long side, its last position is repeated.
+INLINE void add_runs(Sum *sums, GLOBAL const Element *wide, GLOBAL const Element *narrow, Index outer, Index run,
+                     int count) {
+    u32 words[UNROLL][ITEMS][WORD_COUNT(WIDE_WIDTH * ELEMENT_BYTES)];
+    wide += run * AT_$WIDE(0, RUN);
+    narrow += run * AT_$NARROW(0, RUN);
+    UNROLLED
+    for (int turn = 0; turn < count; turn++) {
+        UNROLLED
+        for (int item = 0; item < ITEMS; item++) {
+            const Index own = K_MAJOR_$WIDE ? outer + item : outer, last = OUTER_$WIDE - (K_MAJOR_$WIDE ? 1 : OWN);
+            const i64 at = AT_$WIDE(OUTER_$WIDE % BLOCK_SIDE ? LEAST(own, last) : own,
+                                    turn * DOWN * RUN + (K_MAJOR_$WIDE ? 0 : item));
+            load_words(words[turn][item], wide + at, WIDE_WIDTH * ELEMENT_BYTES);
+        }
+    }
+    UNROLLED
+    for (int turn = 0; turn < count; turn++) {
+        UNROLLED
+        for (int few = 0; few < FEW; few++) {
+            u32 weights[WORD_COUNT(NARROW_WIDTH * ELEMENT_BYTES)];
+            UNROLLED
+            for (int k = 0; k < RUN; k++) {
+                if (k % NARROW_WIDTH == 0)
+                    load_words(weights, narrow + AT_$NARROW(few, turn * DOWN * RUN + k), NARROW_WIDTH * ELEMENT_BYTES);
+                const Sum weight = element_of(weights, k % NARROW_WIDTH);
+                UNROLLED
+                for (int i = 0; i < OWN; i++)
+                    sums[few * OWN + i] +=
+                        weight * (K_MAJOR_$WIDE ? element_of(words[turn][i], k) : element_of(words[turn][k], i));
+            }
+        }
+    }
+}
+
+KERNEL BOUNDS(THREADS, 1)
+    product(GLOBAL const Element *__restrict__ wide, GLOBAL const Element *__restrict__ narrow, TARGET_PARAMETERS) {
+    SHARED Sum slices[DOWN / SHUFFLED][FEW][BLOCK_SIDE];
+    const u32 thread = THREAD_INDEX, block = (u32)BLOCK_INDEX, blocks = COVER(OUTER_$WIDE, BLOCK_SIDE);
+    const int down = K_MAJOR_$WIDE ? thread % ALONG : thread / ALONG;
+    const int across = (K_MAJOR_$WIDE ? thread / ALONG : thread % ALONG) * OWN;
+    const u32 sheet = BATCHES * SPLIT > 1 ? block / blocks : 0;
+    const Index corner = (Index)(block % blocks) * BLOCK_SIDE;
+    wide += START_$WIDE(sheet % BATCHES);
+    narrow += START_$NARROW(sheet % BATCHES);
+
+    // A part of K is a whole number of the block's turns.
+    const i64 part = SPLIT > 1 ? sheet / BATCHES : 0, turns = COVER(K / RUN, DOWN);
+    const Index end = (Index)LEAST((part + 1) * turns / SPLIT * DOWN, K / RUN);
+    Index run = (Index)(part * turns / SPLIT * DOWN) + down;
+    Sum sums[FEW * OWN] = {0};
+    ROLLED
+    for (; run + (UNROLL - 1) * DOWN < end; run += UNROLL * DOWN)
+        add_runs(sums, wide, narrow, corner + across, run, UNROLL);
+    ROLLED
+    for (; UNROLL > 1 && run < end; run += DOWN)
+        add_runs(sums, wide, narrow, corner + across, run, 1);
+
+    UNROLLED
+    for (int i = 0; i < FEW * OWN; i++) {
+#ifdef __CUDA_ARCH__
+        UNROLLED
+        for (int distance = SHUFFLED / 2; distance; distance /= 2)
+            sums[i] += __shfl_xor_sync(~0u, sums[i], K_MAJOR_$WIDE ? distance : distance * ALONG);
+#endif
+        if (down % SHUFFLED == 0)
+            slices[down / SHUFFLED][i / OWN][across + i % OWN] = sums[i];
+    }
+    MEET();
+    ROLLED
+    for (int i = thread; i < FEW * BLOCK_SIDE; i += THREADS) {
+        const int few = FEW_ROWS ? i / BLOCK_SIDE : i % FEW, own = FEW_ROWS ? i % BLOCK_SIDE : i / FEW;
+        Sum sum = 0;
+        for (int slice = 0; slice < DOWN / SHUFFLED; slice++)
+            sum += slices[slice][few][own];
+        deliver(&sum, 1, 1, sheet, FEW_ROWS ? few : corner + own, FEW_ROWS ? corner + own : few, TARGETS);
+    }
+}
