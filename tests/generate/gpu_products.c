@@ -68,7 +68,7 @@ static Layout random_layout(Random *random) {
 
 ProductCase product_random(Random *random, const ProductCase *most) {
     const bool round = random_below(random, 2);
-    ProductCase it = {most->type};
+    ProductCase it = {.type = most->type};
     it.m = random_size(random, most->m, round && most->m > 16);
     it.n = random_size(random, most->n, round && most->n > 16);
     it.k = random_size(random, most->k, round);

@@ -62,7 +62,7 @@ static void check_all(Toolkit *toolkit, const Generator *generator, const Chosen
             bounds.n *= bounds.n > 16 ? 12 : 1;
             bounds.k *= 8;
         }
-        check(toolkit, generator, &(Chosen){product_random(&random, &bounds)}, 1, &random);
+        check(toolkit, generator, &(Chosen){.it = product_random(&random, &bounds)}, 1, &random);
     }
 }
 
@@ -82,41 +82,41 @@ static void check_share(const Generator *generator, const Chosen *chosen, int ch
 static void products_in_registers_are_correct(void **state) {
     (void)state;
     static const Chosen chosen[] = {
-        {{"f32", 37, 44, 28, K_LAST, K_FIRST, RESIDUAL, 2}},
-        {{"f32", 132, 136, 20, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 BK=8 TM=8 TN=16"},
-        {{"f16", 33, 35, 7, STEPPED, FLIPPED, SEVERAL}},
-        {{"f64", 20, 22, 26, K_FIRST, SHIFTED, GATHERED, 3, true}},
-        {{"f32", 9, 12, 1501, K_LAST, PADDED, MASKED}, .holds = "add_parts"},
+        {.it = {.type = "f32", 37, 44, 28, K_LAST, K_FIRST, RESIDUAL, 2}},
+        {.it = {.type = "f32", 132, 136, 20, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 BK=8 TM=8 TN=16"},
+        {.it = {.type = "f16", 33, 35, 7, STEPPED, FLIPPED, SEVERAL}},
+        {.it = {.type = "f64", 20, 22, 26, K_FIRST, SHIFTED, GATHERED, 3, true}},
+        {.it = {.type = "f32", 9, 12, 1501, K_LAST, PADDED, MASKED}, .holds = "add_parts"},
     };
     static const ProductCase most[] = {
-        {"f32", 100, 100, 50}, {"f64", 70, 70, 40}, {"f32", 290, 290, 20}, {"bf16", 90, 90, 15}, {"f32", 20, 20, 2000}};
+        {.type = "f32", 100, 100, 50}, {.type = "f64", 70, 70, 40}, {.type = "f32", 290, 290, 20}, {.type = "bf16", 90, 90, 15}, {.type = "f32", 20, 20, 2000}};
     check_share(&matmul_generator, chosen, COUNT_OF(chosen), most, COUNT_OF(most));
 }
 
 static void skinny_products_are_correct(void **state) {
     (void)state;
     static const Chosen chosen[] = {
-        {{"bf16", 3, 136, 70, K_LAST, K_FIRST, BIAS_GELU}},
-        {{"bf16", 1, 77, 520, K_LAST, K_LAST, RESIDUAL, 2}},
-        {{"f16", 70, 2, 1024, K_LAST, K_FIRST, WIDENED}, .holds = "product"},
-        {{"f32", 45, 5, 133, K_FIRST, STEPPED, SEVERAL}},
-        {{"f32", 1, 1, 40004, K_LAST, K_LAST, BARE}, .holds = "add_parts"},
+        {.it = {.type = "bf16", 3, 136, 70, K_LAST, K_FIRST, BIAS_GELU}},
+        {.it = {.type = "bf16", 1, 77, 520, K_LAST, K_LAST, RESIDUAL, 2}},
+        {.it = {.type = "f16", 70, 2, 1024, K_LAST, K_FIRST, WIDENED}, .holds = "product"},
+        {.it = {.type = "f32", 45, 5, 133, K_FIRST, STEPPED, SEVERAL}},
+        {.it = {.type = "f32", 1, 1, 40004, K_LAST, K_LAST, BARE}, .holds = "add_parts"},
     };
-    static const ProductCase most[] = {{"bf16", 8, 200, 300}, {"f32", 200, 16, 200}, {"f16", 1, 300, 600},
-                                       {"f64", 100, 4, 300},  {"f32", 2, 9, 30000},  {"f16", 130, 3, 1200}};
+    static const ProductCase most[] = {{.type = "bf16", 8, 200, 300}, {.type = "f32", 200, 16, 200}, {.type = "f16", 1, 300, 600},
+                                       {.type = "f64", 100, 4, 300},  {.type = "f32", 2, 9, 30000},  {.type = "f16", 130, 3, 1200}};
     check_share(&matvec_generator, chosen, COUNT_OF(chosen), most, COUNT_OF(most));
 }
 
 static const ProductCase for_tensor_cores[] = {
-    {"bf16", 150, 150, 200}, {"tf32", 150, 150, 100}, {"f16", 300, 300, 80}, {"bf16", 40, 70, 3000}, {"tf32", 60, 30, 1500}};
+    {.type = "bf16", 150, 150, 200}, {.type = "tf32", 150, 150, 100}, {.type = "f16", 300, 300, 80}, {.type = "bf16", 40, 70, 3000}, {.type = "tf32", 60, 30, 1500}};
 
 static void products_by_mma_are_correct(void **state) {
     (void)state;
     static const Chosen chosen[] = {
-        {{"bf16", 136, 144, 200, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 WARP_M=64 WARP_N=64 STAGES=3", "mma.sync"},
-        {{"f16", 67, 37, 99, PADDED_K_FIRST, SHIFTED, SEVERAL, 2}, .holds = "copy_b"},
-        {{"tf32", 50, 70, 45, PADDED, PADDED_K_FIRST, RESIDUAL}, .holds = "tf32"},
-        {{"tf32", 16, 12, 2000, K_FIRST, K_LAST, MASKED}, .holds = "add_parts"},
+        {.it = {.type = "bf16", 136, 144, 200, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 WARP_M=64 WARP_N=64 STAGES=3", "mma.sync"},
+        {.it = {.type = "f16", 67, 37, 99, PADDED_K_FIRST, SHIFTED, SEVERAL, 2}, .holds = "copy_b"},
+        {.it = {.type = "tf32", 50, 70, 45, PADDED, PADDED_K_FIRST, RESIDUAL}, .holds = "tf32"},
+        {.it = {.type = "tf32", 16, 12, 2000, K_FIRST, K_LAST, MASKED}, .holds = "add_parts"},
     };
     Toolkit *toolkit = open_gpu();
     const int capability = toolkit->device.limits.capability;
@@ -128,10 +128,10 @@ static void products_by_mma_are_correct(void **state) {
 static void products_by_wgmma_are_correct(void **state) {
     (void)state;
     static const Chosen chosen[] = {
-        {{"bf16", 300, 264, 200, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 STAGES=3 CLUSTER=2", "stmatrix"},
-        {{"f16", 131, 67, 75, PADDED_K_FIRST, SHIFTED, SEVERAL, 2}, .holds = "copy_b"},
-        {{"tf32", 70, 140, 45, PADDED, K_FIRST, WIDENED, 2, true}, "BM=64 BN=192 STAGES=4 CLUSTER=2", "turns = true"},
-        {{"bf16", 13, 40, 4000, K_LAST, K_LAST, RESIDUAL}, .holds = "add_parts"},
+        {.it = {.type = "bf16", 300, 264, 200, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 STAGES=3 CLUSTER=2", "stmatrix"},
+        {.it = {.type = "f16", 131, 67, 75, PADDED_K_FIRST, SHIFTED, SEVERAL, 2}, .holds = "copy_b"},
+        {.it = {.type = "tf32", 70, 140, 45, PADDED, K_FIRST, WIDENED, 2, true}, "BM=64 BN=192 STAGES=4 CLUSTER=2", "turns = true"},
+        {.it = {.type = "bf16", 13, 40, 4000, K_LAST, K_LAST, RESIDUAL}, .holds = "add_parts"},
     };
     Toolkit *toolkit = open_gpu();
     if (toolkit->device.limits.capability == 90)
@@ -142,11 +142,11 @@ static void products_by_wgmma_are_correct(void **state) {
 // Many waves of blocks, and offsets past 32 bits.
 static void large_products_are_correct_on_a_real_gpu(void **state) {
     (void)state;
-    static const Chosen chosen[] = {{{"bf16", 4096, 4096, 4096, K_LAST, K_FIRST, BIAS_GELU}},
-                                    {{"bf16", 4095, 4097, 4099, K_LAST, K_LAST, BARE}},
-                                    {{"tf32", 2048, 2048, 2048, K_LAST, K_FIRST, RESIDUAL}},
-                                    {{"bf16", 8, 8192, 8192, K_LAST, K_LAST, BARE}},
-                                    {{"f16", 70000, 8, 32768, K_LAST, K_LAST, BARE}}};
+    static const Chosen chosen[] = {{.it = {.type = "bf16", 4096, 4096, 4096, K_LAST, K_FIRST, BIAS_GELU}},
+                                    {.it = {.type = "bf16", 4095, 4097, 4099, K_LAST, K_LAST, BARE}},
+                                    {.it = {.type = "tf32", 2048, 2048, 2048, K_LAST, K_FIRST, RESIDUAL}},
+                                    {.it = {.type = "bf16", 8, 8192, 8192, K_LAST, K_LAST, BARE}},
+                                    {.it = {.type = "f16", 70000, 8, 32768, K_LAST, K_LAST, BARE}}};
     Toolkit *toolkit = open_gpu();
     Random random = {1};
     for (int i = 0; i < COUNT_OF(chosen) && is_real(toolkit); i++) {

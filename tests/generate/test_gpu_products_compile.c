@@ -13,8 +13,8 @@ static const DeviceInfo devices[] = {
     {NVIDIA(108, 1, 80, 163), .architecture = "sm_80"},
     {NVIDIA(128, 1, 89, 99), .architecture = "sm_89"},
     {NVIDIA(40, 1, 75, 64), .architecture = "sm_75"},
-    {{LANGUAGE_OPENCL, 24, 256, 1, 0, 16, 32 << 10, 4 << 20, false, true}},
-    {{LANGUAGE_OPENCL, 2, 4096, 1, 0, 32, 512 << 10, 4 << 20, true, true}},
+    {.limits = {LANGUAGE_OPENCL, 24, 256, 1, 0, 16, 32 << 10, 4 << 20, false, true}},
+    {.limits = {LANGUAGE_OPENCL, 2, 4096, 1, 0, 32, 512 << 10, 4 << 20, true, true}},
 };
 
 // With the parts of the schedule that did best on an H100, where that is known.
@@ -22,26 +22,26 @@ static const struct {
     ProductCase it;
     const char *best;
 } products[] = {
-    {{"bf16", 4096, 4096, 4096, .epilogue = BIAS_GELU}, "BM=128 BN=256 STAGES=4 CLUSTER=1 BLOCKS=128"},
-    {{"bf16", 1024, 1024, 1024}, "BM=128 BN=64 STAGES=8 CLUSTER=1 GROUP=8 BLOCKS=128"},
-    {{"bf16", 2048, 2048, 2048}, "BM=128 BN=128 STAGES=6 CLUSTER=1"},
-    {{"bf16", 4096, 4096, 4096}, "BM=128 BN=256 STAGES=4 CLUSTER=1 GROUP=16 BLOCKS=128"},
-    {{"bf16", 4096, 4096, 4096, .b = K_FIRST}, "BM=128 BN=256 STAGES=4 CLUSTER=2 GROUP=8 BLOCKS=128"},
-    {{"bf16", 8192, 8192, 8192}, "BM=128 BN=256 STAGES=4 CLUSTER=1 GROUP=16 BLOCKS=128"},
-    {{"bf16", 4096, 14336, 4096}, "BM=128 BN=256 STAGES=4 CLUSTER=1 BLOCKS=128"},
-    {{"bf16", 4000, 4104, 4072}, "BM=128 BN=256 STAGES=4 CLUSTER=2 BLOCKS=128"},
-    {{"tf32", 4096, 4096, 4096}, "BM=128 BN=256 STAGES=4 CLUSTER=2 GROUP=8 BLOCKS=128"},
-    {{"tf32", 1024, 8192, 8192}, "BM=128 BN=256 STAGES=4 CLUSTER=1"},
-    {{"bf16", 4095, 4097, 4099}},
-    {{"bf16", 16, 8192, 8192}},
-    {{"f32", 4096, 4096, 4096, .b = K_FIRST}},
-    {{"f32", 4096, 4096, 4096}},
-    {{"bf16", 4096, 4096, 4096, .epilogue = RESIDUAL}},
-    {{"tf32", 4096, 4096, 4096, .b = K_FIRST}},
-    {{"bf16", 1, 8192, 8192}},
-    {{"bf16", 4, 4096, 14336, .b = K_FIRST}},
-    {{"f16", 256, 256, 65536, K_FIRST, K_FIRST}},
-    {{"f32", 3, 5, 3000000000}},
+    {.it = {.type = "bf16", 4096, 4096, 4096, .epilogue = BIAS_GELU}, "BM=128 BN=256 STAGES=4 CLUSTER=1 BLOCKS=128"},
+    {.it = {.type = "bf16", 1024, 1024, 1024}, "BM=128 BN=64 STAGES=8 CLUSTER=1 GROUP=8 BLOCKS=128"},
+    {.it = {.type = "bf16", 2048, 2048, 2048}, "BM=128 BN=128 STAGES=6 CLUSTER=1"},
+    {.it = {.type = "bf16", 4096, 4096, 4096}, "BM=128 BN=256 STAGES=4 CLUSTER=1 GROUP=16 BLOCKS=128"},
+    {.it = {.type = "bf16", 4096, 4096, 4096, .b = K_FIRST}, "BM=128 BN=256 STAGES=4 CLUSTER=2 GROUP=8 BLOCKS=128"},
+    {.it = {.type = "bf16", 8192, 8192, 8192}, "BM=128 BN=256 STAGES=4 CLUSTER=1 GROUP=16 BLOCKS=128"},
+    {.it = {.type = "bf16", 4096, 14336, 4096}, "BM=128 BN=256 STAGES=4 CLUSTER=1 BLOCKS=128"},
+    {.it = {.type = "bf16", 4000, 4104, 4072}, "BM=128 BN=256 STAGES=4 CLUSTER=2 BLOCKS=128"},
+    {.it = {.type = "tf32", 4096, 4096, 4096}, "BM=128 BN=256 STAGES=4 CLUSTER=2 GROUP=8 BLOCKS=128"},
+    {.it = {.type = "tf32", 1024, 8192, 8192}, "BM=128 BN=256 STAGES=4 CLUSTER=1"},
+    {.it = {.type = "bf16", 4095, 4097, 4099}},
+    {.it = {.type = "bf16", 16, 8192, 8192}},
+    {.it = {.type = "f32", 4096, 4096, 4096, .b = K_FIRST}},
+    {.it = {.type = "f32", 4096, 4096, 4096}},
+    {.it = {.type = "bf16", 4096, 4096, 4096, .epilogue = RESIDUAL}},
+    {.it = {.type = "tf32", 4096, 4096, 4096, .b = K_FIRST}},
+    {.it = {.type = "bf16", 1, 8192, 8192}},
+    {.it = {.type = "bf16", 4, 4096, 14336, .b = K_FIRST}},
+    {.it = {.type = "f16", 256, 256, 65536, K_FIRST, K_FIRST}},
+    {.it = {.type = "f32", 3, 5, 3000000000}},
 };
 
 static const Generator *const writers[] = {&matvec_generator, &wgmma_generator, &matmul_generator};
@@ -84,7 +84,7 @@ static void every_guess_is_in_its_space(void **state) {
     Random random = {1};
     for (int i = 0; i < 100 * seed_count(); i++) {
         Arena *arena = arena_create();
-        ProductCase most = {types[i % COUNT_OF(types)]};
+        ProductCase most = {.type = types[i % COUNT_OF(types)]};
         int64_t *const sizes[] = {&most.m, &most.n, &most.k};
         for (int axis = 0; axis < 3; axis++)
             *sizes[axis] = (int64_t)1 << random_below(&random, 18);
@@ -115,7 +115,8 @@ static void compile_guess(Arena *arena, const Space *space, const DeviceInfo *de
                                     &error));
     Job job = job_for_plan(arena, device, plan_create(arena, &guess, &error), space->workload);
     // A spill is then an error.
-    strings_add(arena, &job.build.flags, "--ptxas-options=--warn-on-local-memory-usage,--warn-on-spills,--warning-as-error");
+    strings_add(arena, &job.build.flags, "--ptxas-options=--warn-on-local-memory-usage");
+    strings_add(arena, &job.build.flags, "--ptxas-options=--warning-as-error");
     const DeviceStatus status = cuda_backend.compile(device, &job.build, arena, &binary, &error);
     if (status == DEVICE_LACKING)
         _exit(TEST_SKIPPED);

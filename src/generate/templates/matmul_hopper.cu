@@ -92,22 +92,17 @@ INLINE void multiply(f32 (&d)[BN / 2], u64 a, u64 b, int keep) {
 }
 
 // Groups of eight lines lie 1024 bytes apart; the boxes of 64 of a factor that is not K-major, 8192.
-INLINE u64 descriptor(u32 at) {
-    return (at & 0x3ffff) >> 4 | (8192ull >> 4) << 16 | (1024ull >> 4) << 32 | 1ull << 62;
+INLINE u64 descriptor(u32 tile, u32 offset) {
+    return ((tile & 0x3ffff) >> 4) + (offset >> 4) + (8192 >> 4 << 16) | (1024ull >> 4) << 32 | 1ull << 62;
 }
 
-// Traps rather than hangs where a barrier is never completed.
+// It never gives up: with a trap here, ptxas keeps to 168 registers in spite of setmaxnreg.
 INLINE void await(u32 barrier, u32 parity) {
-    for (u32 done, tries = 0;; tries++) {
+    for (u32 done = 0; !done;)
         asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p;}"
                      : "=r"(done)
                      : "r"(barrier), "r"(parity)
                      : "memory");
-        if (done)
-            return;
-        if (tries > 1 << 20)
-            __trap();
-    }
 }
 
 #define LOAD_BOX(rank, multicast, operands)                                                                       \
@@ -270,8 +265,8 @@ KERNEL BOUNDS(128 + 2 * BM, 1) product($maps, TARGET_PARAMETERS) {
                 asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
                 UNROLLED
                 for (int i = 0; i < 4; i++)
-                    multiply(d, descriptor(from + (group - 1) * 8192 + i * (K_MAJOR_A ? 32 : 2048)),
-                             descriptor(from + BYTES_OF_A + i * (K_MAJOR_B ? 32 : 2048)), step | i);
+                    multiply(d, descriptor(from + (group - 1) * 8192, i * (K_MAJOR_A ? 32 : 2048)),
+                             descriptor(from + BYTES_OF_A, i * (K_MAJOR_B ? 32 : 2048)), step | i);
                 asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
                 if (step)
                     release(empty + 8 * previous, thread);

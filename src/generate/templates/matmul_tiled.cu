@@ -80,15 +80,22 @@ INLINE void stash_$x(IN_SHARED Sum *to, const u32 *words) {
             all.x = element_of(own, 0), all.y = element_of(own, 1);
             all.z = element_of(own, 2), all.w = element_of(own, 3);
             *(IN_SHARED float4 *)at = all;
-            continue;
+        } else {
+            UNROLLED
+            for (int i = 0; i < RUN_$X; i++)
+                at[K_MAJOR_$X ? i * ($tile + 4) : i] = element_of(own, i);
         }
-        UNROLLED
-        for (int i = 0; i < RUN_$X; i++)
-            at[K_MAJOR_$X ? i * ($tile + 4) : i] = element_of(own, i);
     }
 }
 
 //@ kernel
+INLINE void gather(u32 *of_a, u32 *of_b, GLOBAL const Element *a, GLOBAL const Element *b, Share share, Index step) {
+    if (step < share.steps) {
+        gather_a(of_a, a, share.top, share.begin + step);
+        gather_b(of_b, b, share.left, share.begin + step);
+    }
+}
+
 // A thread's `count` values of one term, in fours that are spread evenly over the tile.
 INLINE void read_term(Sum *values, IN_SHARED const Sum *from, int count, int tile) {
     UNROLLED
@@ -133,28 +140,26 @@ KERNEL BOUNDS(THREADS, BLOCKS_AT_ONCE)
 
     u32 next_a[LOADS_A * HELD_A], next_b[LOADS_B * HELD_B];
     Sum sums[TM * TN] = {0}, of_a[2][TM], of_b[2][TN];
-    gather_a(next_a, a, share.top, share.begin);
-    gather_b(next_b, b, share.left, share.begin);
+    gather(next_a, next_b, a, b, share, 0);
     stash_a(tile_a[0], next_a);
     stash_b(tile_b[0], next_b);
+    gather(next_a, next_b, a, b, share, 1);
     MEET();
     read_term(of_a[0], tile_a[0] + y, TM, BM);
     read_term(of_b[0], tile_b[0] + x, TN, BN);
     ROLLED
     for (Index step = 0; step < share.steps; step++) {
         const int side = step & 1;
-        if (step + 1 < share.steps) {
-            gather_a(next_a, a, share.top, share.begin + step + 1);
-            gather_b(next_b, b, share.left, share.begin + step + 1);
-        }
         UNROLLED
         for (int k = 1; k < BK; k++) {
-            read_term(of_a[k % 2], tile_a[side] + k * (BM + 4) + y, TM, BM);
-            read_term(of_b[k % 2], tile_b[side] + k * (BN + 4) + x, TN, BN);
+            read_term(of_a[k % 2], tile_a[side] + y + k * (BM + 4), TM, BM);
+            read_term(of_b[k % 2], tile_b[side] + x + k * (BN + 4), TN, BN);
             multiply(sums, of_a[1 - k % 2], of_b[1 - k % 2]);
         }
         stash_a(tile_a[side ^ 1], next_a);
         stash_b(tile_b[side ^ 1], next_b);
+        // At the top of the loop, ptxas would move these loads down to their use.
+        gather(next_a, next_b, a, b, share, step + 2);
         MEET();
         read_term(of_a[0], tile_a[side ^ 1] + y, TM, BM);
         read_term(of_b[0], tile_b[side ^ 1] + x, TN, BN);

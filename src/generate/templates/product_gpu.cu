@@ -210,7 +210,7 @@ INLINE Share share_of(u32 tile) {
 
 //@ fragments
 // Where a warp keeps an element of 16 rows by SPAN columns, so that neither writing nor reading them meets a conflict.
-INLINE int staged_at(int row, int column) {
+INLINE u32 staged_at(u32 row, u32 column) {
     return row * SPAN + (column ^ row % 4 * 8 % SPAN ^ (row + column / 32) % 2 * 4);
 }
 
@@ -220,6 +220,7 @@ INLINE int staged_at(int row, int column) {
 INLINE void deliver_fragments(const f32 *d, f32 *staging, int sheet, Index top, Index left, TARGET_PARAMETERS) {
     const int lane = threadIdx.x % 32, pieces = WARP_M / 16 * (WARP_N / SPAN);
     const int across = LEAST(SPAN / LANES, 32), pace = 32 / across, count = LEAST(16 / pace, 4);
+    const u32 start = (u32)__cvta_generic_to_shared(staging), own = 4 * staged_at(lane / 4, lane % 4 * 2);
     ROLLED
     for (int piece = 0; piece < pieces; piece++) {
         const Index down = top + piece / (WARP_N / SPAN) * 16, right = left + piece % (WARP_N / SPAN) * SPAN;
@@ -232,10 +233,8 @@ INLINE void deliver_fragments(const f32 *d, f32 *staging, int sheet, Index top, 
                 UNROLLED
                 for (int i = 0; i < SPAN / 4; i++) {
                     const f32 *pair = d + known * (SPAN / 2) + 2 * i;
-                    const f32 *to = staging + staged_at(lane / 4 + i % 2 * 8, i / 2 * 8 + lane % 4 * 2);
-                    asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"((u32)__cvta_generic_to_shared(to)),
-                                 "f"(pair[0]), "f"(pair[1])
-                                 : "memory");
+                    const u32 to = start + (own ^ 4 * staged_at(0, i / 2 * 8)) + i % 2 * 32 * SPAN;
+                    asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(to), "f"(pair[0]), "f"(pair[1]) : "memory");
                 }
             }
         __syncwarp();
