@@ -37,10 +37,11 @@ static double cache_cycles(const GpuWriter *writer, Layout layout, int depth) {
            writer->bytes / CACHE_BYTES;
 }
 
-#define TILE_SLOTS(writer)                                                                       \
+#define TILE_SLOTS(writer)                                                                                \
     {"a", (writer)->a.argument}, {"b", (writer)->b.argument}, {"tiles", spell_tiles(writer, "BM", "BN")}, \
-        {"rows", spell_sides((writer)->arena, LEAST_SIDE, MOST_SIDE, (writer)->product->m)},     \
-        {"columns", spell_sides((writer)->arena, LEAST_SIDE, MOST_SIDE, (writer)->product->n)}
+        {"rows", spell_sides((writer)->arena, LEAST_SIDE, MOST_SIDE, (writer)->product->m)}, {            \
+        "columns", spell_sides((writer)->arena, LEAST_SIDE, MOST_SIDE, (writer)->product->n)              \
+    }
 
 static const char *with_tensor_cores(GpuWriter *writer) {
     static const Layout layouts[] = {{128, 256, 64, 64}, {256, 128, 64, 64}, {128, 128, 64, 64}, {128, 64, 64, 32},
@@ -56,7 +57,8 @@ static const char *with_tensor_cores(GpuWriter *writer) {
     for (int i = 0; i < COUNT_OF(layouts); i++) {
         const Layout layout = layouts[i];
         const int depth = 128 / writer->bytes;
-        const double own = layout.rows * layout.columns / 16.0 / efficiency(layout, 8) * MAX(4 / count_parts(layout), 1),
+        const double own =
+                         layout.rows * layout.columns / 16.0 / efficiency(layout, 8) * MAX(4 / count_parts(layout), 1),
                      cache = cache_cycles(writer, layout, depth);
         tiles[i] = (Tile){layout.rows, layout.columns, depth,
                           is_offered(product, layout) ? fmax(own, cache) + cache / 8 : INFINITY};
@@ -65,7 +67,8 @@ static const char *with_tensor_cores(GpuWriter *writer) {
     if (count_tiles(product, layout.rows, layout.columns) > INT32_MAX)
         return NULL;
     // Blocks of four warps should fit a multiprocessor twice.
-    const int64_t room = count_parts(layout) == 8 ? writer->limits->shared_bytes : writer->limits->shared_bytes / 2 - 1024;
+    const int64_t room =
+        count_parts(layout) == 8 ? writer->limits->shared_bytes : writer->limits->shared_bytes / 2 - 1024;
     const int lines = layout.rows + layout.columns, depth_bytes = 3 * lines * 128 <= room ? 128 : 64;
     const int64_t stages = CLAMP(room / (lines * depth_bytes), 2, 6);
     product_add_common(writer, 8);
@@ -77,8 +80,9 @@ static const char *with_tensor_cores(GpuWriter *writer) {
         writer, "matmul_mma.cu", TILE_SLOTS(writer), {"bytes", spell_integer(arena, writer->bytes)},
         {"least_warps", spell_integer(arena, MIN(count_parts(layout), 4))},
         {"shape", product->tf32 ? "m16n8k8" : "m16n8k16"}, {"type", product->tf32 ? "tf32" : type_name(product->type)},
-        {"guess", arena_format(arena, "BM: %d, BN: %d, WARP_M: %d, WARP_N: %d, DEPTH_BYTES: %d, STAGES: %d", layout.rows,
-                               layout.columns, layout.part_rows, layout.part_columns, depth_bytes, (int)stages)});
+        {"guess",
+         arena_format(arena, "BM: %d, BN: %d, WARP_M: %d, WARP_N: %d, DEPTH_BYTES: %d, STAGES: %d", layout.rows,
+                      layout.columns, layout.part_rows, layout.part_columns, depth_bytes, (int)stages)});
 }
 
 static const char *in_registers(GpuWriter *writer) {
@@ -99,8 +103,8 @@ static const char *in_registers(GpuWriter *writer) {
         const bool fits = is_offered(product, layout) && sums <= easy_sums && threads <= limits->most_threads &&
                           2 * depth * (layout.rows + layout.columns + 8) * writer->sum_bytes <= shared;
         const double own = layout.rows * layout.columns * depth / 128.0 / efficiency(layout, 2) * MAX(128 / threads, 1);
-        tiles[i] = (Tile){layout.rows, layout.columns, depth,
-                          fits ? own + cache_cycles(writer, layout, depth) / 2 : INFINITY};
+        tiles[i] =
+            (Tile){layout.rows, layout.columns, depth, fits ? own + cache_cycles(writer, layout, depth) / 2 : INFINITY};
     }
     const int best = choose_tile(writer, tiles, COUNT_OF(tiles), limits->is_host ? 0 : MEMORY_LATENCY);
     const Layout layout = layouts[best];
@@ -114,8 +118,7 @@ static const char *in_registers(GpuWriter *writer) {
     return PRODUCT_SOURCE(
         writer, "matmul_tiled.cu", TILE_SLOTS(writer), {"most_sums", spell_integer(arena, most_sums)},
         {"least_threads", spell_integer(arena, MIN(count_parts(layout), limits->is_host ? 16 : 64))},
-        {"sum_bytes", spell_integer(arena, writer->sum_bytes)},
-        {"shared", spell_integer(arena, shared)},
+        {"sum_bytes", spell_integer(arena, writer->sum_bytes)}, {"shared", spell_integer(arena, shared)},
         {"guess", arena_format(arena, "BM: %d, BN: %d, BK: %d, TM: %d, TN: %d", layout.rows, layout.columns,
                                tiles[best].depth, layout.part_rows, layout.part_columns)});
 }

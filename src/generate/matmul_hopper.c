@@ -97,10 +97,10 @@ static const Tensor *stored_by_tma(const GpuWriter *writer) {
 static const char *spell_output_map(const GpuWriter *writer, const Tensor *output) {
     const Product *product = writer->product;
     const bool batched = product->batches > 1;
-    return arena_format(writer->arena, ", tensor_map(%s, box=(%s64, %d), swizzle=128, shape=(%s%" PRId64 ", %" PRId64 "))",
-                        output->name, batched ? "1, " : "", LINE_BYTES / type_info(output->type)->bytes,
-                        batched ? arena_format(writer->arena, "%" PRId64 ", ", product->batches) : "", product->m,
-                        product->n);
+    return arena_format(
+        writer->arena, ", tensor_map(%s, box=(%s64, %d), swizzle=128, shape=(%s%" PRId64 ", %" PRId64 "))",
+        output->name, batched ? "1, " : "", LINE_BYTES / type_info(output->type)->bytes,
+        batched ? arena_format(writer->arena, "%" PRId64 ", ", product->batches) : "", product->m, product->n);
 }
 
 static void add_functions(GpuWriter *writer, const Tensor *output) {
@@ -140,9 +140,9 @@ const char *matmul_for_hopper(const Product *product, const DeviceLimits *limits
     const int64_t down = ceil_div(product->m, guess.rows);
     return PRODUCT_SOURCE(
         &writer, FILE_NAME,
-        {"maps", arena_format(arena, "%s, %s%s", spell_map(&writer, &writer.a, rows),
-                              spell_map(&writer, &writer.b, "BN // CLUSTER"),
-                              output ? spell_output_map(&writer, output) : "")},
+        {"maps",
+         arena_format(arena, "%s, %s%s", spell_map(&writer, &writer.a, rows),
+                      spell_map(&writer, &writer.b, "BN // CLUSTER"), output ? spell_output_map(&writer, output) : "")},
         {"tiles", spell_tiles(&writer, "BM * CLUSTER", "BN")}, {"rows_of_a", rows},
         {"rows", spell_sides(arena, 64, 128, product->m)}, {"columns", columns.data},
         {"clusters", product->m > 64 ? "1, 2" : "1"}, {"groups", spell_sides(arena, down > 8 ? 4 : 1, 16, down)},

@@ -104,7 +104,9 @@ static int guess_split(const Bounds *bounds, Schedule guess, int64_t wide_bytes)
     const int64_t blocks = count_blocks(bounds, guess), each = limits->is_host ? 1 : MAX(512 / guess.threads, 1);
     if (3 * blocks > 2 * each * limits->units || wide_bytes / blocks < 4 * WORTH_A_LAUNCH)
         return 1;
-    return (int)CLAMP(MIN(2 * each * limits->units / blocks, count_turns(bounds, guess) / guess.unroll), 1, 256);
+    // One wave of blocks, or two where one would leave K whole.
+    const int64_t wave = each * limits->units, split = (wave < 2 * blocks ? 2 : 1) * wave / blocks;
+    return (int)CLAMP(MIN(split, count_turns(bounds, guess) / guess.unroll), 1, MOST_SPLIT);
 }
 
 const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits) {
@@ -117,8 +119,8 @@ const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits) {
         return NULL;
     const int64_t wide_bytes = product->batches * wide->outer * product->k * writer.bytes;
     // Otherwise the threads of a warp would each read the narrow factor from a line of their own.
-    if (wide->k_major && narrow->outer > 1 && (!narrow->k_major || narrow->width < wide->width) &&
-        wide->outer >= 64 && wide_bytes >= WORTH_A_LAUNCH * limits->units)
+    if (wide->k_major && narrow->outer > 1 && (!narrow->k_major || narrow->width < wide->width) && wide->outer >= 64 &&
+        wide_bytes >= WORTH_A_LAUNCH * limits->units)
         operand_copy(&writer, narrow, true);
 
     // Across lines, a thread's items are neighbouring terms, so they must divide K.
@@ -126,7 +128,9 @@ const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits) {
                            wide,
                            (int)narrow->outer,
                            operand_line(&writer, wide) / wide->width,
-                           is_cuda ? 32 : limits->is_host ? 1 : MIN(32, limits->most_threads),
+                           is_cuda           ? 32
+                           : limits->is_host ? 1
+                                             : MIN(32, limits->most_threads),
                            covering_side(1, 1024, limits->most_threads / 2 + 1),
                            wide->k_major ? covering_side(1, 8, wide->outer) : (int)MIN(product->k & -product->k, 8),
                            MIN(limits->shared_bytes, MOST_SHARED)};

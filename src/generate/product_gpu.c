@@ -7,7 +7,6 @@
 #define FILE_NAME "product_gpu.cu"
 
 enum {
-    MOST_SPLIT = 256,
     LAUNCH_CYCLES = 4000, // of a further launch that waits once for memory
     UNIT_BYTES = 16,      // that a multiprocessor moves to or from memory in a cycle, while all do
 };
@@ -52,15 +51,15 @@ static Operand find_operand(const GpuWriter *writer, const char *letter, const c
 GpuWriter product_writer(const Product *product, const DeviceLimits *limits) {
     Arena *arena = product->epilogue->arena;
     GpuWriter writer = {arena,
-                            product,
-                            limits,
-                            type_info(product->type)->bytes,
-                            type_info(working_type(product->type))->bytes,
-                            .split = 1,
-                            .scratch = text_start(arena),
-                            .copies = text_start(arena),
-                            .finish = text_start(arena),
-                            .functions = text_start(arena)};
+                        product,
+                        limits,
+                        type_info(product->type)->bytes,
+                        type_info(working_type(product->type))->bytes,
+                        .split = 1,
+                        .scratch = text_start(arena),
+                        .copies = text_start(arena),
+                        .finish = text_start(arena),
+                        .functions = text_start(arena)};
     writer.a = find_operand(&writer, "a", "A", &product->a, product->m);
     writer.b = find_operand(&writer, "b", "B", &product->b, product->n);
     return writer;
@@ -87,9 +86,10 @@ void operand_copy(GpuWriter *writer, Operand *operand, bool k_major) {
     text_format(&writer->copies, "- entry: copy_%s\n  args: %s, %s\n  grid: %" PRId64 "\n  block: 256\n",
                 operand->letter, operand->argument, name, sheets * ceil_div(lines, 32) * ceil_div(units, 64));
     TEMPLATE_ADD(&writer->functions, FILE_NAME, "copy", {"x", operand->letter}, {"turns", turns ? "true" : "false"},
-                 {"unit", writer->sum_bytes == 8 ? "u64" : "u32"}, {"element", arena_format(arena, "u%d", 8 * writer->bytes)},
-                 {"line", spell_integer(arena, line)}, {"lines", spell_integer(arena, lines)},
-                 {"units", spell_integer(arena, units)}, {"start", spell_integer(arena, operand->at.offset)},
+                 {"unit", writer->sum_bytes == 8 ? "u64" : "u32"},
+                 {"element", arena_format(arena, "u%d", 8 * writer->bytes)}, {"line", spell_integer(arena, line)},
+                 {"lines", spell_integer(arena, lines)}, {"units", spell_integer(arena, units)},
+                 {"start", spell_integer(arena, operand->at.offset)},
                  {"batch_stride", spell_integer(arena, operand->at.batch_stride)},
                  {"pitch", spell_integer(arena, operand_pitch(operand))},
                  {"stride", spell_integer(arena, inner_stride(operand))});

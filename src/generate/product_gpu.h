@@ -5,6 +5,8 @@
 
 #include "generate/writers.h"
 
+enum { MOST_SPLIT = 256 };
+
 typedef struct {
     const char *letter, *capital; // in the names of its functions and macros
     const char *argument;         // a tensor, or the scratch that holds its copy

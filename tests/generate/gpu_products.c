@@ -1,7 +1,5 @@
 #include "gpu_products.h"
 
-#include <inttypes.h>
-
 // `@` stands for the factor's own size. Each view is [@, k].
 static const struct {
     const char *shape, *view;
@@ -30,29 +28,29 @@ static const Recipe epilogues[EPILOGUE_COUNT] = {
 };
 
 // `#` stands for the batch's axis, if there is one.
-static const char *fill(Arena *arena, const char *pattern, const char *word, bool batched) {
+static const char *fill(Arena *arena, const char *pattern, const char *word, const char *batch) {
     Text text = text_start(arena);
     for (const char *at = pattern; *at; at++)
         if (*at == '@' || *at == '#')
-            text_add(&text, *at == '@' ? word : batched ? "batches, " : "");
+            text_add(&text, *at == '@' ? word : batch);
         else
             text_add_part(&text, at, 1);
     return text.data;
 }
 
 const char *product_text(Arena *arena, const ProductCase *it) {
-    const bool tf32 = same(it->type, "tf32"), batched = it->batches, batched_a = batched && !it->shares_a;
-    const char *type = tf32 ? "f32" : it->type;
+    const bool tf32 = same(it->type, "tf32");
+    const char *type = tf32 ? "f32" : it->type, *batch = it->batches ? arena_format(arena, "%d, ", it->batches) : "",
+               *batch_of_a = it->shares_a ? "" : batch;
     const Recipe *epilogue = &epilogues[it->epilogue];
     const Recipe recipe = {
-        arena_format(arena, "a: %s[%s%s]; b: %s[%s%s];%s", type, batched_a ? "batches, " : "",
-                     fill(arena, layouts[it->a].shape, "m", false), type, batched ? "batches, " : "",
-                     fill(arena, layouts[it->b].shape, "n", false), fill(arena, epilogue->inputs, type, batched)),
-        fill(arena, epilogue->outputs, type, batched),
-        arena_format(arena, "p = a%s @ b%s.transpose(-1, -2); %s", fill(arena, layouts[it->a].view, "m", batched_a),
-                     fill(arena, layouts[it->b].view, "n", batched), epilogue->compute)};
-    const char *text = recipe_text(arena, &recipe, it->m, it->n), *end = strchr(text, '}');
-    return arena_format(arena, "%.*s, k: %" PRId64 ", batches: %d%s%s", (int)(end - text), text, it->k, it->batches, end,
+        arena_format(arena, "a: %s[%s%s]; b: %s[%s%s];%s", type, batch_of_a, fill(arena, layouts[it->a].shape, "m", ""),
+                     type, batch, fill(arena, layouts[it->b].shape, "n", ""),
+                     fill(arena, epilogue->inputs, type, batch)),
+        fill(arena, epilogue->outputs, type, batch),
+        arena_format(arena, "p = a%s @ b%s.transpose(-1, -2); %s", fill(arena, layouts[it->a].view, "m", batch_of_a),
+                     fill(arena, layouts[it->b].view, "n", batch), epilogue->compute)};
+    return arena_format(arena, "%s%s", recipe_sized(arena, &recipe, it->m, it->n, it->k),
                         tf32 ? "precision: tf32\n" : "");
 }
 

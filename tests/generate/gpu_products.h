@@ -14,7 +14,7 @@ typedef struct {
     int64_t m, n, k;
     Layout a, b;
     Epilogue epilogue;
-    int batches;    // 0 for no such axis
+    int batches;   // 0 for no such axis
     bool shares_a; // among the batches
 } ProductCase;
 

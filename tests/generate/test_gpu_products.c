@@ -23,7 +23,8 @@ static bool is_real(const Toolkit *toolkit) {
 }
 
 // Judges `random_count` random points too. The chosen one meets every pattern of input where there is time for that.
-static void check(Toolkit *toolkit, const Generator *generator, const Chosen *chosen, int random_count, Random *random) {
+static void check(Toolkit *toolkit, const Generator *generator, const Chosen *chosen, int random_count,
+                  Random *random) {
     Arena *arena = arena_create();
     Error error;
     const char *text = product_text(arena, &chosen->it);
@@ -88,8 +89,11 @@ static void products_in_registers_are_correct(void **state) {
         {.it = {.type = "f64", 20, 22, 26, K_FIRST, SHIFTED, GATHERED, 3, true}},
         {.it = {.type = "f32", 9, 12, 1501, K_LAST, PADDED, MASKED}, .holds = "add_parts"},
     };
-    static const ProductCase most[] = {
-        {.type = "f32", 100, 100, 50}, {.type = "f64", 70, 70, 40}, {.type = "f32", 290, 290, 20}, {.type = "bf16", 90, 90, 15}, {.type = "f32", 20, 20, 2000}};
+    static const ProductCase most[] = {{.type = "f32", 100, 100, 50},
+                                       {.type = "f64", 70, 70, 40},
+                                       {.type = "f32", 290, 290, 20},
+                                       {.type = "bf16", 90, 90, 15},
+                                       {.type = "f32", 20, 20, 2000}};
     check_share(&matmul_generator, chosen, COUNT_OF(chosen), most, COUNT_OF(most));
 }
 
@@ -102,18 +106,24 @@ static void skinny_products_are_correct(void **state) {
         {.it = {.type = "f32", 45, 5, 133, K_FIRST, STEPPED, SEVERAL}},
         {.it = {.type = "f32", 1, 1, 40004, K_LAST, K_LAST, BARE}, .holds = "add_parts"},
     };
-    static const ProductCase most[] = {{.type = "bf16", 8, 200, 300}, {.type = "f32", 200, 16, 200}, {.type = "f16", 1, 300, 600},
-                                       {.type = "f64", 100, 4, 300},  {.type = "f32", 2, 9, 30000},  {.type = "f16", 130, 3, 1200}};
+    static const ProductCase most[] = {{.type = "bf16", 8, 200, 300}, {.type = "f32", 200, 16, 200},
+                                       {.type = "f16", 1, 300, 600},  {.type = "f64", 100, 4, 300},
+                                       {.type = "f32", 2, 9, 30000},  {.type = "f16", 130, 3, 1200}};
     check_share(&matvec_generator, chosen, COUNT_OF(chosen), most, COUNT_OF(most));
 }
 
-static const ProductCase for_tensor_cores[] = {
-    {.type = "bf16", 150, 150, 200}, {.type = "tf32", 150, 150, 100}, {.type = "f16", 300, 300, 80}, {.type = "bf16", 40, 70, 3000}, {.type = "tf32", 60, 30, 1500}};
+static const ProductCase for_tensor_cores[] = {{.type = "bf16", 150, 150, 200},
+                                               {.type = "tf32", 150, 150, 100},
+                                               {.type = "f16", 300, 300, 80},
+                                               {.type = "bf16", 40, 70, 3000},
+                                               {.type = "tf32", 60, 30, 1500}};
 
 static void products_by_mma_are_correct(void **state) {
     (void)state;
     static const Chosen chosen[] = {
-        {.it = {.type = "bf16", 136, 144, 200, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 WARP_M=64 WARP_N=64 STAGES=3", "mma.sync"},
+        {.it = {.type = "bf16", 136, 144, 200, K_LAST, K_FIRST, BIAS_GELU},
+         "BM=128 BN=256 WARP_M=64 WARP_N=64 STAGES=3",
+         "mma.sync"},
         {.it = {.type = "f16", 67, 37, 99, PADDED_K_FIRST, SHIFTED, SEVERAL, 2}, .holds = "copy_b"},
         {.it = {.type = "tf32", 50, 70, 45, PADDED, PADDED_K_FIRST, RESIDUAL}, .holds = "tf32"},
         {.it = {.type = "tf32", 16, 12, 2000, K_FIRST, K_LAST, MASKED}, .holds = "add_parts"},
@@ -128,15 +138,31 @@ static void products_by_mma_are_correct(void **state) {
 static void products_by_wgmma_are_correct(void **state) {
     (void)state;
     static const Chosen chosen[] = {
-        {.it = {.type = "bf16", 300, 264, 200, K_LAST, K_FIRST, BIAS_GELU}, "BM=128 BN=256 STAGES=3 CLUSTER=2", "stmatrix"},
+        {.it = {.type = "bf16", 300, 264, 200, K_LAST, K_FIRST, BIAS_GELU},
+         "BM=128 BN=256 STAGES=3 CLUSTER=2",
+         "stmatrix"},
         {.it = {.type = "f16", 131, 67, 75, PADDED_K_FIRST, SHIFTED, SEVERAL, 2}, .holds = "copy_b"},
-        {.it = {.type = "tf32", 70, 140, 45, PADDED, K_FIRST, WIDENED, 2, true}, "BM=64 BN=192 STAGES=4 CLUSTER=2", "turns = true"},
+        {.it = {.type = "tf32", 70, 140, 45, PADDED, K_FIRST, WIDENED, 2, true},
+         "BM=64 BN=192 STAGES=4 CLUSTER=2",
+         "turns = true"},
         {.it = {.type = "bf16", 13, 40, 4000, K_LAST, K_LAST, RESIDUAL}, .holds = "add_parts"},
     };
     Toolkit *toolkit = open_gpu();
     if (toolkit->device.limits.capability == 90)
         check_all(toolkit, &wgmma_generator, chosen, COUNT_OF(chosen), for_tensor_cores, COUNT_OF(for_tensor_cores));
     test_toolkit_free(toolkit);
+}
+
+// Their sources are joined under new names, and their operands are scratch.
+static void products_are_stages_of_longer_graphs(void **state) {
+    (void)state;
+    static const Recipe recipe = {"x: bf16[m, k]; up: bf16[n, k]; down: bf16[n, k]; v: bf16[k]", "y: bf16[m]",
+                                  "y = tanh(tanh(linear(x, up) / 8) @ down / 8) @ v"};
+    test_toolkit_free(open_gpu());
+    Sweep sweep = sweep_start(&stages_generator, 1);
+    if (!sweep_is_slow(&sweep))
+        sweep_check(&sweep, &recipe, 40, 72, 43);
+    sweep_end(&sweep);
 }
 
 // Many waves of blocks, and offsets past 32 bits.
@@ -164,4 +190,5 @@ static void large_products_are_correct_on_a_real_gpu(void **state) {
 }
 
 TEST_MAIN(TEST(products_in_registers_are_correct), TEST(skinny_products_are_correct), TEST(products_by_mma_are_correct),
-          TEST(products_by_wgmma_are_correct), TEST(large_products_are_correct_on_a_real_gpu))
+          TEST(products_by_wgmma_are_correct), TEST(products_are_stages_of_longer_graphs),
+          TEST(large_products_are_correct_on_a_real_gpu))

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #define NVIDIA(count, cluster, number, kibibytes) \
-    {LANGUAGE_CUDA, count, 1024, cluster, number, 16, kibibytes << 10, 40 << 20, false, true}
+    { LANGUAGE_CUDA, count, 1024, cluster, number, 16, kibibytes << 10, 40 << 20, false, true }
 
 static const DeviceInfo devices[] = {
     {NVIDIA(132, 16, 90, 227), .architecture = "sm_90a"},
@@ -97,7 +97,8 @@ static void every_guess_is_in_its_space(void **state) {
                 const bool must = writers[j] == &matmul_generator ||
                                   (writers[j] == &matvec_generator && MIN(it.m, it.n) <= 8) ||
                                   (writers[j] == &wgmma_generator && device == devices && i % 5 >= 1 && i % 5 <= 3);
-                REQUIRE(space || !must, "%s%s does not apply on %d units", text, writers[j]->name, device->limits.units);
+                REQUIRE(space || !must, "%s%s does not apply on %d units", text, writers[j]->name,
+                        device->limits.units);
                 space_free(space);
             }
         task_free(task);
@@ -111,8 +112,8 @@ static void compile_guess(Arena *arena, const Space *space, const DeviceInfo *de
     const Candidate guess = {space, space->start};
     const char *folder = getenv("HONE_TEST_KEEP");
     if (folder)
-        assert_true(file_write_text(arena_format(arena, "%s/%s.cu", folder, name), candidate_file(arena, &guess, &error),
-                                    &error));
+        assert_true(file_write_text(arena_format(arena, "%s/%s.cu", folder, name),
+                                    candidate_file(arena, &guess, &error), &error));
     Job job = job_for_plan(arena, device, plan_create(arena, &guess, &error), space->workload);
     // A spill is then an error.
     strings_add(arena, &job.build.flags, "--ptxas-options=--warn-on-local-memory-usage");

@@ -105,10 +105,10 @@ INLINE void await(u32 barrier, u32 parity) {
                      : "memory");
 }
 
-#define LOAD_BOX(rank, multicast, operands)                                                                       \
+#define LOAD_BOX(rank, multicast, operands)                                                                    \
     asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes" multicast \
-                 " [%0], " operands ";" ::"r"(to),                                                                \
-                 "l"(&map), "r"(x), "r"(y), "r"(batch), "r"(barrier), "h"((u16)3)                                 \
+                 " [%0], " operands ";" ::"r"(to),                                                             \
+                 "l"(&map), "r"(x), "r"(y), "r"(batch), "r"(barrier), "h"((u16)3)                              \
                  : "memory")
 
 INLINE void load_box(u32 to, const TensorMap &map, int x, int y, int batch, u32 barrier, bool batched, bool to_both) {
@@ -164,7 +164,8 @@ INLINE void store_boxes(const f32 *d, const TensorMap &map, u32 buffers, u32 &bu
                 const int level = top + warp * 16 + j % 2 * 8 + lane / 4;
                 const int first = left + n + 4 * pairs * i + j / 2 * 8 + lane % 4 * 2;
                 epilogue(&results[j], d + n / 2 + 2 * (pairs * i + j), batch,
-                         M % (BM * CLUSTER) ? LEAST(level, M - 1) : level, N % BN ? LEAST(first, N - 2) : first, TENSORS);
+                         M % (BM * CLUSTER) ? LEAST(level, M - 1) : level, N % BN ? LEAST(first, N - 2) : first,
+                         TENSORS);
             }
 #if STORED_BYTES == 4
             UNROLLED

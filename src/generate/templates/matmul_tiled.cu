@@ -41,8 +41,8 @@ baseline: {$guess, SPLIT: $split}
 // A thread's loads are of up to four elements. Eight terms of a line go to neighbouring threads, whose stores then
 // fall into different banks.
 #define RUN_$X LEAST(WIDTH_$X, 4)
-#define LOADS_$X COVER($tile * BK / RUN_$X, THREADS)
-#define HELD_$X WORD_COUNT(RUN_$X * ELEMENT_BYTES)
+#define LOADS_$X COVER($tile *BK / RUN_$X, THREADS)
+#define HELD_$X WORD_COUNT(RUN_$X *ELEMENT_BYTES)
 
 INLINE void place_$x(int load, int *outer, int *depth) {
     const u32 own = (u32)THREAD_INDEX % ($tile * BK / RUN_$X), skipped = load * THREADS;
@@ -59,7 +59,8 @@ INLINE void gather_$x(u32 *words, GLOBAL const Element *from, Index corner, Inde
         int outer, depth;
         place_$x(load, &outer, &depth);
         const Index last = OUTER_$X - (K_MAJOR_$X ? 1 : RUN_$X);
-        const i64 at = OUTER_$X % $tile ? AT_$X(LEAST(corner + outer, last), depth) : AT_$X(corner, 0) + AT_$X(outer, depth);
+        const i64 at =
+            OUTER_$X % $tile ? AT_$X(LEAST(corner + outer, last), depth) : AT_$X(corner, 0) + AT_$X(outer, depth);
         UNROLLED
         for (int i = 0; i < HELD_$X; i++)
             words[load * HELD_$X + i] = 0;

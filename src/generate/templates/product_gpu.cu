@@ -61,8 +61,8 @@ INLINE Sum element_of(const u32 *words, int lane) {
 
 //@ operand
 #define OUTER_$X $outer
-#define START_$X(batch) ($start + (i64)(batch) * $batch_stride)
-#define AT_$X(outer, depth) ((i64)(outer) * $outer_stride + (i64)(depth) * $depth_stride)
+#define START_$X(batch) ($start + (i64)(batch)*$batch_stride)
+#define AT_$X(outer, depth) ((i64)(outer)*$outer_stride + (i64)(depth)*$depth_stride)
 #define K_MAJOR_$X $k_major
 #define WIDTH_$X $width
 
@@ -78,7 +78,8 @@ KERNEL BOUNDS(256, 1) copy_$x(GLOBAL const $element *__restrict__ from, GLOBAL $
     $unit held[8];
     UNROLLED
     for (int i = 0; i < 8; i++) {
-        const i64 line = top + (turns ? lane : warp + i / 2 * 8), unit = left + (turns ? warp + i * 8 : lane + i % 2 * 32);
+        const i64 line = top + (turns ? lane : warp + i / 2 * 8),
+                  unit = left + (turns ? warp + i * 8 : lane + i % 2 * 32);
         $element parts[2] = {0, 0};
         UNROLLED
         for (int j = 0; j < packed; j++)
@@ -183,7 +184,7 @@ KERNEL BOUNDS(128, 1) add_parts(GLOBAL const Sum *__restrict__ partial, TENSOR_P
 
 //@ tiles
 #define STEPS COVER(K, BK)
-#define TILES_M COVER(M, BM * CLUSTER)
+#define TILES_M COVER(M, BM *CLUSTER)
 #define TILES_N COVER(N, BN)
 
 // A block's share of the work: `steps` times BK terms, from the step `begin` on.
@@ -194,7 +195,8 @@ typedef struct {
 
 // GROUP rows of tiles are walked together, column by column, so that blocks that run at once share the cache.
 INLINE Share share_of(u32 tile) {
-    const u32 each = (u32)TILES_M * TILES_N, rows = LEAST(GROUP, TILES_M), own = BATCHES * SPLIT > 1 ? tile % each : tile;
+    const u32 each = (u32)TILES_M * TILES_N, rows = LEAST(GROUP, TILES_M),
+              own = BATCHES * SPLIT > 1 ? tile % each : tile;
     const u32 band = own / (rows * (u32)TILES_N) * rows, rest = own % (rows * (u32)TILES_N);
     const u32 height = TILES_M % rows ? LEAST(rows, (u32)TILES_M - band) : rows;
     Share share;
