@@ -143,6 +143,12 @@ INLINE void meet_cluster() {
 }
 
 //@ boxes
+#if BATCHES > 1
+#define STORE_BOX "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+#else
+#define STORE_BOX "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%4];"
+#endif
+
 // Applies the epilogue to a warpgroup's sums where they lie, and has TMA store them in boxes of 64 rows by 128 bytes,
 // from two buffers in turn. d[4j] and d[4j+1] are in row 16 * warp + lane / 4 and the columns from 8j + 2 * (lane % 4),
 // and d[4j+2] and d[4j+3] eight rows down.
@@ -187,13 +193,8 @@ INLINE void store_boxes(const f32 *d, const TensorMap &map, u32 buffers, u32 &bu
         }
         asm volatile("fence.proxy.async.shared::cta; bar.sync %0, 128;" ::"r"(group) : "memory");
         if (thread == 0)
-#if BATCHES > 1
-            asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
-#else
-            asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%4];"
-#endif
-                         " cp.async.bulk.commit_group;" ::"l"(&map),
-                         "r"(left + n), "r"(top), "r"(batch), "r"(staging)
+            asm volatile(STORE_BOX " cp.async.bulk.commit_group;" ::"l"(&map), "r"(left + n), "r"(top), "r"(batch),
+                         "r"(staging)
                          : "memory");
     }
 }

@@ -41,6 +41,11 @@ baseline: {$guess, SPLIT: $split}
 #define GROUP 8
 #define IS_FIRST_A 1
 #define IS_FIRST_B 0
+#define LOAD_MATRICES(turn, words, at)                                                      \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" turn ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])           \
+                 : "r"(at)                                                                  \
+                 : "memory")
 
 //@ factor
 // A stage holds the factor's lines as they lie in memory, in chunks of 16 bytes.
@@ -85,15 +90,12 @@ INLINE void read_$x(u32 (*fragments)[4], int count, u32 from, u32 corner, int sl
 #if K_MAJOR_$X || ELEMENT_BYTES == 2
         const u32 far = IS_FIRST_$X ? lane / 8 % 2 : lane / 16, deep = IS_FIRST_$X ? lane / 16 : lane / 8 % 2;
 #if K_MAJOR_$X
-        const u32 spot = (spot_$x(corner + far * 8 + lane % 8, deep) ^ slice * 32) + i * 256 * CHUNKS_$X;
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+        LOAD_MATRICES("", words,
+                      from + (spot_$x(corner + far * 8 + lane % 8, deep) ^ slice * 32) + i * 256 * CHUNKS_$X);
 #else
-        const u32 spot = (spot_$x(deep * 8 + lane % 8, corner / 8 + far) ^ i * 32) + slice * 256 * CHUNKS_$X;
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+        LOAD_MATRICES(".trans", words,
+                      from + (spot_$x(deep * 8 + lane % 8, corner / 8 + far) ^ i * 32) + slice * 256 * CHUNKS_$X);
 #endif
-                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                     : "r"(from + spot)
-                     : "memory");
 #else
         UNROLLED
         for (int quarter = 0; quarter < 4; quarter++) {

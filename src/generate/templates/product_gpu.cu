@@ -184,7 +184,7 @@ KERNEL BOUNDS(128, 1) add_parts(GLOBAL const Sum *__restrict__ partial, TENSOR_P
 
 //@ tiles
 #define STEPS COVER(K, BK)
-#define TILES_M COVER(M, BM *CLUSTER)
+#define TILES_M COVER(M, (BM * CLUSTER))
 #define TILES_N COVER(N, BN)
 
 // A block's share of the work: `steps` times BK terms, from the step `begin` on.
