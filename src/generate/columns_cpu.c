@@ -170,7 +170,7 @@ static void write_header(const Pipeline *pipeline, const DeviceLimits *limits, i
                           (passes == 1 || strip <= 256 || bytes / rows / columns * strip <= limits->cache_bytes / limits->units / 4);
         guess = busy && near ? MAX(guess, strip) : guess;
     }
-    const bool streams = pipeline->store_pass >= 0 && columns % lanes == 0;
+    const bool streams = vector_may_stream(pipeline, lanes) && columns % lanes == 0;
     TEMPLATE_ADD(
         text, "columns_cpu.c", "header", {"arguments", pipeline_arguments(pipeline)},
         {"title", generator_title(arena, pipeline->workload)}, {"passes", spell_integer(arena, passes)},

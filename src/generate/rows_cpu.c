@@ -166,15 +166,6 @@ static void declare(Declarations *all, const Step *step) {
                     more, arena_format(arena, "%s_at", more));
 }
 
-// The elements of the narrowest output that fill a cache line.
-static int line_elements(const Pipeline *pipeline) {
-    int bytes = 4;
-    for (int i = 0; i < pipeline->store_count; i++)
-        if (pipeline->stores[i].whole)
-            bytes = MIN(bytes, type_info(pipeline->workload->tensors[pipeline->stores[i].tensor].type)->bytes);
-    return 64 / bytes;
-}
-
 static void write_kernel(const Writer *writer, Text *code) {
     const Pipeline *pipeline = writer->pipeline;
     Arena *arena = writer->arena;
@@ -206,7 +197,7 @@ static void write_kernel(const Writer *writer, Text *code) {
                  {"piece", pipeline->reduces ? "COLUMNS" : spell_integer(arena, PIECE)},
                  {"kept_bytes", spell_integer(arena, writer->kept_bytes)},
                  {"types", vector_types(pipeline, "u8 *kept;\n")},
-                 {"line", spell_integer(arena, line_elements(pipeline))}, {"total_fields", all.total_fields.data},
+                 {"line", spell_integer(arena, vector_line(pipeline))}, {"total_fields", all.total_fields.data},
                  {"no_totals", all.no_totals.data}, {"merge", all.merge.data}, {"begin", row_code(writer, 0)},
                  {"pass_functions", functions.data}, {"early_passes", early.data}, {"finish", finish.data},
                  {"sweeps", sweeps.data}, {"parameters", pipeline_parameters(pipeline, LANGUAGE_C)});
@@ -223,7 +214,7 @@ static void write_header(const Writer *writer, const DeviceLimits *limits, Text 
     const bool narrower = lanes > 4 && (limits->vector_bytes > 32 || pipeline->columns < 4 * lanes);
     const bool overlaps = pipeline->pass_count > 1 && pipeline->rows > MIN(limits->units, items);
     const bool aligned = pipeline->rows == 1 || pipeline->columns % lanes == 0;
-    const bool streams = pipeline->store_pass >= 0 && (aligned || pipeline->columns >= 4 * line_elements(pipeline));
+    const bool streams = vector_may_stream(pipeline, lanes) && (aligned || pipeline->columns >= 4 * vector_line(pipeline));
     const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->shared_bytes;
     const bool keeps = writer->kept_bytes && writer->kept_bytes < limits->cache_bytes / limits->units / 4;
     const char *guess = arena_format(

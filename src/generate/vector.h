@@ -39,6 +39,9 @@ void vector_add_accumulation(Text *code, const Step *step, const char *value, co
 const char *vector_types(const Pipeline *pipeline, const char *more_row_fields);
 // As many as the widest step has in a register.
 int vector_lanes(const Pipeline *pipeline, const DeviceLimits *limits);
+// The elements of the narrowest output that fill a cache line.
+int vector_line(const Pipeline *pipeline);
+bool vector_may_stream(const Pipeline *pipeline, int lanes);
 // The values of a parameter THREADS, and the likeliest of them, where the work is `items` pieces and takes as long as
 // moving `bytes`.
 const char *vector_threads(Arena *arena, const DeviceLimits *limits, int64_t items, int64_t bytes, int *guess);

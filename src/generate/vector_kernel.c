@@ -110,6 +110,23 @@ int vector_lanes(const Pipeline *pipeline, const DeviceLimits *limits) {
     return limits->vector_bytes / (wide ? 8 : 4);
 }
 
+int vector_line(const Pipeline *pipeline) {
+    int bytes = 4;
+    for (int i = 0; i < pipeline->store_count; i++)
+        if (pipeline->stores[i].whole)
+            bytes = MIN(bytes, type_info(pipeline->workload->tensors[pipeline->stores[i].tensor].type)->bytes);
+    return 64 / bytes;
+}
+
+// Quarters of cache lines, streamed to two outputs in turn, took from one to seven times as long as ordinary stores on
+// Zen 3, depending on where the tensors lay. A search could not tell.
+bool vector_may_stream(const Pipeline *pipeline, int lanes) {
+    int outputs = 0;
+    for (int i = 0; i < pipeline->store_count; i++)
+        outputs += pipeline->stores[i].whole;
+    return outputs == 1 || (outputs > 1 && vector_line(pipeline) <= 2 * lanes);
+}
+
 const char *vector_threads(Arena *arena, const DeviceLimits *limits, int64_t items, int64_t bytes, int *guess) {
     const int threads = (int)MIN(limits->units, items);
     *guess = bytes < LEAST_SHARED ? 1 : threads;
