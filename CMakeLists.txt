@@ -50,7 +50,7 @@ file(GLOB library_sources CONFIGURE_DEPENDS src/select/*.c)
 add_library(hone_library STATIC ${library_sources})
 set_target_properties(hone_library PROPERTIES OUTPUT_NAME hone POSITION_INDEPENDENT_CODE ON)
 target_compile_definitions(hone_library PRIVATE HONE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hone_library PRIVATE hone_settings)
+target_link_libraries(hone_library PRIVATE $<BUILD_INTERFACE:hone_settings>)
 
 file(GLOB embedded CONFIGURE_DEPENDS src/*/templates/* src/store/*.sql data/*)
 add_custom_command(OUTPUT embedded.c DEPENDS ${embedded} cmake/embed.cmake VERBATIM
@@ -67,8 +67,11 @@ file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(hone ${program_sources})
 target_link_libraries(hone PRIVATE hone_core)
 
-install(TARGETS hone hone_library)
-install(FILES include/hone.h TYPE INCLUDE)
+add_executable(benchmark_selection EXCLUDE_FROM_ALL benchmarks/selection.c)
+target_link_libraries(benchmark_selection PRIVATE hone_settings hone_library)
+
+include(cmake/install_library.cmake)
+install(TARGETS hone)
 install(DIRECTORY examples docs TYPE DOC)
 
 if(HONE_TESTS)

@@ -1,0 +1,59 @@
+// The ready comparison of two outputs.
+#include "select/common.h"
+
+#include <math.h>
+
+static float from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static double from_half(uint32_t bits) {
+    const uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double magnitude =
+        exponent ? from_bits((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13) : fraction * 0x1p-24;
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+static double element(hone_type type, const unsigned char *data, size_t i) {
+    double wide;
+    uint32_t word;
+    uint16_t half;
+    switch (type) {
+    case HONE_F64:
+        memcpy(&wide, data + i * sizeof wide, sizeof wide);
+        return wide;
+    case HONE_F32:
+        memcpy(&word, data + i * sizeof word, sizeof word);
+        return from_bits(word);
+    case HONE_BYTES:
+        return data[i];
+    default:
+        memcpy(&half, data + i * sizeof half, sizeof half);
+        return type == HONE_F16 ? from_half(half) : from_bits((uint32_t)half << 16);
+    }
+}
+
+static double magnitude_of(double value) {
+    return value < 0 ? -value : value;
+}
+
+hone_status hone_compare(hone_type type, const void *expected, const void *actual, size_t count, double absolute,
+                         double relative) {
+    if ((unsigned)type > HONE_BYTES || !expected || !actual || !count)
+        return fail(HONE_INVALID, "a comparison needs a type and two outputs that are not empty");
+    if (expected == actual)
+        return fail(HONE_INVALID, "an output was compared with itself");
+    if (!isfinite(absolute) || !isfinite(relative) || absolute < 0 || relative < 0)
+        return fail(HONE_INVALID, "a tolerance must be finite, and 0 or more");
+    for (size_t i = 0; i < count; i++) {
+        const double wanted = element(type, expected, i), got = element(type, actual, i);
+        if (got == wanted || (type != HONE_BYTES && isfinite(wanted) && isfinite(got) &&
+                              magnitude_of(got - wanted) <= absolute + relative * magnitude_of(wanted)))
+            continue;
+        hone_reason_format("element %zu is %.9g, not %.9g", i, got, wanted);
+        return HONE_REJECTED;
+    }
+    return HONE_OK;
+}
