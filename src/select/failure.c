@@ -65,13 +65,13 @@ static int reported(const hone_handle *handle, int32_t candidate) {
     return -1;
 }
 
-hone_status hone_report_failure(hone_handle *handle, int32_t given, hone_status failure) {
-    const int candidate = reported(handle, given);
-    if (candidate < 0)
+hone_status hone_report_failure(hone_handle *handle, int32_t candidate, hone_status failure) {
+    const int index = reported(handle, candidate);
+    if (index < 0)
         return HONE_INVALID;
     if (failure != HONE_REJECTED && failure != HONE_DEVICE_FAULT)
         return fail(HONE_INVALID, "a failure must be HONE_REJECTED or HONE_DEVICE_FAULT");
-    hone_selector_condemn(handle->selector, handle->entry, candidate, failure == HONE_DEVICE_FAULT);
+    hone_selector_condemn(handle->selector, handle->entry, index, failure == HONE_DEVICE_FAULT);
     return HONE_OK;
 }
 
@@ -85,20 +85,20 @@ static hone_status add_ratio(const hone_policy *policy, Entry *entry, double rat
     return regressed ? HONE_REJECTED : HONE_OK;
 }
 
-hone_status hone_report_times(hone_handle *handle, int32_t given, double seconds, double reference_seconds) {
-    const int candidate = reported(handle, given);
-    if (candidate < 0)
+hone_status hone_report_times(hone_handle *handle, int32_t candidate, double seconds, double reference_seconds) {
+    const int index = reported(handle, candidate);
+    if (index < 0)
         return HONE_INVALID;
     if (!isfinite(seconds) || !isfinite(reference_seconds) || seconds <= 0 || reference_seconds <= 0)
         return fail(HONE_INVALID, "a time must be finite, and above 0");
     hone_selector *selector = handle->selector;
     Entry *entry = handle->entry;
     pthread_mutex_lock(&selector->lock);
-    const bool chosen = entry->published && entry->standing == candidate && candidate != entry->reference;
+    const bool chosen = entry->published && entry->standing == index && index != entry->reference;
     const hone_status status = chosen ? add_ratio(&selector->policy, entry, seconds / reference_seconds) : HONE_OK;
     pthread_mutex_unlock(&selector->lock);
     if (status != HONE_REJECTED)
         return status;
-    hone_selector_condemn(selector, entry, candidate, false);
+    hone_selector_condemn(selector, entry, index, false);
     return fail(HONE_REJECTED, "the candidate has become slower than the reference, and is banned");
 }

@@ -162,31 +162,31 @@ static hone_status attach(hone_handle *handle, uint64_t hash, TuningKey **key) {
     return entry ? HONE_OK : no_memory();
 }
 
-hone_status hone_handle_create(hone_selector *selector, const hone_problem *given, hone_handle **result) {
-    if (!result)
+hone_status hone_handle_create(hone_selector *selector, const hone_problem *problem, hone_handle **handle) {
+    if (!handle)
         return fail(HONE_INVALID, "there is no place for the handle");
-    *result = NULL;
-    hone_problem problem;
-    hone_status status = adopt_problem(selector, given, &problem);
+    *handle = NULL;
+    hone_problem copy;
+    hone_status status = adopt_problem(selector, problem, &copy);
     if (status)
         return status;
-    const size_t count = problem.candidate_count;
-    hone_handle *handle = malloc(sizeof *handle + problem.use_count * sizeof(Entry *) + 2 * count * sizeof(uint16_t));
-    if (!handle)
+    const size_t count = copy.candidate_count;
+    hone_handle *made = malloc(sizeof *made + copy.use_count * sizeof(Entry *) + 2 * count * sizeof(uint16_t));
+    if (!made)
         return no_memory();
-    Entry **uses = (Entry **)(handle + 1);
-    uint16_t *numbers = (uint16_t *)(uses + problem.use_count);
-    *handle = (hone_handle){selector, NULL, uses, problem.use_count, {numbers, numbers + count}, problem.device};
-    for (size_t i = 0; i < problem.use_count; i++)
-        uses[i] = problem.uses[i]->entry;
+    Entry **uses = (Entry **)(made + 1);
+    uint16_t *numbers = (uint16_t *)(uses + copy.use_count);
+    *made = (hone_handle){selector, NULL, uses, copy.use_count, {numbers, numbers + count}, copy.device};
+    for (size_t i = 0; i < copy.use_count; i++)
+        uses[i] = copy.uses[i]->entry;
     TuningKey *key = NULL;
-    status = make_key(&selector->policy, &problem, handle->numbering, &key);
-    status = status ? status : attach(handle, hash_of(&problem), &key);
+    status = make_key(&selector->policy, &copy, made->numbering, &key);
+    status = status ? status : attach(made, hash_of(&copy), &key);
     hone_key_free(key);
     if (status)
-        free(handle);
+        free(made);
     else
-        *result = handle;
+        *handle = made;
     return status;
 }
 
@@ -224,20 +224,20 @@ static int32_t usable_reference(const hone_policy *policy, const hone_problem *p
     return -1;
 }
 
-hone_status hone_select(hone_selector *selector, const hone_problem *given, const hone_callbacks *callbacks,
+hone_status hone_select(hone_selector *selector, const hone_problem *problem, const hone_callbacks *callbacks,
                         hone_decision *decision) {
     if (!decision)
         return fail(HONE_INVALID, "the decision is null");
     *decision = (hone_decision){-1, HONE_FROM_FALLBACK};
-    hone_problem problem;
-    hone_status status = adopt_problem(selector, given, &problem);
-    if (status || recall_problem(selector, &problem, decision, &status))
+    hone_problem copy;
+    hone_status status = adopt_problem(selector, problem, &copy);
+    if (status || recall_problem(selector, &copy, decision, &status))
         return status;
     hone_handle *handle;
-    status = hone_handle_create(selector, given, &handle);
+    status = hone_handle_create(selector, problem, &handle);
     if (!status)
         status = hone_handle_select(handle, callbacks, decision);
-    else if (status == HONE_NO_MEMORY && (decision->candidate = usable_reference(&selector->policy, &problem)) < 0)
+    else if (status == HONE_NO_MEMORY && (decision->candidate = usable_reference(&selector->policy, &copy)) < 0)
         status = fail(HONE_INVALID, "the reference is missing, or may not be used");
     hone_handle_free(handle);
     return status;

@@ -86,8 +86,8 @@ static void put_key(Writer *writer, TuningKey *key, hone_candidate *candidates) 
     put_real(writer, key->policy.most_mad);
 }
 
-hone_status hone_key_create(const TuningKey *fields, TuningKey **result) {
-    *result = NULL;
+hone_status hone_key_create(const TuningKey *fields, TuningKey **key) {
+    *key = NULL;
     const char *flaw = flaw_in_fields(fields);
     if (flaw)
         return fail(HONE_INVALID, flaw);
@@ -99,26 +99,26 @@ hone_status hone_key_create(const TuningKey *fields, TuningKey **result) {
 
     const size_t size_bytes = fields->size_count * sizeof *fields->sizes;
     const size_t candidate_bytes = fields->candidate_count * sizeof *fields->candidates;
-    TuningKey *key = malloc(sizeof *key + size_bytes + candidate_bytes + writer.size);
-    if (!key)
+    TuningKey *made = malloc(sizeof *made + size_bytes + candidate_bytes + writer.size);
+    if (!made)
         return no_memory();
-    int64_t *sizes = (int64_t *)(key + 1);
+    int64_t *sizes = (int64_t *)(made + 1);
     hone_candidate *candidates = (hone_candidate *)(sizes + fields->size_count);
     if (size_bytes)
         memcpy(sizes, fields->sizes, size_bytes);
     memcpy(candidates, fields->candidates, candidate_bytes);
     qsort(candidates, fields->candidate_count, sizeof *candidates, by_name);
-    *key = *fields;
-    key->sizes = sizes;
-    key->candidates = candidates;
+    *made = *fields;
+    made->sizes = sizes;
+    made->candidates = candidates;
     writer = (Writer){(unsigned char *)candidates + candidate_bytes, 0};
-    put_key(&writer, key, candidates);
-    key->bytes = (TuningBytes){writer.data, writer.size};
-    if ((flaw = flaw_in_names(key))) {
-        free(key);
+    put_key(&writer, made, candidates);
+    made->bytes = (TuningBytes){writer.data, writer.size};
+    if ((flaw = flaw_in_names(made))) {
+        free(made);
         return fail(HONE_INVALID, flaw);
     }
-    *result = key;
+    *key = made;
     return HONE_OK;
 }
 

@@ -169,26 +169,26 @@ static TuningRecord *copy_lists(const TuningRecord *fields) {
     return record;
 }
 
-hone_status hone_record_create(const TuningRecord *fields, TuningRecord **result) {
-    *result = NULL;
+hone_status hone_record_create(const TuningRecord *fields, TuningRecord **record) {
+    *record = NULL;
     const char *flaw = flaw_in_record(fields);
     if (flaw)
         return fail(HONE_INVALID, flaw);
-    TuningRecord *record = copy_lists(fields);
-    if (!record)
+    TuningRecord *made = copy_lists(fields);
+    if (!made)
         return no_memory();
     Writer writer = {0};
-    put_value(&writer, record);
+    put_value(&writer, made);
     writer = (Writer){malloc(writer.size), 0};
-    put_value(&writer, record);
-    record->bytes = (TuningBytes){writer.data, writer.size};
+    put_value(&writer, made);
+    made->bytes = (TuningBytes){writer.data, writer.size};
     TuningKey *key = NULL;
     const hone_status status = writer.data ? hone_key_create(fields->key, &key) : no_memory();
-    record->key = key;
+    made->key = key;
     if (status)
-        hone_record_free(record);
+        hone_record_free(made);
     else
-        *result = record;
+        *record = made;
     return status;
 }
 

@@ -32,32 +32,32 @@ static hone_status keep_path(hone_selector *selector, const char *path) {
     return HONE_OK;
 }
 
-hone_status hone_selector_create_with_clock(const hone_policy *given, const char *path, Clock clock,
-                                            hone_selector **result) {
-    if (!result)
+hone_status hone_selector_create_with_clock(const hone_policy *policy, const char *path, Clock clock,
+                                            hone_selector **selector) {
+    if (!selector)
         return fail(HONE_INVALID, "there is no place for the selector");
-    *result = NULL;
-    hone_policy policy;
-    hone_status status = hone_policy_adopt(given, &policy);
+    *selector = NULL;
+    hone_policy copy;
+    hone_status status = hone_policy_adopt(policy, &copy);
     if (status)
         return status;
     if (path && !*path)
         return fail(HONE_INVALID, "the path is empty; null means no file");
-    hone_selector *selector = allocate(1, sizeof *selector);
-    if (!selector)
+    hone_selector *made = allocate(1, sizeof *made);
+    if (!made)
         return no_memory();
-    selector->policy = policy;
-    selector->clock = clock;
-    selector->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    status = hone_table_init(&selector->table, &policy);
-    if (!status && path && policy.mode != HONE_DISABLED)
-        status = keep_path(selector, path);
-    if (!status && hone_selector_refresh(selector, true) == HONE_NO_MEMORY)
+    made->policy = copy;
+    made->clock = clock;
+    made->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    status = hone_table_init(&made->table, &copy);
+    if (!status && path && copy.mode != HONE_DISABLED)
+        status = keep_path(made, path);
+    if (!status && hone_selector_refresh(made, true) == HONE_NO_MEMORY)
         status = HONE_NO_MEMORY;
     if (status)
-        hone_selector_free(selector);
+        hone_selector_free(made);
     else
-        *result = selector;
+        *selector = made;
     return status;
 }
 

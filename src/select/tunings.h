@@ -108,8 +108,8 @@ typedef struct {
 uint64_t hone_picoseconds(double seconds);
 // Whether it is too old or is dated in the future. With a null `age` nothing is.
 bool hone_result_expired(const TuningResult *result, const TuningAge *age);
-// Negative where `a` is the better, as for qsort on an array of results.
-int hone_result_order(const void *a, const void *b);
+// Negative where `left` is the better, as for qsort on an array of results.
+int hone_result_order(const void *left, const void *right);
 // The best result that has not expired, or null. Takes null.
 const TuningResult *hone_record_winner(const TuningRecord *record, const TuningAge *age);
 
@@ -124,7 +124,7 @@ typedef struct {
 void hone_tunings_clear(Tunings *tunings);
 const TuningRecord *hone_tunings_find(const Tunings *tunings, const TuningKey *key);
 // Checks a record, whose lists may be in any order, and merges a copy of it.
-hone_status hone_tunings_add(Tunings *tunings, const TuningRecord *record);
+hone_status hone_tunings_add(Tunings *tunings, const TuningRecord *fields);
 // With an `age`, a record that both sets have first loses its expired results in `tunings`.
 hone_status hone_tunings_merge(Tunings *tunings, const Tunings *other, const TuningAge *age);
 // Drops expired results, and records that are left with neither a result nor a ban. Counts the results dropped.

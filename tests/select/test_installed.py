@@ -34,7 +34,9 @@ def pkg_config(prefix: Path, *options: str) -> list[str]:
 
 
 def check_two_starts(program: Path) -> None:
-    first, second = (re.findall(r"(\w+) from (.+), after (\d+) timed", run(program, f"{program}.tunings")) for _ in "12")
+    first, second = (
+        re.findall(r"(\w+) from (.+), after (\d+) timed", run(program, f"{program}.tunings")) for _ in "12"
+    )
     assert len(first) == 3
     assert all(source == "a tuning" and int(timed) > 0 for _, source, timed in first)
     assert second == [(winner, "the file", "0") for winner, _, _ in first]
@@ -78,5 +80,7 @@ def test_every_symbol_begins_with_hone(prefix: Path) -> None:
 def test_the_library_cannot_print_or_exit(prefix: Path) -> None:
     needed = symbols(prefix, "--undefined-only")
     assert "flock" in needed
-    forbidden = r"_*(v?[fd]?printf|f?puts|f?putc|putchar|fwrite|perror|std(out|err)|syslog|[eE]xit|abort|assert_fail|raise)"
+    forbidden = (
+        r"_*(v?[fd]?printf|f?puts|f?putc|putchar|fwrite|perror|std(out|err)|syslog|[eE]xit|abort|assert_fail|raise)"
+    )
     assert [name for name in needed if re.fullmatch(forbidden + "(_chk)?", name)] == []
