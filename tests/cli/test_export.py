@@ -58,6 +58,19 @@ def test_two_exports_for_the_cpu_share_a_program(shop):
     assert "more than their sizes" in shop.run("export", "run256", "another", "--out", "out", status=2)[1]
 
 
+def test_the_winners_of_one_run_share_a_file(shop):
+    task = "sizes: [{m: 9, n: 700}, {m: 9, n: 64}]\ninputs:\n  x: f32[m, n]\noutputs:\n  y: f32[m, n]\n"
+    shop.write("2-norm.yaml", task + "compute: y = layer_norm(x, (n,))\n")
+    shop.run("optimize", "2-norm.yaml", "--device", "cpu", "--evals", "2", "--out", "run")
+    result = shop.json("export", "run", "--out", "out", *QUICK)
+    assert (result["name"], result["size_arguments"], len(result["workloads"])) == ("kernel_2_norm", ["n"], 2)
+
+    # Of the switches that the source sets, a pragma is not enough for -fno-math-errno.
+    succeed(shop, *shlex.split(result["build"]), "-S", folder="out")
+    code = (shop.folder / "out/kernel_2_norm.s").read_text()
+    assert "sqrt" in code and not re.search(r"\ssqrtf?(@PLT)?$", code, re.MULTILINE)
+
+
 def test_a_wrong_kernel_is_not_written(shop):
     shop.write("bad.c", (shop.folder / "tally.c").read_text().replace("-fwrapv, ", ""))
     assert "nothing is written" in shop.run("export", "tally.yaml", "bad.c", "--out", "out", status=1)[1]
