@@ -34,14 +34,14 @@ def link(user, program, *more):
 
 
 def test_two_exports_for_the_cpu_share_a_program(shop):
-    result = shop.json("export", "tally.yaml", "tally.c", "--out", "out")
+    result = shop.json("export", "tally.yaml", "tally.c", "--out", "out", *QUICK)
     assert (result["verified"], result["size_arguments"]) == ("whole", ["n"])
     assert result["build"] == "cc -O3 -march=native -fopenmp tally.c -lm"
     assert [tensor["shape"] for tensor in result["workloads"][1]["tensors"]] == [None, [1024], [1024]]
 
     # The second is a dispatcher over the winners of two runs, whose task is gone.
     for n in (256, 1024):
-        shop.run("optimize", "tally.yaml", "--device", "cpu", "--size", f"n={n}", "--evals", "2", "--out", f"run{n}")
+        shop.run("optimize", "tally.yaml", "--device", "cpu", "--size", f"n={n}", "--evals", "1", "--out", f"run{n}")
     task = (shop.folder / "tally.yaml").read_text()
     (shop.folder / "tally.yaml").unlink()
     shop.run("export", "run256", "run1024", "--out", "out", "--name", "other", *QUICK)
@@ -52,8 +52,6 @@ def test_two_exports_for_the_cpu_share_a_program(shop):
 
     assert "same sizes" in shop.run("export", "run256", "run256", "--out", "out", status=2)[1]
     shop.write("tally.yaml", task.replace("0.5", "0.25"))
-    shop.run("optimize", "tally.yaml", "--device", "cpu", "--workload", "2", "--evals", "1", "--out", "changed")
-    assert "no winner for n=256" in shop.run("export", "changed", "--out", "out", status=1)[1]
     shop.run("optimize", "tally.yaml", "--device", "cpu", "--size", "n=1024", "--evals", "1", "--out", "another")
     assert "more than their sizes" in shop.run("export", "run256", "another", "--out", "out", status=2)[1]
 
@@ -61,7 +59,10 @@ def test_two_exports_for_the_cpu_share_a_program(shop):
 def test_the_winners_of_one_run_share_a_file(shop):
     task = "sizes: [{m: 9, n: 700}, {m: 9, n: 64}]\ninputs:\n  x: f32[m, n]\noutputs:\n  y: f32[m, n]\n"
     shop.write("2-norm.yaml", task + "compute: y = layer_norm(x, (n,))\n")
-    shop.run("optimize", "2-norm.yaml", "--device", "cpu", "--evals", "2", "--out", "run")
+    search = ("optimize", "2-norm.yaml", "--device", "cpu", "--evals", "2", "--out", "run")
+    shop.run(*search, "--workload", "2")
+    assert "no winner for m=9, n=700" in shop.run("export", "run", "--out", "out", status=1)[1]
+    shop.run(*search, "--workload", "1")
     result = shop.json("export", "run", "--out", "out", *QUICK)
     assert (result["name"], result["size_arguments"], len(result["workloads"])) == ("kernel_2_norm", ["n"], 2)
 
