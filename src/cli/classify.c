@@ -60,7 +60,7 @@ static void print_as_text(Arena *arena, const Classification *result) {
 
 static Status run(const Options *options, Error *error) {
     ClassifyInput input;
-    if (!classify_read(options->arena, options->operands.items[0], NULL, &input, error) ||
+    if (!classify_read(options->arena, options->operands.items[0], options->language, &input, error) ||
         !define_params(options, &input, error))
         return error->status;
     const Classification result = classify_source(options->arena, &input);

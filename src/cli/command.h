@@ -8,7 +8,7 @@
 typedef struct {
     Arena *arena;
     Strings operands;
-    const char *device, *out, *name, *against, *peaks, *pattern, *clock;
+    const char *device, *out, *name, *language, *against, *peaks, *pattern, *clock;
     Strings sizes, params;
     double budget, timeout, compile_timeout, max_slowdown;
     int64_t evals, seed, jobs, workload;
@@ -24,7 +24,7 @@ typedef struct {
     Status (*run)(const Options *options, Error *error);
 } Command;
 
-extern const Command optimize_command, verify_command, bench_command, export_command, devices_command;
+extern const Command optimize_command, verify_command, bench_command, export_command, classify_command, devices_command;
 
 #define TASK_OPTIONS "device size workload timeout compile-timeout clock peaks no-confine json quiet"
 

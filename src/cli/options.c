@@ -27,6 +27,7 @@ static const Option table[] = {
     {"against", "FILE", WORD, AT(against), "the kernel to compare with (default: the task's baseline)"},
     {"max-slowdown", "RATIO", RATIO, AT(max_slowdown), "exit with 1 if a kernel takes more than this times as long"},
     {"param", "NAME=VALUE", WORDS, AT(params), "a parameter's value (default: the kernel's baseline)"},
+    {"language", "NAME", WORD, AT(language), "of the file (default: what its header, extension or code tells)"},
     {"pattern", "NAME", WORD, AT(pattern), "check only this kind of input, as a rejection suggests"},
     {"sanitize", "", FLAG, AT(sanitize), "also run compute-sanitizer (CUDA)"},
     {"untrusted", "", FLAG, AT(untrusted),

@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-QUICK = ("--pattern", "usual")
+# PoCL may compile within a call, which takes long on a busy machine.
+QUICK = ("--pattern", "usual", "--timeout", "2m")
 
 
 @pytest.fixture
