@@ -2,9 +2,9 @@
 #ifndef HONE_GENERATE_ROWS_GPU_H
 #define HONE_GENERATE_ROWS_GPU_H
 
-#include "generate/writers.h"
+#include "generate/gpu_pipeline.h"
 
-// The kernel's header, and the macros that follow from it. A thread holds `held_words` for each of its items.
-const char *rows_gpu_header(const Pipeline *pipeline, const DeviceLimits *limits, int lanes, int held_words);
+// The kernel's header, and the macros that follow from it.
+const char *rows_gpu_header(const GpuWriter *writer);
 
 #endif

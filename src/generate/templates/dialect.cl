@@ -28,6 +28,10 @@ typedef double f64;
 #define BLOCK_INDEX ((i64)get_group_id(0))
 #define BOUNDS(threads, blocks) __attribute__((reqd_work_group_size(threads, 1, 1)))
 
+//@ IN_SHARED BARRIER
+#define IN_SHARED __local
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+
 //@ INFINITE NOT_A_NUMBER
 #define INFINITE INFINITY
 #define NOT_A_NUMBER NAN

@@ -26,6 +26,10 @@ typedef unsigned long long u64;
 #define BLOCK_INDEX ((i64)blockIdx.x)
 #define BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
 
+//@ IN_SHARED BARRIER
+#define IN_SHARED
+#define BARRIER __syncthreads()
+
 //@ INFINITE NOT_A_NUMBER
 #define INFINITE __int_as_float(0x7f800000)
 #define NOT_A_NUMBER __int_as_float(0x7fffffff)

@@ -2,7 +2,7 @@
 // Sizes and lanes are constants once these are inlined, so the words stay in registers.
 
 //@ WORDS UNROLLED
-#define WORDS(size) (LANES * (size) / 4)
+#define WORDS(size) ((LANES * (size) + 3) / 4)
 #define UNROLLED _Pragma("unroll")
 
 //@ lane_bits
@@ -25,11 +25,11 @@ INLINE void set_lane_bits(u32 *words, int lane, int size, u64 bits) {
 // Lanes outside the row are not read, and become zero.
 INLINE void fetch(u32 *words, GLOBAL const void *row, Column first, int size) {
     GLOBAL const u8 *at = (GLOBAL const u8 *)row + (i64)first * size;
-    if (!IS_WHOLE(first)) {
+    if (LANES * size < 4 || !IS_WHOLE(first)) {
         UNROLLED
         for (int lane = 0; lane < LANES; lane++) {
             u64 bits = 0;
-            if (RAGGED && IS_INSIDE(first, lane))
+            if ((RAGGED || LANES * size < 4) && IS_INSIDE(first, lane))
                 bits = size == 1   ? at[lane]
                        : size == 2 ? ((GLOBAL const u16 *)at)[lane]
                        : size == 4 ? ((GLOBAL const u32 *)at)[lane]
@@ -50,14 +50,35 @@ INLINE void fetch(u32 *words, GLOBAL const void *row, Column first, int size) {
     }
 }
 
+//@ stage
+// A fetch into CUDA's shared memory, past the registers. The words are there after cp.async.wait_all.
+INLINE void stage(u32 *words, const void *row, Column first, int size) {
+    const u32 to = (u32)__cvta_generic_to_shared(words);
+    const u64 from = __cvta_generic_to_global((const u8 *)row + (i64)first * size);
+    if (__CUDA_ARCH__ < 800 || LANES * size < 4 || !IS_WHOLE(first)) {
+        fetch(words, row, first, size);
+    } else if (WORDS(size) == 1) {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from));
+    } else if (WORDS(size) == 2) {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(to), "l"(from));
+    } else if (WORDS(size) == 4) {
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from));
+    } else {
+        // Each takes half a sector, so the first-level cache is wanted.
+        UNROLLED
+        for (int i = 0; i < LANES * size; i += 16)
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(to + i), "l"(from + i));
+    }
+}
+
 //@ deposit
 INLINE void deposit(GLOBAL void *row, Column first, int size, const u32 *words) {
     GLOBAL u8 *at = (GLOBAL u8 *)row + (i64)first * size;
-    if (!IS_WHOLE(first)) {
+    if (LANES * size < 4 || !IS_WHOLE(first)) {
         UNROLLED
         for (int lane = 0; lane < LANES; lane++) {
             const u64 bits = lane_bits(words, lane, size);
-            if (!RAGGED || !IS_INSIDE(first, lane))
+            if (!(RAGGED || LANES * size < 4) || !IS_INSIDE(first, lane))
                 continue;
             if (size == 1)
                 at[lane] = (u8)bits;

@@ -21,56 +21,52 @@ baseline: {$guess}
 // clang-format on
 // $title: a row pipeline of $passes pass(es).
 //
-// A block takes BLOCK_ROWS rows, with THREADS threads for each. A thread moves LANES elements at a time, ITEMS times.
-// CLUSTER: how many blocks share a row. HOLD: the row stays in registers from pass to pass.
+// A block takes BLOCK_ROWS rows, with THREADS threads for each. In each of TURNS turns a thread moves ITEMS vectors of
+// LANES elements. CLUSTER: how many blocks share a row. HOLD: the row stays in registers from pass to pass.
 // MIN_BLOCKS: how many blocks must fit a multiprocessor. Tensors must be aligned to 16 bytes.
 
-#define ROWS $rows
-#define COLUMNS $columns
-#define LANES $lanes
-// Where rows do not begin on a boundary, vectors still do: the first and last of a row then stick out of it.
-#define RAGGED (COLUMNS % LANES != 0)
-#define VECTORS $vectors
 $derived;
-#define IS_WHOLE(first) \
-    (RAGGED ? first >= 0 && first + LANES <= COLUMNS : VECTORS == PARTS * ITEMS * THREADS || first < COLUMNS)
-#define IS_INSIDE(first, lane) (RAGGED ? first + lane >= 0 && first + lane < COLUMNS : IS_WHOLE(first))
-typedef $column_type Column;
+#define VISITED ((i64)PARTS * TURNS * ITEMS * THREADS)
+
+//@ reducing
+#define PARTS CLUSTER
+#define SHARE ((VECTORS + THREADS * CLUSTER - 1) / (THREADS * CLUSTER))
+#define TURNS (HOLD ? 1 : (SHARE + $batch - 1) / $batch)
+#define ITEMS ((SHARE + TURNS - 1) / TURNS)
+//@ elementwise
+#define PARTS ((VECTORS + THREADS * ITEMS * TURNS - 1) / (THREADS * ITEMS * TURNS))
+#define CLUSTER 1
+#define HOLD 0
+#define MIN_BLOCKS 1
+//@ exponentials_of_lanes
+INLINE Exponentials_$type $function(Exponentials_$type a, int least, int end) {
+    const $type peak = $peak(a.peak, least, end);
+    return {peak, $sum(sum_about_$type(a, peak), least, end)};
+}
 
 //@ across_cuda
 // The $name of a row's threads, for all of them. `slots` is used once.
 INLINE $type $function($type a, $type *slots) {
     const int warps = THREADS / 32, lane = threadIdx.x % 32;
-    UNROLLED
-    for (int distance = (warps ? 32 : THREADS) / 2; distance; distance /= 2) {
-        const $type b = __shfl_xor_sync(~0u, a, distance);
-        a = $fold;
-    }
+    a = $of_lanes(a, 1, warps ? 32 : THREADS);
 #if THREADS > 32
     if (lane == 0)
         slots[threadIdx.x / 32] = a;
     __syncthreads();
-    a = slots[threadIdx.x / THREADS * warps + lane % warps];
-    UNROLLED
-    for (int distance = warps / 2; distance; distance /= 2) {
-        const $type b = __shfl_xor_sync(~0u, a, distance);
-        a = $fold;
-    }
+    a = $of_lanes(slots[threadIdx.x / THREADS * warps + lane % warps], 1, warps);
 #endif
 #if CLUSTER > 1
     // Each block writes its result into the shared memory of all.
     if (threadIdx.x < CLUSTER) {
-        u32 slot = (u32)__cvta_generic_to_shared(&slots[32 + blockIdx.x % CLUSTER]);
+        u32 slot = (u32)__cvta_generic_to_shared(&slots[32 + blockIdx.x % CLUSTER]), words[sizeof a / 4];
+        memcpy(words, &a, sizeof a);
         asm volatile("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(slot) : "r"(threadIdx.x));
-        asm volatile("st.shared::cluster.$ptx_type [%0], %1;" ::"r"(slot), "$register"(a) : "memory");
+        UNROLLED
+        for (int i = 0; i < sizeof a / 4; i++)
+            asm volatile("st.shared::cluster.b32 [%0], %1;" ::"r"(slot + 4 * i), "r"(words[i]) : "memory");
     }
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-    a = slots[32 + lane % CLUSTER];
-    UNROLLED
-    for (int distance = CLUSTER / 2; distance; distance /= 2) {
-        const $type b = __shfl_xor_sync(~0u, a, distance);
-        a = $fold;
-    }
+    a = $of_lanes(slots[32 + lane % CLUSTER], 1, CLUSTER);
 #endif
     return a;
 }
@@ -95,40 +91,39 @@ INLINE $type $function($type a, __local $type *slots) {
     return a;
 }
 
-//@ hold
-if (HOLD) {
+//@ batch
+if ($condition) {
     UNROLLED
-    for (int item = 0; item < (HOLD ? ITEMS : 0); item++) {
-        const Column first = start + item * (THREADS * LANES);
+    for (int item = 0; item < ITEMS; item++) {
+        const Column first = $start + item * (THREADS * LANES);
         $fetches;
     }
 }
-
 //@ pass
 $totals;
-ITEM_LOOP
-for (Column item = 0; item < ITEMS; item++) {
-    const Column first = start + item * (THREADS * LANES);
-    $fetches;
+#pragma unroll 1
+for (Column turn = 0; turn < TURNS; turn++) {
+    const Column begin = start + turn * (ITEMS * THREADS * LANES);
+    $batch;
     UNROLLED
-    for (int lane = 0; lane < LANES; lane++) {
-        const bool inside = IS_INSIDE(first, lane);
-        $body;
+    for (int item = 0; item < ITEMS; item++) {
+        const Column first = begin + item * (THREADS * LANES);
+        $fetches;
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++) {
+            const bool inside = IS_INSIDE(first, lane);
+            $body;
+        }
+        $gathers;
+        $deposits;
     }
-    $deposits;
+    $turn_end;
 }
-$after;
-
-//@ kernel
-#if HOLD || ITEMS <= 8
-#define ITEM_LOOP UNROLLED
-#elif THREADS < 32
-// So few threads on a long row are a CPU's, whose compiler would go on unrolling for half a minute.
-#define ITEM_LOOP _Pragma("unroll 1")
-#else
-#define ITEM_LOOP _Pragma("unroll 4")
+//@ started
+#if CLUSTER > 1
+asm volatile("barrier.cluster.wait;");
 #endif
-
+//@ kernel
 KERNEL BOUNDS(THREADS *BLOCK_ROWS, MIN_BLOCKS) pipeline($parameters) {
     $slots;
 #if CLUSTER > 1
@@ -140,7 +135,7 @@ KERNEL BOUNDS(THREADS *BLOCK_ROWS, MIN_BLOCKS) pipeline($parameters) {
     // Threads past the last row repeat it, for the sake of the barriers, and store nothing.
     const i64 own_row = BLOCK_INDEX / PARTS * BLOCK_ROWS + THREAD_INDEX / THREADS;
     const bool writes = ROWS % BLOCK_ROWS == 0 || own_row < ROWS;
-    const i64 row_0 = writes ? own_row : ROWS - 1;
-    const Column start = (part * ITEMS * THREADS + thread) * LANES - (Column)(row_0 * COLUMNS % LANES);
+    const i64 row_0 = writes ? own_row : ROWS - 1, place = row_0 * COLUMNS;
+    const Column start = (part * TURNS * ITEMS * THREADS + thread) * LANES - (Column)(place % LANES);
     $body;
 }

@@ -1,0 +1,119 @@
+// What the pipelines along rows, down columns and of scans share on a GPU, in CUDA and OpenCL.
+
+//@ sizes
+#define ROWS $rows
+#define COLUMNS $columns
+#define LANES $lanes
+// Where rows do not begin on a boundary, vectors still do: the first and last of a row then stick out of it.
+#define RAGGED (COLUMNS % LANES != 0)
+#define VECTORS $vectors
+#define IS_WHOLE(first) (RAGGED ? first >= 0 && first + LANES <= COLUMNS : VECTORS == VISITED || first < COLUMNS)
+#define IS_INSIDE(first, lane) (RAGGED ? first + lane >= 0 && first + lane < COLUMNS : IS_WHOLE(first))
+// The turns after which a total is set aside, so that what is added to it is never tiny beside it.
+#define STRETCH 1024
+typedef $column_type Column;
+
+//@ fetch_one
+u32 $words[WORDS($size)];
+fetch($words, $row, first, $size);
+
+//@ declare
+u32 $words[ITEMS][WORDS($size)];
+
+//@ fetch
+fetch($words[item], $row, first, $size);
+
+//@ declare_next
+u32 $words[ITEMS][WORDS($size)], $next[ITEMS][WORDS($size)];
+
+//@ fetch_next
+fetch($next[item], $row, first, $size);
+
+//@ advance
+UNROLLED
+for (int word = 0; word < ITEMS * WORDS($size); word++)
+    $words[word / WORDS($size)][word % WORDS($size)] = $next[word / WORDS($size)][word % WORDS($size)];
+
+//@ declare_staged
+u32(*const $words)[THREADS * WORDS($size)] = (u32(*)[THREADS * WORDS($size)])(room + thread * WORDS($size));
+room += ITEMS * THREADS * WORDS($size);
+
+//@ stage
+stage($words[item], $row, first, $size);
+
+//@ stretch
+if (TURNS > STRETCH && turn % STRETCH == 0) {
+    $moves;
+}
+//@ lanes
+// The $name over those lanes of a warp whose numbers differ only in the bits from `least` to below `end`.
+INLINE $type $function($type a, int least, int end) {
+    UNROLLED
+    for (int distance = least; distance < end; distance *= 2) {
+        const $type b = __shfl_xor_sync(~0u, a, distance);
+        a = $fold;
+    }
+    return a;
+}
+
+//@ exponentials
+// The greatest of some values x, and the sum of exp(x - finite(peak)).
+typedef struct {
+    $type peak, sum;
+} Exponentials_$type;
+
+INLINE Exponentials_$type no_exponentials_$type(void) {
+    const Exponentials_$type none = {$lowest, 0};
+    return none;
+}
+
+INLINE $type finite_$type($type peak) {
+    return fmin(fmax(peak, -$largest), $largest);
+}
+
+INLINE $type sum_about_$type(Exponentials_$type a, $type peak) {
+    const $type x = finite_$type(a.peak) - finite_$type(peak);
+    return a.sum * $exp;
+}
+
+INLINE Exponentials_$type add_exponentials_$type(Exponentials_$type a, Exponentials_$type b) {
+    const $type peak = fmax(a.peak, b.peak);
+    const Exponentials_$type both = {peak, sum_about_$type(a, peak) + sum_about_$type(b, peak)};
+    return both;
+}
+
+INLINE Exponentials_$type gather_exponentials_$type(Exponentials_$type a, const $type *values, int count) {
+    $type peak = a.peak;
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        peak = fmax(peak, values[i]);
+    a.sum = sum_about_$type(a, peak);
+    a.peak = peak;
+    UNROLLED
+    for (int i = 0; i < count; i++) {
+        const $type x = values[i] - finite_$type(peak);
+        a.sum += $exp;
+    }
+    return a;
+}
+
+//@ scan
+typedef $type Total;
+#define NEUTRAL $neutral
+
+INLINE Total combine(Total a, Total b) {
+    return $fold;
+}
+
+// The total of the turns so far.
+typedef struct {
+    Total aside, recent;
+} Carry;
+
+INLINE Carry carry_on(Carry carry, Total more, i64 turn, i64 turns) {
+    carry.recent = combine(carry.recent, more);
+    if (turns > STRETCH && turn % STRETCH == 0)
+        carry.aside = combine(carry.aside, carry.recent), carry.recent = NEUTRAL;
+    return carry;
+}
+
