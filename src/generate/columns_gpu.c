@@ -47,11 +47,15 @@ static const char *batch(const GpuWriter *writer, const char *section, const cha
     return over_items(writer, turn, passes, gpu_for_batches(writer, section, passes));
 }
 
-static const char *over_lanes(const GpuWriter *writer, const PassText *text) {
+static const char *over_lanes(const GpuWriter *writer, const Sweep *text) {
     Text code = text_start(writer->arena);
     TEMPLATE_ADD(&code, "columns_gpu.cu", "lanes", {"fetches", text->fetches.data}, {"body", text->body.data},
-                 {"gathers", text->gathers.data}, {"deposits", text->deposits.data});
+                 {"deposits", text->deposits.data});
     return code.data;
+}
+
+static const char *spell_sweep(const GpuWriter *writer, const Sweep *sweep) {
+    return sweep->body.length ? over_items(writer, "turn", sweep->passes, over_lanes(writer, sweep)) : "";
 }
 
 // Returns the bytes of a column's slots.
@@ -62,14 +66,14 @@ static int add_reductions(GpuWriter *writer, Text *code) {
     for (int pass = 0; pass < pipeline->pass_count; pass++) {
         const PassText text = gpu_reducing_pass(writer, pass);
         text_add(code, "\n");
-        if (text.body.length)
+        if (text.sweep.body.length)
             TEMPLATE_ADD(code, "columns_gpu.cu", "pass", {"totals", text.totals.data},
                          {"batch", batch(writer, "fetch", "turn", 1u << pass)},
-                         {"items", over_items(writer, "turn", 1u << pass, over_lanes(writer, &text))},
-                         {"turn_end", text.turn_end.data});
+                         {"survey", spell_sweep(writer, &text.survey)}, {"rescaling", text.rescaling.data},
+                         {"sweep", spell_sweep(writer, &text.sweep)}, {"turn_end", text.turn_end.data});
         text_add(code, text.after.data);
     }
-    PassText folded = gpu_pass_text(writer->arena);
+    Sweep folded = gpu_sweep(writer, 0);
     gpu_add_stores(writer, &folded, false);
     if (folded.body.length)
         TEMPLATE_ADD(code, "columns_gpu.cu", "folded", {"lanes", over_lanes(writer, &folded)});
@@ -83,7 +87,7 @@ static int add_reductions(GpuWriter *writer, Text *code) {
 // The scan's source is added to `running`; with `stores`, all that follows from it is done too.
 static const char *scan_items(const GpuWriter *writer, bool stores) {
     const unsigned passes = stores ? ALL_PASSES : 1;
-    PassText text = gpu_pass_text(writer->arena);
+    Sweep text = gpu_sweep(writer, 0);
     text_add(&text.fetches, gpu_fetches(writer, passes));
     for (int id = 0; id < writer->pipeline->step_count; id++) {
         const Step *step = writer->pipeline->steps[id];
@@ -118,7 +122,7 @@ const char *columns_for_gpu(const Pipeline *pipeline, const DeviceLimits *limits
         return NULL;
     GpuWriter *writer = gpu_writer_create(pipeline, limits);
     writer->across = across;
-    // Here merging costs a second exponential for each element, which is worth it only where it saves a reading.
+    // Here merging saves no exchange and costs an exponential for each column, so it must save a reading.
     if (pipeline->reduces && !columns_gpu_holds(writer))
         gpu_merge_exponentials(writer);
     Text body = text_start(pipeline->arena);

@@ -5,11 +5,12 @@ enum {
     SECTOR_WORDS = 8,       // the least that memory delivers
     MOST_STATIC = 48 << 10, // bytes of shared memory that CUDA lets a kernel declare
     MOST_BATCH = 32,        // levels; longer code takes long to compile
+    TIGHT_REGISTERS = 24,   // that a thread needs beside its batch and totals
     BUSY_THREADS = 900,     // for each multiprocessor: with 128 bytes in flight for each, its share of the bandwidth
 };
 
 typedef struct {
-    int width, depth, batch;
+    int width, depth, batch, min_blocks;
 } Guess;
 
 typedef struct {
@@ -69,37 +70,17 @@ bool columns_gpu_holds(const GpuWriter *writer) {
 // Threads share the levels as far as it takes to fill the device, or for a warp to read whole lines.
 static Guess guess_streamed(const GpuWriter *writer, const Bounds *bounds) {
     const int64_t levels = writer->pipeline->levels, units = writer->limits->units;
-    Guess guess = {.width = strips_in(writer, bounds, LINE_WORDS),
-                   .batch = gpu_power_for(levels, MIN(32 / bounds->words, bounds->most_batch))};
+    Guess guess = {
+        .width = strips_in(writer, bounds, LINE_WORDS),
+        .batch = gpu_power_for(levels, MIN((writer->pipeline->scan ? 64 : 32) / bounds->words, bounds->most_batch)),
+        .min_blocks = 1};
     const int64_t wanted =
         MAX(ceil_div(BUSY_THREADS * units, bounds->strips), LINE_WORDS / (guess.width * bounds->load_words));
-    while (guess.width > strips_in(writer, bounds, SECTOR_WORDS) && 10 * ceil_div(bounds->strips, guess.width) < 9 * units)
+    while (guess.width > strips_in(writer, bounds, SECTOR_WORDS) &&
+           10 * ceil_div(bounds->strips, guess.width) < 9 * units)
         guess.width /= 2;
     guess.depth = gpu_power_for(MIN(wanted, ceil_div(levels, guess.batch)),
                                 MIN(bounds->most_depth, MIN(bounds->most_block, 512) / guess.width));
-    return guess;
-}
-
-static bool fits(const Bounds *bounds, const Guess *guess, int64_t slot_bytes, int64_t shared) {
-    const int layers = guess->width * guess->depth / MAX(guess->width, bounds->warp);
-    return guess->depth == 1 || slot_bytes * (layers + 1) * guess->width <= shared;
-}
-
-static Guess guess_schedule(const GpuWriter *writer, const Bounds *bounds, int64_t slot_bytes, int64_t shared) {
-    Guess guess;
-    if (writer->limits->is_host)
-        return (Guess){gpu_power_for(bounds->strips / writer->limits->units, MIN(bounds->most_block, 64)), 1,
-                       MIN(bounds->most_batch, 4)};
-    if (!guess_held(writer, bounds, &guess))
-        guess = guess_streamed(writer, bounds);
-    while (guess.width * guess.depth < bounds->least_block ||
-           (guess.width * guess.depth < MIN(256, bounds->most_block) &&
-            bounds->strips / guess.width >= 4 * (int64_t)writer->limits->units))
-        guess.width *= 2;
-    while (!fits(bounds, &guess, slot_bytes, shared)) {
-        guess.depth /= 2;
-        guess.width *= guess.width * guess.depth < bounds->least_block ? 2 : 1;
-    }
     return guess;
 }
 
@@ -115,6 +96,48 @@ static int count_total_words(const GpuWriter *writer) {
     return words;
 }
 
+// Where blocks are few and long, all must be resident at once: a second round would leave most of the device idle.
+static void choose_min_blocks(const GpuWriter *writer, const Bounds *bounds, Guess *guess) {
+    const int64_t words = (int64_t)guess->batch * bounds->words + count_total_words(writer),
+                  each = ceil_div(ceil_div(bounds->strips, guess->width), writer->limits->units);
+    const int wanted = each <= 4 ? (int)each : each <= 6 ? 6 : 8;
+    const bool are_few = each <= 8 && writer->pipeline->levels > (int64_t)guess->depth * guess->batch;
+    int threads = guess->width * guess->depth;
+    while (are_few && (words + TIGHT_REGISTERS) * threads * wanted > REGISTER_FILE && guess->depth > 1 &&
+           threads > 32) {
+        guess->depth /= 2;
+        threads /= 2;
+    }
+    const bool fit =
+        are_few && (words + TIGHT_REGISTERS) * threads * wanted <= REGISTER_FILE && threads * wanted <= 2048;
+    guess->min_blocks = fit ? wanted : gpu_min_blocks(writer, threads, words + writer->lanes);
+}
+
+static bool fits(const Bounds *bounds, const Guess *guess, int64_t slot_bytes, int64_t shared) {
+    const int layers = guess->width * guess->depth / MAX(guess->width, bounds->warp);
+    return guess->depth == 1 || slot_bytes * (layers + 1) * guess->width <= shared;
+}
+
+static Guess guess_schedule(const GpuWriter *writer, const Bounds *bounds, int64_t slot_bytes, int64_t shared) {
+    Guess guess = {.min_blocks = 1};
+    if (writer->limits->is_host)
+        return (Guess){gpu_power_for(bounds->strips / writer->limits->units, MIN(bounds->most_block, 64)), 1,
+                       MIN(bounds->most_batch, 4), 1};
+    if (!guess_held(writer, bounds, &guess))
+        guess = guess_streamed(writer, bounds);
+    while (guess.width * guess.depth < bounds->least_block ||
+           (guess.width * guess.depth < MIN(256, bounds->most_block) &&
+            bounds->strips / guess.width >= 4 * (int64_t)writer->limits->units))
+        guess.width *= 2;
+    if (writer->is_cuda)
+        choose_min_blocks(writer, bounds, &guess);
+    while (!fits(bounds, &guess, slot_bytes, shared)) {
+        guess.depth /= 2;
+        guess.width *= guess.width * guess.depth < bounds->least_block ? 2 : 1;
+    }
+    return guess;
+}
+
 const char *columns_gpu_header(const GpuWriter *writer, int slot_bytes) {
     const Pipeline *pipeline = writer->pipeline;
     Arena *arena = writer->arena;
@@ -122,8 +145,6 @@ const char *columns_gpu_header(const GpuWriter *writer, int slot_bytes) {
     const int64_t shared = MIN(writer->limits->shared_bytes, MOST_STATIC),
                   strip_bytes = (int64_t)slot_bytes * writer->lanes;
     const Guess guess = guess_schedule(writer, &bounds, strip_bytes, shared);
-    const int min_blocks = gpu_min_blocks(writer, guess.width * guess.depth,
-                                          (int64_t)guess.batch * bounds.words + count_total_words(writer));
     const int least_width = MIN(strips_in(writer, &bounds, SECTOR_WORDS), guess.width),
               most_width = gpu_power_for(MAX(bounds.strips, bounds.least_block), MIN(bounds.most_block, 256));
     Text text = text_start(arena);
@@ -132,7 +153,7 @@ const char *columns_gpu_header(const GpuWriter *writer, int slot_bytes) {
                  {"widths", gpu_powers_of_two(arena, least_width, most_width)},
                  {"depths", gpu_powers_of_two(arena, 1, bounds.most_depth)},
                  {"batches", gpu_powers_of_two(arena, MIN(guess.batch, 2), bounds.most_batch)},
-                 {"min_blocks", writer->is_cuda ? "1, 2, 3, 4" : "1"},
+                 {"min_blocks", gpu_min_block_choices(writer)},
                  {"least_block", spell_integer(arena, bounds.least_block)},
                  {"most_block", spell_integer(arena, bounds.most_block)},
                  {"layers", bounds.warp > 1 ? "WIDTH * DEPTH // max(WIDTH, 32)" : "DEPTH"},
@@ -140,7 +161,7 @@ const char *columns_gpu_header(const GpuWriter *writer, int slot_bytes) {
                  {"words", spell_integer(arena, bounds.words)}, {"other", spell_integer(arena, OTHER_REGISTERS)},
                  {"registers", spell_integer(arena, REGISTER_FILE)},
                  {"guess", arena_format(arena, "WIDTH: %d, DEPTH: %d, BATCH: %d, MIN_BLOCKS: %d", guess.width,
-                                        guess.depth, guess.batch, min_blocks)},
+                                        guess.depth, guess.batch, guess.min_blocks)},
                  {"title", generator_title(arena, pipeline->workload)},
                  {"kind", pipeline->scan ? "a scan" : arena_format(arena, "%d pass(es)", pipeline->pass_count)},
                  {"warp", spell_integer(arena, bounds.warp)},

@@ -52,7 +52,7 @@ void gpu_merge_exponentials(GpuWriter *writer) {
         const Step *step = pipeline->steps[id], *difference = merged_difference(writer, step);
         if (step->live && step->kind == STEP_REDUCE) {
             const Step *gathered = (difference ? difference : step)->from[0];
-            writer->passes[gathered->id] |= 1u << gathered->ready;
+            writer->passes[gathered->id] |= (difference ? 1u << MOST_PASSES | 1 : 1) << gathered->ready;
         }
         for (int i = 0; i < 3 && step->kind != STEP_REDUCE; i++)
             if (step->from[i])
@@ -88,7 +88,7 @@ static void add_plain(GpuWriter *writer, PassText *text, const Step *step) {
     const char *name = step_name(arena, step), *own = gpu_total(writer, name), *type = working_name(step->type),
                *neutral = spell_identity(arena, step->fold, step->type);
     gpu_define_total(writer, &text->totals, type, name, neutral);
-    text_format(&text->body, "if (inside)\n    %s = %s;\n", own,
+    text_format(&text->sweep.body, "if (inside)\n    %s = %s;\n", own,
                 spell_fold(&writer->speller, step->fold, step->type, own, writer->operand(arena, step->from[0])));
     if (step->fold == FOLD_SUM && type_is_float(step->type))
         add_stretches(writer, text, name, type, neutral, NULL);
@@ -105,9 +105,9 @@ static void add_position(GpuWriter *writer, PassText *text, const Step *step) {
     gpu_define_total(writer, &text->totals, working_name(type), part_of(writer, step, "own"),
                      spell_identity(arena, step->fold, type));
     gpu_define_total(writer, &text->totals, working_name(step->type), name, "0");
-    text_format(&text->body, "if (inside && %s)\n    %s = %s, %s = %s;\n",
+    text_format(&text->sweep.body, "if (inside && %s)\n    %s = %s, %s = %s;\n",
                 spell_beats(arena, step->fold, type, value, own), own, value, at,
-                goes_down ? step_name(arena, pipeline_axis(writer->pipeline)) : "first + lane");
+                goes_down ? step_name(arena, pipeline_axis(writer->pipeline)) : "(Column)offset + lane");
     gpu_define_total(writer, &text->after, working_name(type), part_of(writer, step, "best"), own);
     writer->across(writer, &text->after, step->fold == FOLD_ARGMAX ? FOLD_MAX : FOLD_MIN, type,
                    part_of(writer, step, "best"));
@@ -128,28 +128,28 @@ static void add_exponentials(GpuWriter *writer, PassText *text, const Step *step
     const char *type = working_name(step->type), *pair = arena_format(arena, "Exponentials_%s", type),
                *none = arena_format(arena, "no_exponentials_%s()", type), *name = part_of(writer, step, "own"),
                *own = gpu_total(writer, name), *lowest = spell_identity(arena, FOLD_PEAK, step->type),
-               *terms = part_of(writer, step, "terms");
+               *peak = total_of(writer, step, "peak"), *value = writer->operand(arena, x);
     if (gpu_lacks(writer, pair))
         TEMPLATE_ADD(&writer->functions, "gpu_pipeline.cu", "exponentials", {"type", type}, {"lowest", lowest},
                      {"largest", spell_constant(arena, step->type, type_info(step->type)->highest, 0)},
                      {"exp", spell_exp(writer, step->type, "x")});
     gpu_define_total(writer, &text->totals, pair, name, none);
-    text_format(&text->fetches, "%s %s[LANES];\n", type, terms);
-    text_format(&text->body, "%s[lane] = inside ? %s : %s;\n", terms, writer->operand(arena, x), lowest);
-    gpu_add_for_totals(writer, &text->gathers,
-                       arena_format(arena, "%s = gather_exponentials_%s(%s, %s%s)", own, type, own, terms,
-                                    writer->pipeline->kind == PIPELINE_COLUMNS ? " + lane, 1" : ", LANES"));
+    gpu_define_total(writer, &text->totals, type, part_of(writer, step, "peak"), lowest);
+    text_format(&text->survey.body, "if (inside)\n    %s = fmax(%s, %s);\n", peak, peak, value);
+    gpu_add_for_totals(writer, &text->rescaling,
+                       arena_format(arena, "%s = raise_peak_%s(%s, %s)", own, type, own, peak));
+    text_format(&text->sweep.body, "if (inside)\n    %s.sum += %s;\n", own,
+                spell_exp(writer, step->type, arena_format(arena, "%s - finite_%s(%s)", value, type, peak)));
     add_stretches(writer, text, name, pair, none, arena_format(arena, "add_exponentials_%s", type));
-    if (writer->exponentials_across)
-        writer->exponentials_across(writer, &text->after, step->type, name);
-    gpu_define_total(writer, &text->after, type, part_of(writer, step, "peak"), arena_format(arena, "%s.peak", own));
     if (writer->exponentials_across) {
+        writer->exponentials_across(writer, &text->after, step->type, name);
+        gpu_add_for_totals(writer, &text->after, arena_format(arena, "%s = %s.peak", peak, own));
         gpu_define_total(writer, &text->after, type, part_of(writer, step, "sum"), arena_format(arena, "%s.sum", own));
         return;
     }
     writer->across(writer, &text->after, FOLD_PEAK, step->type, part_of(writer, step, "peak"));
     gpu_define_total(writer, &text->after, type, part_of(writer, step, "sum"),
-                     arena_format(arena, "sum_about_%s(%s, %s)", type, own, total_of(writer, step, "peak")));
+                     arena_format(arena, "sum_about_%s(%s, %s)", type, own, peak));
     writer->across(writer, &text->after, FOLD_SUM, step->type, part_of(writer, step, "sum"));
 }
 
@@ -170,10 +170,11 @@ static const char *spell_derived(const GpuWriter *writer, const Step *step) {
 
 PassText gpu_reducing_pass(GpuWriter *writer, int pass) {
     const Pipeline *pipeline = writer->pipeline;
-    PassText text = gpu_pass_text(writer->arena);
-    Text derived = text_start(writer->arena);
-    text_add(&text.fetches, gpu_fetches(writer, 1u << pass));
-    text_add(&text.body, gpu_lane_steps(writer, 1u << pass));
+    Arena *arena = writer->arena;
+    PassText text = {text_start(arena), gpu_sweep(writer, 1u << MOST_PASSES << pass),
+                     text_start(arena), gpu_sweep(writer, 1u << pass),
+                     text_start(arena), text_start(arena)};
+    Text derived = text_start(arena);
     for (int id = 0; id < pipeline->step_count; id++) {
         const Step *step = pipeline->steps[id], *difference = merged_difference(writer, step);
         if (difference && difference->from[0]->ready == pass)
@@ -187,7 +188,7 @@ PassText gpu_reducing_pass(GpuWriter *writer, int pass) {
             (fold_finds_position(step->fold) ? add_position : add_plain)(writer, &text, step);
     }
     if (pass == pipeline->store_pass)
-        gpu_add_stores(writer, &text, true);
+        gpu_add_stores(writer, &text.sweep, true);
     if (text.turn_end.length) {
         const char *moves = text.turn_end.data;
         text.turn_end = text_start(writer->arena);

@@ -46,9 +46,11 @@ GpuWriter *gpu_writer_create(const Pipeline *pipeline, const DeviceLimits *limit
     return writer;
 }
 
-PassText gpu_pass_text(Arena *arena) {
-    return (PassText){text_start(arena), text_start(arena), text_start(arena), text_start(arena),
-                      text_start(arena), text_start(arena), text_start(arena)};
+Sweep gpu_sweep(const GpuWriter *writer, unsigned passes) {
+    Sweep sweep = {text_start(writer->arena), text_start(writer->arena), text_start(writer->arena), passes};
+    text_add(&sweep.fetches, gpu_fetches(writer, passes));
+    text_add(&sweep.body, gpu_lane_steps(writer, passes));
+    return sweep;
 }
 
 const char *gpu_source(const GpuWriter *writer, const char *header) {
@@ -101,7 +103,7 @@ int gpu_batch_words(const GpuWriter *writer, int least_passes) {
     int words = 0;
     for (int id = 0; id < writer->pipeline->step_count; id++) {
         const Step *step = writer->pipeline->steps[id];
-        if (gpu_is_batched(writer, step) && __builtin_popcount(writer->passes[id]) >= least_passes)
+        if (gpu_is_batched(writer, step) && __builtin_popcount(writer->passes[id] & ALL_PASSES) >= least_passes)
             words += (writer->lanes * element_bytes(step) + 3) / 4;
     }
     return words;
@@ -114,7 +116,7 @@ void gpu_add_for_load(const GpuWriter *writer, Text *code, const char *section, 
     Text lines = text_start(arena);
     TEMPLATE_ADD(&lines, "gpu_pipeline.cu", section, {"words", arena_format(arena, "%s_words", name)},
                  {"next", arena_format(arena, "%s_next", name)},
-                 {"row", arena_format(arena, "%s + %s", tensor, step_name(arena, load->from[0]))},
+                 {"vector", arena_format(arena, "%s + %s + offset", tensor, step_name(arena, load->from[0]))},
                  {"size", spell_integer(arena, element_bytes(load))});
     text_add_part(code, lines.data, lines.length - ends_with(lines.data, "\n\n"));
 }
@@ -139,6 +141,13 @@ static const char *unpack(Arena *arena, Type type, const char *words) {
                              : arena_format(arena, "(%s)%s", type_name(type), bits);
 }
 
+// A sum is not exact, so neither need its reciprocal be.
+static bool inverts_sum(const Step *step) {
+    return step->kind == STEP_APPLY && step->op == OP_DIVIDE && step->type == TYPE_F32 &&
+           step->from[0]->kind == STEP_CONSTANT && step->from[0]->real == 1 && step->from[1]->kind == STEP_REDUCE &&
+           step->from[1]->fold == FOLD_SUM;
+}
+
 static const char *spell_step(const GpuWriter *writer, const Step *step) {
     Arena *arena = writer->arena;
     if (is_packed(writer, step))
@@ -146,7 +155,9 @@ static const char *spell_step(const GpuWriter *writer, const Step *step) {
             arena, step->declared,
             arena_format(arena, "%s_words%s", step_name(arena, step), gpu_is_batched(writer, step) ? "[item]" : ""));
     if (step->kind == STEP_COLUMN || step->kind == STEP_SCAN)
-        return step->kind == STEP_COLUMN ? "first + lane" : "scanned";
+        return step->kind == STEP_COLUMN ? "(Column)offset + lane" : "scanned";
+    if (writer->is_cuda && inverts_sum(step))
+        return arena_format(arena, "quick_reciprocal(%s)", writer->operand(arena, step->from[1]));
     const char *value = step_spell(writer->pipeline, &writer->speller, step, "", writer->operand);
     const bool may_stick_out = step->kind == STEP_LOAD && step->varies && !goes_down(writer);
     return may_stick_out ? arena_format(arena, "inside ? %s : 0", value) : value;
@@ -196,7 +207,7 @@ void gpu_add_fixed_steps(const GpuWriter *writer, Text *code, int ready) {
     }
 }
 
-static void add_store(const GpuWriter *writer, PassText *text, const Store *store) {
+static void add_store(const GpuWriter *writer, Sweep *text, const Store *store) {
     Arena *arena = writer->arena;
     const Tensor *tensor = &writer->pipeline->workload->tensors[store->tensor];
     const char *variable = tensor_variable(arena, tensor), *value = writer->operand(arena, store->value),
@@ -213,11 +224,11 @@ static void add_store(const GpuWriter *writer, PassText *text, const Store *stor
                                               : arena_format(arena, "(u64)(i64)%s", value);
         text_format(&text->body, "set_lane_bits(%s_words, lane, %d, %s);\n", variable, bytes, value);
     }
-    text_format(&text->deposits, "if (writes%s)\n    deposit(%s + place, first, %d, %s_words);\n",
+    text_format(&text->deposits, "if (writes%s)\n    deposit(%s + place + offset, checked, %d, %s_words);\n",
                 store->whole && goes_down(writer) ? " && inside" : "", variable, bytes, variable);
 }
 
-void gpu_add_stores(const GpuWriter *writer, PassText *text, bool whole) {
+void gpu_add_stores(const GpuWriter *writer, Sweep *text, bool whole) {
     for (int i = 0; i < writer->pipeline->store_count; i++)
         if (writer->pipeline->stores[i].whole == whole)
             add_store(writer, text, &writer->pipeline->stores[i]);

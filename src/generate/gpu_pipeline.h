@@ -1,6 +1,9 @@
 // What the GPU's writers of rows, scans and columns share. A thread takes `lanes` neighbouring columns at a time, a
-// vector, and ITEMS vectors in a turn. Their code uses these names of the templates: `item`, `lane`, `first` (the
-// vector's first column), `inside` (whether the position exists) and `place` (where its row or level is in an output).
+// vector, and ITEMS vectors in a turn. Their code uses these names of the templates, beside `item` and `lane`:
+//   offset    the vector's first column, in 64 bits so that the addresses of items differ by constants
+//   checked   the same for checks of bounds, or 0 where the vector is known to be whole
+//   inside    whether the position exists
+//   place     where its row or level begins in an output, which is written only if `writes`
 #ifndef HONE_GENERATE_GPU_PIPELINE_H
 #define HONE_GENERATE_GPU_PIPELINE_H
 
@@ -13,7 +16,8 @@ enum {
     MOST_HELD = 128,       // words for a thread; more would spill
 };
 
-#define ALL_PASSES (~0u)
+// Sets of passes are bits. Those above these stand for the passes' surveys.
+enum { ALL_PASSES = (1 << MOST_PASSES) - 1 };
 
 typedef struct GpuWriter GpuWriter;
 
@@ -35,13 +39,22 @@ struct GpuWriter {
     void (*exponentials_across)(GpuWriter *writer, Text *code, Type type, const char *variable);
 };
 
-// The parts of a pass, in their order.
+// Code for each item of a turn: before its lanes, for each lane, and after them.
 typedef struct {
-    Text totals, fetches, body, gathers, deposits, turn_end, after;
+    Text fetches, body, deposits;
+    unsigned passes;
+} Sweep;
+
+// The parts of a pass, in their order. A survey finds the peaks of a turn before its exponentials are taken.
+typedef struct {
+    Text totals;
+    Sweep survey;
+    Text rescaling;
+    Sweep sweep;
+    Text turn_end, after;
 } PassText;
 
 GpuWriter *gpu_writer_create(const Pipeline *pipeline, const DeviceLimits *limits);
-PassText gpu_pass_text(Arena *arena);
 // The whole source: the header, the pipeline's sizes, the library and the functions.
 const char *gpu_source(const GpuWriter *writer, const char *header);
 // Whether a function of this name is still to be written. It is so only once.
@@ -59,9 +72,11 @@ void gpu_add_step(const GpuWriter *writer, Text *code, const Step *step);
 // Of the steps that run along the axis and vary with the column: their other vectors, and their values in a lane.
 const char *gpu_fetches(const GpuWriter *writer, unsigned passes);
 const char *gpu_lane_steps(const GpuWriter *writer, unsigned passes);
+// A sweep that begins with those.
+Sweep gpu_sweep(const GpuWriter *writer, unsigned passes);
 // The steps that do not run along the axis, and are ready after that many passes.
 void gpu_add_fixed_steps(const GpuWriter *writer, Text *code, int ready);
-void gpu_add_stores(const GpuWriter *writer, PassText *text, bool whole);
+void gpu_add_stores(const GpuWriter *writer, Sweep *text, bool whole);
 
 // A total is one value for a row, but down the columns one for each lane: `gpu_total` is how to name it.
 const char *gpu_total(const GpuWriter *writer, const char *name);
@@ -73,7 +88,7 @@ void gpu_define_total(const GpuWriter *writer, Text *code, const char *type, con
 // Moves each sum of exp(x - P), where P is known later than x, into the pass in which x is. It is gathered there about
 // the peak so far, and scaled to P afterwards.
 void gpu_merge_exponentials(GpuWriter *writer);
-// All of a pass of a pipeline that does not scan. It has no loop if `body` is empty.
+// All of a pass of a pipeline that does not scan. A sweep whose body is empty can be left out.
 PassText gpu_reducing_pass(GpuWriter *writer, int pass);
 // The name of a CUDA function that folds lanes of a warp.
 const char *gpu_lanes_function(GpuWriter *writer, Fold fold, Type type);
@@ -85,6 +100,11 @@ const char *gpu_powers_of_two(Arena *arena, int64_t least, int64_t most);
 int gpu_power_for(int64_t count, int64_t most);
 // The rows that a block should take, with `threads` for each.
 int gpu_block_rows(const GpuWriter *writer, int threads);
+// The values of MIN_BLOCKS.
+static inline const char *gpu_min_block_choices(const GpuWriter *writer) {
+    return writer->is_cuda ? "1, 2, 3, 4, 6, 8" : "1";
+}
+
 // How many blocks should fit a multiprocessor, where a thread holds `words`.
 int gpu_min_blocks(const GpuWriter *writer, int threads, int64_t words);
 

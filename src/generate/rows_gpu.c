@@ -34,16 +34,23 @@ static void exponentials_across(GpuWriter *writer, Text *code, Type type, const 
     add_call(writer, code, function, pair, variable);
 }
 
-static const char *batch(Arena *arena, const char *condition, const char *start, const char *fetches) {
+static const char *over_items(Arena *arena, const char *begin, const char *code) {
+    Text text = text_start(arena);
+    TEMPLATE_ADD(&text, "rows_gpu.cu", "items", {"begin", begin}, {"code", code});
+    return text.data;
+}
+
+static const char *batch(Arena *arena, const char *condition, const char *begin, const char *fetches) {
     Text code = text_start(arena);
     if (*fetches)
-        TEMPLATE_ADD(&code, "rows_gpu.cu", "batch", {"condition", condition}, {"start", start}, {"fetches", fetches});
+        TEMPLATE_ADD(&code, "rows_gpu.cu", "batch", {"condition", condition},
+                     {"items", over_items(arena, begin, fetches)});
     return code.data;
 }
 
 // What several passes need is held from the start. The rest is then fetched as it is used, to leave the registers free.
 static bool is_held(const GpuWriter *writer, const Step *step) {
-    return gpu_is_batched(writer, step) && __builtin_popcount(writer->passes[step->id]) > 1;
+    return gpu_is_batched(writer, step) && __builtin_popcount(writer->passes[step->id] & ALL_PASSES) > 1;
 }
 
 static void add_held(const GpuWriter *writer, Text *code) {
@@ -55,20 +62,31 @@ static void add_held(const GpuWriter *writer, Text *code) {
     text_add(code, batch(writer->arena, "HOLD", "start", fetches.data));
 }
 
+static const char *spell_sweep(const GpuWriter *writer, Sweep *sweep) {
+    if (!sweep->body.length)
+        return "";
+    for (int id = 0; id < writer->pipeline->step_count && gpu_batch_words(writer, 2); id++) {
+        const Step *step = writer->pipeline->steps[id];
+        if (gpu_is_batched(writer, step) && !is_held(writer, step) && writer->passes[id] & sweep->passes) {
+            text_add(&sweep->fetches, "if (HOLD)\n    ");
+            gpu_add_for_load(writer, &sweep->fetches, "fetch", step);
+        }
+    }
+    Text code = text_start(writer->arena);
+    TEMPLATE_ADD(&code, "rows_gpu.cu", "lanes", {"fetches", sweep->fetches.data}, {"body", sweep->body.data},
+                 {"deposits", sweep->deposits.data});
+    return over_items(writer->arena, "begin", code.data);
+}
+
 static void add_pass(GpuWriter *writer, Text *code, int pass) {
     const Pipeline *pipeline = writer->pipeline;
     PassText text = gpu_reducing_pass(writer, pass);
-    for (int id = 0; id < pipeline->step_count && gpu_batch_words(writer, 2); id++)
-        if (gpu_is_batched(writer, pipeline->steps[id]) && writer->passes[id] == 1u << pass) {
-            text_add(&text.fetches, "if (HOLD)\n    ");
-            gpu_add_for_load(writer, &text.fetches, "fetch", pipeline->steps[id]);
-        }
     text_add(code, "\n");
-    if (text.body.length)
+    if (text.sweep.body.length)
         TEMPLATE_ADD(code, "rows_gpu.cu", "pass", {"totals", text.totals.data},
                      {"batch", batch(writer->arena, "!HOLD", "begin", gpu_for_batches(writer, "fetch", 1u << pass))},
-                     {"fetches", text.fetches.data}, {"body", text.body.data}, {"gathers", text.gathers.data},
-                     {"deposits", text.deposits.data}, {"turn_end", text.turn_end.data});
+                     {"survey", spell_sweep(writer, &text.survey)}, {"rescaling", text.rescaling.data},
+                     {"sweep", spell_sweep(writer, &text.sweep)}, {"turn_end", text.turn_end.data});
     if (pass == 0 && pipeline->reduces && writer->is_cuda)
         template_add(code, "rows_gpu.cu", "started", NULL);
     text_add(code, text.after.data);

@@ -38,6 +38,9 @@ static Guess guess_schedule(const GpuWriter *writer, const Bounds *bounds) {
     const bool busy = bounds->held_words && bounds->vectors >= 2048 && is_busy(writer);
     const int modest = gpu_power_for(MAX(bounds->vectors / 4, MIN(bounds->vectors, 8)), MIN(bounds->most_threads, 256));
     guess.threads = busy ? bounds->most_threads : modest;
+    // Two such blocks fit a multiprocessor, where two of twice the size would spill.
+    if (busy && guess.threads == 1024 && words_for(bounds, &guess) > 8 && words_for(bounds, &guess) <= 16)
+        guess.threads = 512;
     while (words_for(bounds, &guess) > (busy ? 32 : 64) && guess.cluster < MIN(bounds->most_cluster, 8))
         guess.cluster *= 2;
     if (words_for(bounds, &guess) > (busy ? 32 : 64) && bounds->most_threads >= 512)
@@ -60,7 +63,8 @@ static Guess guess_schedule(const GpuWriter *writer, const Bounds *bounds) {
     const int block = guess.threads * guess.block_rows;
     guess.min_blocks = gpu_min_blocks(writer, block, guess.hold ? words : 4 * (int64_t)gpu_batch_words(writer, 1));
     // A block that is alone leaves the memory idle while it folds, so a second is worth a tight fit.
-    if (writer->is_cuda && guess.hold && writer->merges && guess.min_blocks == 1 && 2 * registers <= REGISTER_FILE)
+    if (writer->is_cuda && guess.hold && guess.min_blocks == 1 &&
+        2 * (registers + (writer->lanes > 4 ? 8 * guess.threads : 0)) <= REGISTER_FILE)
         guess.min_blocks = 2;
     return guess;
 }
@@ -72,7 +76,7 @@ static void choose_reducing(const GpuWriter *writer, const Bounds *bounds, const
     choice->parts = "CLUSTER";
     choice->schedule = arena_format(arena, "CLUSTER: [%s]\nHOLD: [%s]\nMIN_BLOCKS: [%s]",
                                     gpu_powers_of_two(arena, 1, bounds->most_cluster),
-                                    bounds->held_words ? "0, 1" : "0", writer->is_cuda ? "1, 2, 3, 4" : "1");
+                                    bounds->held_words ? "0, 1" : "0", gpu_min_block_choices(writer));
     choice->constraints = arena_format(
         arena,
         "- CLUSTER == 1 or (BLOCK_ROWS == 1 and THREADS >= 128)\n- THREADS * BLOCK_ROWS * MIN_BLOCKS <= 2048\n"
@@ -96,7 +100,8 @@ static void choose_elementwise(const GpuWriter *writer, const Guess *guess, Choi
     choice->schedule = arena_format(arena, "ITEMS: [%s]\nTURNS: [%s]", gpu_powers_of_two(arena, 1, most_items),
                                     gpu_powers_of_two(arena, 1, most_turns));
     choice->constraints = arena_format(arena, "- THREADS * ITEMS * TURNS < 2 * %s", vectors);
-    choice->start = arena_format(arena, "ITEMS: %d, TURNS: %d", items, gpu_power_for(most_turns, MIN(share / items, most_turns)));
+    choice->start =
+        arena_format(arena, "ITEMS: %d, TURNS: %d", items, gpu_power_for(most_turns, MIN(share / items, most_turns)));
     template_add(&choice->derived, "rows_gpu.cu", "elementwise", NULL);
 }
 

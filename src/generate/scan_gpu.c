@@ -35,13 +35,13 @@ static Scan start_scan(const Pipeline *pipeline, const DeviceLimits *limits) {
     gpu_add_fixed_steps(writer, &start, 0);
     TEMPLATE_ADD(&gather, "scan_gpu.cu", "gather", {"fetches", gpu_fetches(writer, 1)}, {"steps", steps},
                  {"source", source});
-    PassText later = gpu_pass_text(arena);
-    text_add(&later.fetches, gpu_fetches(writer, ALL_PASSES));
-    text_add(&later.body, gpu_lane_steps(writer, 2));
+    Sweep later = gpu_sweep(writer, 2);
     gpu_add_stores(writer, &later, true);
-    TEMPLATE_ADD(&spread, "scan_gpu.cu", "spread", {"fetches", later.fetches.data}, {"steps", steps},
-                 {"source", source}, {"later_steps", later.body.data}, {"deposits", later.deposits.data});
-    const char *of_lanes = writer->is_cuda ? gpu_lanes_function(writer, pipeline->scan->fold, pipeline->scan->type) : "";
+    TEMPLATE_ADD(&spread, "scan_gpu.cu", "spread", {"fetches", gpu_fetches(writer, 1)}, {"steps", steps},
+                 {"later_fetches", later.fetches.data}, {"source", source}, {"later_steps", later.body.data},
+                 {"deposits", later.deposits.data});
+    const char *of_lanes =
+        writer->is_cuda ? gpu_lanes_function(writer, pipeline->scan->fold, pipeline->scan->type) : "";
     gpu_add_scan_functions(writer);
     template_add(&writer->functions, "scan_gpu.cu", "first_column", NULL);
     TEMPLATE_ADD(&writer->functions, "scan_gpu.cu", writer->is_cuda ? "before_cuda" : "before_opencl",
@@ -63,7 +63,8 @@ static bool write_look_back(const Scan *scan, Text *header) {
     GpuWriter *writer = scan->writer;
     Arena *arena = writer->arena;
     const int64_t bytes = 4 * (int64_t)MAX(scan->words, 4), all = writer->pipeline->rows * writer->vectors,
-                  most = gpu_power_for(writer->vectors, MIN((writer->limits->shared_bytes - STATIC_SHARED) / bytes, 16384)),
+                  most = gpu_power_for(writer->vectors,
+                                       MIN((writer->limits->shared_bytes - STATIC_SHARED) / bytes, 16384)),
                   least = gpu_power_for(MAX(writer->vectors / MOST_TILES, 128), most);
     if (most < 128)
         return false;
@@ -79,11 +80,10 @@ static bool write_look_back(const Scan *scan, Text *header) {
                  {"least_tile", spell_integer(arena, least)}, {"most_tile", spell_integer(arena, most)},
                  {"guess", arena_format(arena, "THREADS: %d, ITEMS: %d, SPREAD: 4", threads, (int)(tile / threads))},
                  {"title", generator_title(arena, writer->pipeline->workload)});
-    TEMPLATE_ADD(&writer->functions, "scan_gpu.cu", "look_back", {"of_lanes", scan->of_lanes},
-                 {"parameters", scan->parameters}, {"start", scan->start},
-                 {"declarations", gpu_for_batches(writer, "declare_staged", ALL_PASSES)},
-                 {"batch", batch(scan, "stage", ALL_PASSES, "tile")}, {"gather", scan->gather},
-                 {"spread", scan->spread});
+    TEMPLATE_ADD(
+        &writer->functions, "scan_gpu.cu", "look_back", {"of_lanes", scan->of_lanes}, {"parameters", scan->parameters},
+        {"start", scan->start}, {"declarations", gpu_for_batches(writer, "declare_staged", ALL_PASSES)},
+        {"batch", batch(scan, "stage", ALL_PASSES, "tile")}, {"gather", scan->gather}, {"spread", scan->spread});
     return true;
 }
 
@@ -135,12 +135,11 @@ static void add_walk_header(const Scan *scan, bool in_parts, Text *header) {
                  {"arguments", arguments}, {"rows", scan->rows}, {"parts", in_parts ? "PARTS" : "1"},
                  {"threads", gpu_powers_of_two(arena, least_threads, most_threads)},
                  {"block_rows", gpu_powers_of_two(arena, 1, most_rows)},
-                 {"items", gpu_powers_of_two(arena, 1, walk.most_items)},
-                 {"min_blocks", writer->is_cuda ? "1, 2, 3, 4" : "1"}, {"part_counts", parts.data},
-                 {"least_block", spell_integer(arena, least_block)}, {"vectors", scan->vectors},
-                 {"words", spell_integer(arena, scan->words)}, {"other", spell_integer(arena, OTHER_REGISTERS)},
-                 {"registers", spell_integer(arena, REGISTER_FILE)}, {"guess", guess.data},
-                 {"title", generator_title(arena, pipeline->workload)},
+                 {"items", gpu_powers_of_two(arena, 1, walk.most_items)}, {"min_blocks", gpu_min_block_choices(writer)},
+                 {"part_counts", parts.data}, {"least_block", spell_integer(arena, least_block)},
+                 {"vectors", scan->vectors}, {"words", spell_integer(arena, scan->words)},
+                 {"other", spell_integer(arena, OTHER_REGISTERS)}, {"registers", spell_integer(arena, REGISTER_FILE)},
+                 {"guess", guess.data}, {"title", generator_title(arena, pipeline->workload)},
                  {"one_part", in_parts ? "" : "#define PARTS 1"});
 }
 

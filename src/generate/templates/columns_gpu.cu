@@ -51,6 +51,7 @@ INLINE void $function($type *totals, IN_SHARED $type *slots) {
         if (THREAD_INDEX % LAYER < WIDTH)
             slots[SLOT(THREAD_INDEX / LAYER, lane)] = totals[lane];
     BARRIER;
+#pragma unroll 1
     for (int column = THREAD_INDEX; column < LANES * WIDTH; column += THREADS) {
         $type a = slots[column];
         for (int layer = 1; layer < LAYERS; layer++) {
@@ -73,6 +74,7 @@ INLINE void threads_before(Total *totals, IN_SHARED Total *slots, Total *all) {
     for (int lane = 0; lane < LANES; lane++)
         slots[SLOT(THREAD_INDEX / WIDTH, lane)] = totals[lane];
     BARRIER;
+#pragma unroll 1
     for (int column = THREAD_INDEX; column < LANES * WIDTH; column += THREADS) {
         Total before = NEUTRAL;
         for (int layer = 0; layer < DEPTH; layer++) {
@@ -105,7 +107,6 @@ UNROLLED
 for (int lane = 0; lane < LANES; lane++) {
     $body;
 }
-$gathers;
 $deposits;
 //@ hold
 if (TURNS == 1) {
@@ -118,7 +119,9 @@ for (Level turn = 0; turn < TURNS; turn++) {
     if (TURNS > 1) {
         $batch;
     }
-    $items;
+    $survey;
+    $rescaling;
+    $sweep;
     $turn_end;
 }
 //@ folded
@@ -164,6 +167,7 @@ KERNEL BOUNDS(THREADS, MIN_BLOCKS) pipeline($parameters) {
     const i64 own_strip = BLOCK_INDEX * WIDTH + THREAD_INDEX % WIDTH;
     const bool writes = STRIPS % WIDTH == 0 || own_strip < STRIPS;
     const i64 strip = writes ? own_strip : STRIPS - 1, row_0 = ROWS > 1 ? strip / VECTORS : 0;
-    const Column first = (Column)(strip - row_0 * VECTORS) * LANES;
+    const i64 offset = (strip - row_0 * VECTORS) * LANES;
+    const Column checked = 0;
     $body;
 }

@@ -89,6 +89,14 @@ INLINE f32 quick_exp(f32 x) {
     return value;
 }
 
+//@ quick_reciprocal
+// Within an ulp. A division calls a subroutine, for which ptxas spills a row that only just fits.
+INLINE f32 quick_reciprocal(f32 x) {
+    f32 value;
+    asm("rcp.approx.f32 %0, %1;" : "=f"(value) : "f"(x));
+    return value;
+}
+
 //@ store_two store_four
 // Given a uint4 to store, the compiler at times writes its words one by one.
 INLINE void store_two(void *at, const u32 *words) {

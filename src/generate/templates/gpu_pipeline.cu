@@ -15,19 +15,19 @@ typedef $column_type Column;
 
 //@ fetch_one
 u32 $words[WORDS($size)];
-fetch($words, $row, first, $size);
+fetch($words, $vector, checked, $size);
 
 //@ declare
 u32 $words[ITEMS][WORDS($size)];
 
 //@ fetch
-fetch($words[item], $row, first, $size);
+fetch($words[item], $vector, checked, $size);
 
 //@ declare_next
 u32 $words[ITEMS][WORDS($size)], $next[ITEMS][WORDS($size)];
 
 //@ fetch_next
-fetch($next[item], $row, first, $size);
+fetch($next[item], $vector, checked, $size);
 
 //@ advance
 UNROLLED
@@ -35,11 +35,11 @@ for (int word = 0; word < ITEMS * WORDS($size); word++)
     $words[word / WORDS($size)][word % WORDS($size)] = $next[word / WORDS($size)][word % WORDS($size)];
 
 //@ declare_staged
-u32(*const $words)[THREADS * WORDS($size)] = (u32(*)[THREADS * WORDS($size)])(room + thread * WORDS($size));
+u32 (*const $words)[THREADS * WORDS($size)] = (u32(*)[THREADS * WORDS($size)])(room + thread * WORDS($size));
 room += ITEMS * THREADS * WORDS($size);
 
 //@ stage
-stage($words[item], $row, first, $size);
+stage($words[item], $vector, checked, $size);
 
 //@ stretch
 if (TURNS > STRETCH && turn % STRETCH == 0) {
@@ -82,19 +82,10 @@ INLINE Exponentials_$type add_exponentials_$type(Exponentials_$type a, Exponenti
     return both;
 }
 
-INLINE Exponentials_$type gather_exponentials_$type(Exponentials_$type a, const $type *values, int count) {
-    $type peak = a.peak;
-    UNROLLED
-    for (int i = 0; i < count; i++)
-        peak = fmax(peak, values[i]);
-    a.sum = sum_about_$type(a, peak);
-    a.peak = peak;
-    UNROLLED
-    for (int i = 0; i < count; i++) {
-        const $type x = values[i] - finite_$type(peak);
-        a.sum += $exp;
-    }
-    return a;
+// The same sum about a peak that is no lower.
+INLINE Exponentials_$type raise_peak_$type(Exponentials_$type a, $type peak) {
+    const Exponentials_$type raised = {peak, sum_about_$type(a, peak)};
+    return raised;
 }
 
 //@ scan
@@ -116,4 +107,3 @@ INLINE Carry carry_on(Carry carry, Total more, i64 turn, i64 turns) {
         carry.aside = combine(carry.aside, carry.recent), carry.recent = NEUTRAL;
     return carry;
 }
-

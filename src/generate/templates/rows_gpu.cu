@@ -91,13 +91,16 @@ INLINE $type $function($type a, __local $type *slots) {
     return a;
 }
 
+//@ items
+UNROLLED
+for (int item = 0; item < ITEMS; item++) {
+    const i64 offset = (i64)$begin + item * (THREADS * LANES);
+    const Column checked = MAY_STICK_OUT(item) ? (Column)offset : 0;
+    $code;
+}
 //@ batch
 if ($condition) {
-    UNROLLED
-    for (int item = 0; item < ITEMS; item++) {
-        const Column first = $start + item * (THREADS * LANES);
-        $fetches;
-    }
+    $items;
 }
 //@ pass
 $totals;
@@ -105,26 +108,35 @@ $totals;
 for (Column turn = 0; turn < TURNS; turn++) {
     const Column begin = start + turn * (ITEMS * THREADS * LANES);
     $batch;
-    UNROLLED
-    for (int item = 0; item < ITEMS; item++) {
-        const Column first = begin + item * (THREADS * LANES);
-        $fetches;
-        UNROLLED
-        for (int lane = 0; lane < LANES; lane++) {
-            const bool inside = IS_INSIDE(first, lane);
-            $body;
-        }
-        $gathers;
-        $deposits;
-    }
+    $survey;
+    $rescaling;
+    $sweep;
     $turn_end;
 }
+//@ lanes
+$fetches;
+UNROLLED
+for (int lane = 0; lane < LANES; lane++) {
+    const bool inside = IS_INSIDE(checked, lane);
+    $body;
+}
+$deposits;
 //@ started
 #if CLUSTER > 1
 asm volatile("barrier.cluster.wait;");
 #endif
 //@ kernel
-KERNEL BOUNDS(THREADS *BLOCK_ROWS, MIN_BLOCKS) pipeline($parameters) {
+// Only a thread's first item and its last few can stick out of the row, which the compiler would not find by itself.
+#define MAY_STICK_OUT(item) ((RAGGED && item == 0) || VISITED - (ITEMS - 1 - item) * THREADS > COLUMNS / LANES)
+
+#if CLUSTER > 1
+#define CLUSTERED __cluster_dims__(CLUSTER, 1, 1)
+#else
+#define CLUSTERED
+#endif
+
+KERNEL BOUNDS(THREADS *BLOCK_ROWS, MIN_BLOCKS)
+CLUSTERED pipeline($parameters) {
     $slots;
 #if CLUSTER > 1
     // A block may write to a neighbour's shared memory only once that neighbour has started.

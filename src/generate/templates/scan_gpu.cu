@@ -82,10 +82,12 @@ baseline: {$guess}
 #define WARPS (THREADS / WARP)
 #define VISITED ((i64)PARTS * TURNS * ITEMS * THREADS)
 
-//@ first_column
-INLINE Column first_column(i64 row, Column tile, int thread, int item) {
-    const Column vector = tile * (THREADS * ITEMS) + (thread / WARP * ITEMS + item) * WARP + thread % WARP;
-    return (BACKWARD ? (Column)VISITED - 1 - vector : vector) * LANES - (Column)(row * COLUMNS % LANES);
+               //@ first_column
+               INLINE i64
+               first_column(i64 row, Column tile, int thread, int item) {
+    const Column vector = tile * (THREADS * ITEMS) + thread / WARP * ITEMS * WARP + thread % WARP;
+    const Column first = (BACKWARD ? (Column)VISITED - 1 - vector : vector) * LANES - (Column)(row * COLUMNS % LANES);
+    return (i64)first + (BACKWARD ? -item : item) * (WARP * LANES);
 }
 
 //@ before_cuda
@@ -149,19 +151,21 @@ INLINE Total warps_before(Total a, __local Total *slots, Total *all) {
 //@ batch
 UNROLLED
 for (int item = 0; item < ITEMS; item++) {
-    const Column first = first_column(row_0, $tile, thread, item);
+    const i64 offset = first_column(row_0, $tile, thread, item);
+    const Column checked = (Column)offset;
     $fetches;
 }
 //@ gather
 Total own = NEUTRAL;
 UNROLLED
 for (int item = 0; item < ITEMS; item++) {
-    const Column first = first_column(row_0, tile, thread, item);
+    const i64 offset = first_column(row_0, tile, thread, item);
+    const Column checked = (Column)offset;
     $fetches;
     Total some = NEUTRAL;
     UNROLLED
     for (int lane = 0; lane < LANES; lane++) {
-        const bool inside = IS_INSIDE(first, lane);
+        const bool inside = IS_INSIDE(checked, lane);
         $steps;
         if (inside)
             some = lane ? combine(some, $source) : $source;
@@ -171,14 +175,17 @@ for (int item = 0; item < ITEMS; item++) {
 //@ spread
 UNROLLED
 for (int item = 0; item < ITEMS; item++) {
-    const Column first = first_column(row_0, tile, thread, item);
-    $fetches;
+    const i64 offset = first_column(row_0, tile, thread, item);
+    const Column checked = (Column)offset;
     Total running[LANES], of_warp;
-    UNROLLED
-    for (int lane = 0; lane < LANES; lane++) {
-        const bool inside = IS_INSIDE(first, lane);
-        $steps;
-        running[lane] = inside ? $source : NEUTRAL;
+    {
+        $fetches;
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++) {
+            const bool inside = IS_INSIDE(checked, lane);
+            $steps;
+            running[lane] = inside ? $source : NEUTRAL;
+        }
     }
     UNROLLED
     for (int i = 1; i < LANES; i++) {
@@ -186,12 +193,13 @@ for (int item = 0; item < ITEMS; item++) {
         running[lane] = combine(running[BACKWARD ? lane + 1 : lane - 1], running[lane]);
     }
     const Total in_warp = lanes_before(running[BACKWARD ? 0 : LANES - 1], &of_warp);
-    const Total offset = combine(before_tile, combine(in_tile, in_warp));
+    const Total before = combine(before_tile, combine(in_tile, in_warp));
     in_tile = combine(in_tile, of_warp);
+    $later_fetches;
     UNROLLED
     for (int lane = 0; lane < LANES; lane++) {
-        const bool inside = IS_INSIDE(first, lane);
-        const Total scanned = combine(offset, running[lane]);
+        const bool inside = IS_INSIDE(checked, lane);
+        const Total scanned = combine(before, running[lane]);
         $later_steps;
     }
     $deposits;
