@@ -127,7 +127,8 @@ static void add_walk_header(const Scan *scan, bool in_parts, Text *header) {
         text_format(&guess, ", PARTS: %d", walk.parts);
         text_format(&parts, "PARTS: [%s]", gpu_powers_of_two(arena, 1, walk.most_parts));
         text_format(&scratch, "scratch:\n  _totals: %s[%s * PARTS]", working_name(pipeline->scan->type), scan->rows);
-        TEMPLATE_ADD(&totals, "scan_gpu.cu", "totals_launch", {"arguments", arguments}, {"rows", scan->rows});
+        text_format(&totals, "- entry: totals\n  args: %s\n  grid: %s * PARTS\n  block: THREADS", arguments,
+                    scan->rows);
     }
     const int64_t most_threads = gpu_power_for(writer->vectors, MIN(writer->limits->most_threads, 1024)),
                   most_rows = in_parts ? 1 : MIN(MAX(pipeline->rows, least_block), 256 / least_threads);

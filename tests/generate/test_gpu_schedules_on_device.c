@@ -75,8 +75,7 @@ static void exponentials_are_summed_with_their_peak(void **state) {
         "top = where(isnan(peak), 7, peak.clamp(min=-9999))[:, 0]; y = where(isnan(total), 7, total)"};
     Toolkit *toolkit = open_gpu();
     if (is_cuda(toolkit) || seed_count() > 1)
-        check(toolkit, (Case){&rows_generator, &recipe, 5, 1500, .params = "THREADS=64", .sign = "gather_exponentials"},
-              NULL);
+        check(toolkit, (Case){&rows_generator, &recipe, 5, 1500, .params = "THREADS=64", .sign = "raise_peak"}, NULL);
     test_toolkit_free(toolkit);
 }
 

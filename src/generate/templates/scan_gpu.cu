@@ -35,13 +35,6 @@ baseline: {$guess}
 $one_part;
 #define TURNS ((VECTORS + PARTS * THREADS * ITEMS - 1) / (PARTS * THREADS * ITEMS))
 
-//@ totals_launch
-// clang-format off
-- entry: totals
-  args: $arguments
-  grid: $rows * PARTS
-  block: THREADS
-// clang-format on
 //@ look_back_header
 // clang-format off
 /* hone
@@ -82,9 +75,8 @@ baseline: {$guess}
 #define WARPS (THREADS / WARP)
 #define VISITED ((i64)PARTS * TURNS * ITEMS * THREADS)
 
-               //@ first_column
-               INLINE i64
-               first_column(i64 row, Column tile, int thread, int item) {
+//@ first_column
+INLINE i64 first_column(i64 row, Column tile, int thread, int item) {
     const Column vector = tile * (THREADS * ITEMS) + thread / WARP * ITEMS * WARP + thread % WARP;
     const Column first = (BACKWARD ? (Column)VISITED - 1 - vector : vector) * LANES - (Column)(row * COLUMNS % LANES);
     return (i64)first + (BACKWARD ? -item : item) * (WARP * LANES);
