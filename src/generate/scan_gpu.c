@@ -58,6 +58,15 @@ static Scan start_scan(const Pipeline *pipeline, const DeviceLimits *limits) {
                   gpu_batch_words(writer, 1)};
 }
 
+// A staged tile has no registers to name, so its loops are unrolled only as far as they stay quick to compile.
+static int count_unrolled(const GpuWriter *writer) {
+    const Pipeline *pipeline = writer->pipeline;
+    int size = 0;
+    for (int id = 0; id < pipeline->step_count; id++)
+        size += pipeline->steps[id]->live && pipeline->steps[id]->varies ? writer->lanes : 0;
+    return gpu_power_for(32, 512 / (pipeline->columns % writer->lanes ? 4 * size : size));
+}
+
 // False where not even a small tile fits shared memory.
 static bool write_look_back(const Scan *scan, Text *header) {
     GpuWriter *writer = scan->writer;
@@ -77,6 +86,7 @@ static bool write_look_back(const Scan *scan, Text *header) {
                  {"vectors", scan->vectors}, {"words", spell_integer(arena, scan->words)},
                  {"items", gpu_powers_of_two(arena, 1, 32)},
                  {"spreads", gpu_powers_of_two(arena, gpu_type_bytes(writer->pipeline->scan->type) / 4, 16)},
+                 {"unrolled", spell_integer(arena, count_unrolled(writer))},
                  {"least_tile", spell_integer(arena, least)}, {"most_tile", spell_integer(arena, most)},
                  {"guess", arena_format(arena, "THREADS: %d, ITEMS: %d, SPREAD: 4", threads, (int)(tile / threads))},
                  {"title", generator_title(arena, writer->pipeline->workload)});

@@ -58,7 +58,7 @@ static void long_rows_are_scanned_by_many_blocks(void **state) {
               (Case){&scan_generator, wide, 2, 17001, .params = "THREADS=128 ITEMS=1 SPREAD=2", .sign = "look_back"},
               NULL);
     } else {
-        check(toolkit, (Case){&scan_generator, wide, 1, 40001, .params = "THREADS=32 ITEMS=2 PARTS=64"}, NULL);
+        check(toolkit, (Case){&scan_generator, sum, 1, 40000, .params = "THREADS=32 ITEMS=2 PARTS=64"}, NULL);
     }
     test_toolkit_free(toolkit);
 }

@@ -33,6 +33,7 @@ baseline: {$guess}
 // finds their totals. MIN_BLOCKS: how many blocks must fit a multiprocessor. Tensors must be aligned to 16 bytes.
 
 $one_part;
+#define ITEM_LOOP _Pragma("unroll")
 #define TURNS ((VECTORS + PARTS * THREADS * ITEMS - 1) / (PARTS * THREADS * ITEMS))
 
 //@ look_back_header
@@ -65,6 +66,7 @@ baseline: {$guess}
 // As CUB's scan does, it relies on blocks starting in the order of their numbers. The order of the additions depends
 // on timing, so two calls agree within rounding, not bit for bit.
 
+#define ITEM_LOOP _Pragma("unroll $unrolled")
 #define BLOCK_ROWS 1
 #define TURNS 1
 #define PARTS ((VECTORS + THREADS * ITEMS - 1) / (THREADS * ITEMS))
@@ -141,7 +143,7 @@ INLINE Total warps_before(Total a, __local Total *slots, Total *all) {
 }
 
 //@ batch
-UNROLLED
+ITEM_LOOP
 for (int item = 0; item < ITEMS; item++) {
     const i64 offset = first_column(row_0, $tile, thread, item);
     const Column checked = (Column)offset;
@@ -149,7 +151,7 @@ for (int item = 0; item < ITEMS; item++) {
 }
 //@ gather
 Total own = NEUTRAL;
-UNROLLED
+ITEM_LOOP
 for (int item = 0; item < ITEMS; item++) {
     const i64 offset = first_column(row_0, tile, thread, item);
     const Column checked = (Column)offset;
@@ -165,7 +167,7 @@ for (int item = 0; item < ITEMS; item++) {
     own = combine(own, some);
 }
 //@ spread
-UNROLLED
+ITEM_LOOP
 for (int item = 0; item < ITEMS; item++) {
     const i64 offset = first_column(row_0, tile, thread, item);
     const Column checked = (Column)offset;
