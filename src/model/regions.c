@@ -46,15 +46,18 @@ bool regions_check(const char *source, const char *file, Error *error) {
     return paired && (!opened || FAIL_AT(error, (Place){file, opened}, START " with no " END " after it"));
 }
 
-// Drops the header, and the guarded macros that pin its parameters in a candidate file.
+// Drops the header and the guarded macros after it, which pin its parameters and which its `defines` can replace
+// anyway.
 static const char *without_header(Arena *arena, const char *source) {
     SourceHeader header;
     if (!source_find_header(arena, source, &header))
         return source;
     const char *rest = header.end + (*header.end == '\n');
     const TextLines lines = lines_split(arena, rest);
-    for (int i = 0; i + 2 < lines.count; i += 3) {
+    for (int i = 0; i + 2 < lines.count; i += *lines.items[i].bare ? 3 : 1) {
         const TextLine *line = &lines.items[i];
+        if (!*line->bare)
+            continue;
         if (!starts_with(line->bare, "#ifndef ") || !same(line[2].bare, "#endif") ||
             !starts_with(line[1].bare, arena_format(arena, "#define %s ", line->bare + strlen("#ifndef "))))
             break;

@@ -162,13 +162,17 @@ static const char *with_header(Arena *arena, const char *source, const char *par
 // Replies quote the parent, and show drafts and snippets: the file is the last of the large blocks that is new.
 static const char *choose_block(Arena *arena, const Strings *blocks, const char *parent) {
     const char *old = essence(arena, parent), *chosen = NULL, *repeat = NULL;
+    const char *headed = parent; // or a block that is a header alone
     size_t longest = 0;
     for (int i = 0; i < blocks->count; i++) {
         const char *block = blocks->items[i];
-        if (!strchr(block, '{'))
+        SourceHeader header;
+        if (source_find_header(arena, block, &header) && !header.end[strspn(header.end, SPACE)])
+            headed = block;
+        if (headed == block || !strchr(block, '{'))
             continue;
         const size_t length = strlen(block);
-        block = with_header(arena, block, parent);
+        block = with_header(arena, block, headed);
         if (same(essence(arena, block), old)) {
             repeat = block;
         } else if (2 * length >= longest) {

@@ -113,8 +113,9 @@ static Next answer_complaint(Arena *arena, ModelCall *call, const Complaint *com
     if (complaint->kind == COMPLAINT_KEY && link->endpoint.key)
         call_fail(call, ANSWER_REFUSED, "the key in %s was refused %s", link->endpoint.key_variable, said);
     else if (complaint->kind == COMPLAINT_KEY)
-        call_fail(call, ANSWER_REFUSED, "%s wants a key, and none was sent; to send one, write `%s,key=%s` %s",
-                  link->endpoint.base, call->model->name, call->model->client->key_variable, said);
+        call_fail(call, ANSWER_REFUSED,
+                  "%s wants a key, and none was sent; name its variable, as in `%s,key=MY_KEY` %s", link->endpoint.base,
+                  call->model->name, said);
     else if (complaint->kind == COMPLAINT_CREDIT)
         call_fail(call, ANSWER_REFUSED, "the account has no credit %s", said);
     else if (complaint->kind == COMPLAINT_ADDRESS)

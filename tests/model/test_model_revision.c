@@ -61,6 +61,8 @@ static void edits_apply_in_order_or_not_at_all(void **state) {
 static void a_rewrite_is_found_among_quotes_and_snippets(void **state) {
     static const Case cases[] = {
         {FENCED(HEADER FASTER), REVISION_OK, HEADER FASTER},
+        {FENCED("/* hone\nparams: {M: [2]}\n*/\n") FENCED(FASTER), REVISION_OK,
+         "/* hone\nparams: {M: [2]}\n*/\n" FASTER},
         {"~~~\n" FASTER "~~~", REVISION_OK, HEADER FASTER},
         {"/* hone\nentry: g\n*/\n" FASTER "Lesson: none\n", REVISION_OK, "/* hone\nentry: g\n*/\n" FASTER},
         {FENCED(PARENT) "becomes\n" FENCED(FASTER) "from\n" FENCED(PARENT) FENCED("{ 9 }\n"), REVISION_OK,
@@ -98,6 +100,7 @@ static void only_marked_regions_and_the_header_may_change(void **state) {
         {EDIT("a();\n", "c();\n"), REVISION_OK, HEADER PINNED MARKED("c();\n", "b();\n")},
         {FENCED(MARKED("#if N\n/* c */\n#endif\n", "")), REVISION_OK, HEADER MARKED("#if N\n/* c */\n#endif\n", "")},
         {EDIT("[4]\n", "[8]\n"), REVISION_OK, "/* hone\nparams: {N: [8]}\n*/\n" PINNED MARKED("a();\n", "b();\n")},
+        {FENCED("\n" PINNED MARKED("", "")), REVISION_OK, HEADER "\n" PINNED MARKED("", "")},
         {EDIT("fixed();\n", "moved();\n"), REVISION_OUTSIDE_REGION, "`fixed();` where your version has `moved();`"},
         {FENCED(MARKED("c();\n", "") "int more;\n"), REVISION_OUTSIDE_REGION, "the end of the file where"},
         {FENCED(OPEN REGION("fixed();\n") "}\n"), REVISION_OUTSIDE_REGION, "`fixed();` where"},
