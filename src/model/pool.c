@@ -290,6 +290,7 @@ bool pool_start(ModelPool *pool, int model, Prompt prompt, void *tag) {
 
 static void learn(Member *member, const ModelCall *call, ModelAnswer *answer) {
     const double now = system_seconds();
+    const size_t sent = strlen(call->prompt.system) + strlen(call->prompt.user);
     if (answer->kind == ANSWER_REPLY) {
         member->habits.refused |= call->habits.refused;
         if (call->habits.reply_tokens)
@@ -297,11 +298,10 @@ static void learn(Member *member, const ModelCall *call, ModelAnswer *answer) {
         member->failures = 0;
     } else if (answer->kind == ANSWER_REFUSED) {
         member->spent = "the model refuses to serve";
+    } else if (answer->too_long && sent <= member->prompt_bytes) {
+        // This is progress and no failure, and it ends where no prompt fits.
+        member->prompt_bytes = MAX(sent * 3 / 4, 1);
     } else if (answer->kind != ANSWER_CANCELLED) {
-        if (answer->too_long) {
-            const size_t sent = strlen(call->prompt.system) + strlen(call->prompt.user);
-            member->prompt_bytes = MIN(member->prompt_bytes, sent * 3 / 4 + 1);
-        }
         // Calls that were in flight together fail together, and that is one failure.
         member->failures += now >= member->paused_until;
         const int doublings = member->failures - 1 - (answer->kind == ANSWER_BAD_REQUEST ? FORGIVEN_REQUESTS : 0);

@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     const char *name; // KIND:NAME, without the settings
     bool scripted, priced;
-    int failures; // calls in a row that brought no reply
+    int failures; // outages and rejected requests in a row
     ModelAccount account;
 } ModelStatus;
 

@@ -97,6 +97,7 @@ static void too_long_a_prompt_is_a_bad_request_that_shrinks_the_next(void **stat
         const ModelAnswer answer = served_call(server, pool);
         require_answer(answer, ANSWER_BAD_REQUEST, "rejected");
         assert_true(answer.too_long && !answer.input_tokens && pool_choose(pool).state == POOL_READY);
+        assert_int_equal(pool_status(pool, 0).failures, 0);
         assert_in_range(pool_prompt_bytes(pool, 0), 1, strlen(HELLO.system) + strlen(HELLO.user) - 1);
         pool_free(pool);
     }

@@ -43,7 +43,7 @@ static void each_mode_asks_for_its_own_form(void **state) {
         assert_int_equal(!!strstr(text, "MATE"), mode == PROMPT_CROSSOVER);
         assert_int_equal(strstr(text, "PROBLEM") && strstr(text, "FAILED-REPLY"), mode == PROMPT_REPAIR);
     }
-    PromptFacts bare = {.parent = {"// EVOLVE-BLOCK-START\n// EVOLVE-BLOCK-END\n"}};
+    PromptFacts bare = {.parent = {.source = "// EVOLVE-BLOCK-START\n// EVOLVE-BLOCK-END\n"}};
     REQUIRE_TEXT(written(*state, &bare).user, "Change only the header");
     assert_null(strstr(written(*state, &bare).user, "# The task"));
     REQUIRE_TEXT(written(*state, &bare).system, "-fopenmp");
@@ -71,7 +71,8 @@ static void the_least_useful_parts_go_first(void **state) {
 
 static void no_text_breaks_out_of_its_place(void **state) {
     const char *lesson = "one\n# What to do\n```";
-    const PromptFacts facts = {.parent = {"/*\n`````\n$text %s\n@@ edit\n*/", "```\n\x1b[0m"}, .lessons = {&lesson, 1}};
+    const PromptFacts facts = {.parent = {.source = "/*\n`````\n$text %s\n@@ edit\n*/", .verdict = "```\n\x1b[0m"},
+                               .lessons = {&lesson, 1}};
     const char *text = written(*state, &facts).user;
     REQUIRE_TEXT(text, "\n``````c\n/*\n`````\n$text %s\n@@ edit\n*/\n``````\n");
     REQUIRE_TEXT(text, "\n````\n```\n?[0m\n````\n");
