@@ -1,13 +1,14 @@
 """Sets the CPU's winners for row pipelines against a threaded copy of the same bytes.
 
 The copy goes through hone's own paired timer, as the baseline of a task whose tolerance lets anything pass.
-Both memcpy and a copy with streaming stores are timed, and the faster of them counts.
+Both memcpy and a copy with streaming stores are timed, and the faster of them counts. So is the winner with each
+thread held to two rows, which stay in its cache: what is left of its time is arithmetic.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from command import hone
 
@@ -72,22 +73,39 @@ void copy(const char *from, char *to, long bytes) {{
 """
 
 
+def in_cache(source: str) -> str | None:
+    """None where the winner is not one row pipeline."""
+    if source.count("row->row_0 = index;") != 1 or "Stage 1" in source:
+        return None
+    source = source.replace("row->row_0 = index;", "row->row_0 = index * THREADS / ROWS * 2 + index % 2;")
+    return source.replace("STREAM: [1]", "STREAM: [0]")
+
+
+def spell_ratio(timed: Any) -> str:
+    return f"{1 / timed['speedup']:.2f} ({1 / timed['pairing']['high']:.2f} to {1 / timed['pairing']['low']:.2f})"
+
+
 def measure(case: Case, budget: str, folder: Path) -> str:
-    task, loose, copy = folder / "task.yaml", folder / "loose.yaml", folder / "copy.c"
+    task, loose, copy, held = (folder / name for name in ("task.yaml", "loose.yaml", "copy.c", "held.c"))
     task.write_text(TASK.format(**case._asdict()))
-    loose.write_text(TASK.format(**case._replace(compute="y = x")._asdict()) + "tolerance: {abs: 1e30}\n")
+    # With `y` among the inputs, a kernel may leave rows of it alone.
+    text = TASK.format(**case._replace(compute="y = x")._asdict()) + "tolerance: {abs: 1e30}\n"
+    loose.write_text(text.replace("outputs:", f"  y: {case.type}[rows, cols]\noutputs:"))
     winner = hone("optimize", task, "--device", "cpu", "--budget", budget, "--out", folder / "run")["winner"]
     size = 4 if case.type == "f32" else 2
     results = []
     for stream in (0, 1):
         copy.write_text(COPY.format(size=size, stream=stream))
         results.append(hone("bench", loose, winner["file"], "--against", copy))
-    worst = min(results, key=lambda result: result["candidates"][0]["speedup"])
-    own, pairing = worst["candidates"][0], worst["candidates"][0]["pairing"]
+    stream, worst = min(enumerate(results), key=lambda result: result[1]["candidates"][0]["speedup"])
+    own, arithmetic = worst["candidates"][0], ""
+    if own["speedup"] < 1 / 1.2 and (source := in_cache(Path(winner["file"]).read_text())):
+        held.write_text(source)
+        copy.write_text(COPY.format(size=size, stream=stream))
+        arithmetic = spell_ratio(hone("bench", loose, held, "--against", copy)["candidates"][0])
     return (
         f"| {case.name} {case.type} {case.rows}x{case.cols} | {case.rows * case.cols * size / 2**20:.0f} "
-        f"| {own['time_us'] / 1e3:.2f} | {worst['baseline']['time_us'] / 1e3:.2f} "
-        f"| {1 / own['speedup']:.2f} ({1 / pairing['high']:.2f} to {1 / pairing['low']:.2f}) |"
+        f"| {own['time_us'] / 1e3:.2f} | {worst['baseline']['time_us'] / 1e3:.2f} | {spell_ratio(own)} | {arithmetic} |"
     )
 
 
@@ -96,7 +114,7 @@ def main() -> None:
     parser.add_argument("--budget", default="15s")
     parser.add_argument("cases", nargs="*", type=int, help="their numbers, from 0; all by default")
     options = parser.parse_args()
-    print("| task | input, MiB | winner, ms | copy, ms | winner / copy |\n|---|---|---|---|---|")
+    print("| task | input, MiB | winner, ms | copy, ms | winner / copy | in cache / copy |\n|---|---|---|---|---|---|")
     for number in options.cases or range(len(CASES)):
         with tempfile.TemporaryDirectory() as folder:
             print(measure(CASES[number], options.budget, Path(folder)), flush=True)

@@ -1,6 +1,6 @@
 // Exports C kernels: each one's source as it is, between its own macros, compiler switches and names.
-#include "export/names.h"
 #include "export/target.h"
+#include "task/names.h"
 #include "task/source.h"
 
 #include <inttypes.h>

@@ -139,7 +139,8 @@ static void write_kernel(const Pipeline *pipeline, const char *total_fields, Tex
             break;
         TEMPLATE_ADD(&functions, "columns_cpu.c", "pass", {"pass", number}, {"body", pass_body(pipeline, pass)});
         TEMPLATE_ADD(&passes, "columns_cpu.c", "run_pass", {"pass", number},
-                     {"unroll", pipeline->scan || pass == pipeline->store_pass ? "STORE_UNROLL" : "UNROLL"}, {"following", spell_integer(arena, pass + 1)});
+                     {"unroll", pipeline->scan || pass == pipeline->store_pass ? "STORE_UNROLL" : "UNROLL"},
+                     {"following", spell_integer(arena, pass + 1)});
     }
     TEMPLATE_ADD(code, "columns_cpu.c", "kernel", {"rows", spell_constant(arena, TYPE_I64, 0, pipeline->rows)},
                  {"levels", spell_constant(arena, TYPE_I64, 0, pipeline->levels)},
@@ -155,7 +156,8 @@ static void write_header(const Pipeline *pipeline, const DeviceLimits *limits, i
     const int lanes = vector_lanes(pipeline, limits), passes = pass_count(pipeline);
     int threads;
     const char *thread_values = vector_threads(arena, limits, rows * ceil_div(columns, 16), bytes, &threads);
-    // The widest strip that keeps the threads busy and its totals near, and that a later pass finds in the cache.
+    // The widest strip that keeps the threads busy and its totals near, and that a later pass finds in the cache. A
+    // transposition takes the narrowest.
     Text strips = text_start(arena);
     int64_t guess = 16;
     for (int64_t parts = 1, strip = 0; strip != 16; parts *= 2) {
@@ -166,9 +168,10 @@ static void write_header(const Pipeline *pipeline, const DeviceLimits *limits, i
         text_separate(&strips, ", ");
         text_add(&strips, spell_integer(arena, strip));
         const bool busy = items % threads == 0 || items >= 8 * threads;
-        const bool near = strip * total_bytes <= 16384 &&
-                          (passes == 1 || strip <= 256 || bytes / rows / columns * strip <= limits->cache_bytes / limits->units / 4);
-        guess = busy && near ? MAX(guess, strip) : guess;
+        const bool near =
+            strip * total_bytes <= 16384 &&
+            (passes == 1 || strip <= 256 || bytes / rows / columns * strip <= limits->cache_bytes / limits->units / 4);
+        guess = busy && near && (pipeline->reduces || pipeline->scan) ? MAX(guess, strip) : guess;
     }
     const bool streams = vector_may_stream(pipeline, lanes) && columns % lanes == 0;
     TEMPLATE_ADD(

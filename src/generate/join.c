@@ -1,6 +1,7 @@
 #include "generate/join.h"
 
 #include "generate/template.h"
+#include "task/names.h"
 #include "task/plan.h"
 #include "task/source.h"
 
@@ -102,7 +103,10 @@ static void add_code(const Kernel *own, int number, Text *all) {
     SourceHeader header;
     source_find_header(arena, own->source, &header);
     const char *code = template_without_common(arena, own->language, header.end + strspn(header.end, "\n"));
-    const Strings defined = source_definitions(arena, code);
+    const Names names = names_find(arena, code);
+    Strings defined = names.macros;
+    for (int i = 0; i < names.all.count; i++)
+        strings_add(arena, &defined, names.all.items[i]);
     Renaming renaming = {arena, number, .from = {0}};
     for (int i = 0; i < defined.count; i++)
         if (!template_is_common(arena, own->language, defined.items[i]))

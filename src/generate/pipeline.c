@@ -50,10 +50,20 @@ static double scattered_share(const Pipeline *pipeline) {
     double share = 0;
     for (int id = 0; id < pipeline->step_count; id++) {
         const Step *step = pipeline->steps[id];
-        if (step->live && step->varies && step->kind == STEP_LOAD && !step_is_contiguous(step))
+        if (step->live && step->varies && step->kind == STEP_LOAD && !step_is_contiguous(step) &&
+            step_stretch(pipeline, step) % 8 != 0)
             share += step_runs(pipeline, step) ? 1 : 1 / (double)pipeline_length(pipeline);
     }
     return share;
+}
+
+static bool loads_are_contiguous(const Pipeline *pipeline) {
+    for (int id = 0; id < pipeline->step_count; id++) {
+        const Step *step = pipeline->steps[id];
+        if (step->live && step->varies && step->kind == STEP_LOAD && !step_is_contiguous(step))
+            return false;
+    }
+    return true;
 }
 
 // The rows are those of the outputs, which may be fewer or more than the reduction's own.
@@ -62,8 +72,9 @@ static const Pipeline *reducing(const Survey *survey, PipelineKind kind, int64_t
     const int64_t length = reduction->from[0]->shape.size[reduction->axis], count = node_count(survey->largest);
     const int64_t levels = kind == PIPELINE_COLUMNS ? length : 1, columns = kind == PIPELINE_COLUMNS ? inner : length;
     const Pipeline *pipeline = count != node_count(reduction) ? attempt(survey, kind, count, levels, columns) : NULL;
-    return pipeline || count > MOST_ELEMENTS / length ? pipeline
-                                                      : attempt(survey, kind, count * length, levels, columns);
+    // Each of these outputs does the reduction for itself, so there may not be many more of them than it has results.
+    return pipeline || count > 4 * node_count(reduction) ? pipeline
+                                                         : attempt(survey, kind, count * length, levels, columns);
 }
 
 // With nothing to reduce, a row is the longest run of last axes along which every load is contiguous.
@@ -73,7 +84,7 @@ static const Pipeline *elementwise(const Survey *survey) {
     for (int axis = 0; axis <= MAX(shape->rank, 1); axis++) {
         const int64_t columns = axis < MAX(shape->rank, 1) ? shape_span(shape, axis, (int)shape->rank) : survey->piece;
         const Pipeline *pipeline = columns ? attempt(survey, PIPELINE_ROWS, shape_count(shape), 1, columns) : NULL;
-        if (pipeline && columns > 1 && scattered_share(pipeline) == 0)
+        if (pipeline && columns > 1 && loads_are_contiguous(pipeline))
             return pipeline;
         if (pipeline && (!fallback || (columns > 1 && axis < shape->rank)))
             fallback = pipeline;
@@ -92,6 +103,22 @@ static const Pipeline *down_columns(const Survey *survey) {
     if (!along)
         return down;
     return scattered_share(down) < scattered_share(along) ? down : NULL;
+}
+
+// A transposed input is best read in narrow strips, so that each of its cache lines serves several levels.
+static const Pipeline *transposing(const Survey *survey) {
+    const Shape *shape = &survey->largest->shape;
+    const int64_t levels = shape->rank > 1 ? shape->size[shape->rank - 2] : 1;
+    const Pipeline *pipeline =
+        levels > 1 ? attempt(survey, PIPELINE_COLUMNS, shape_count(shape), levels, shape->size[shape->rank - 1]) : NULL;
+    for (int id = 0; pipeline && id < pipeline->step_count; id++) {
+        const Step *step = pipeline->steps[id];
+        for (int i = 0; step->live && step->varies && step->kind == STEP_LOAD && i < step->access.count; i++)
+            if (step->access.terms[i].variable == STEP_LEVEL && step->access.terms[i].stride == 1 &&
+                !step_is_contiguous(step))
+                return pipeline;
+    }
+    return NULL;
 }
 
 const Pipeline *pipeline_from_graph(Arena *arena, const Workload *workload, PipelineKind kind) {
@@ -114,7 +141,7 @@ const Pipeline *pipeline_from_graph(Arena *arena, const Workload *workload, Pipe
     }
     if (kind == PIPELINE_ROWS)
         return survey.reduction ? reducing(&survey, kind, 1) : elementwise(&survey);
-    return kind == PIPELINE_COLUMNS && survey.reduction ? down_columns(&survey) : NULL;
+    return kind != PIPELINE_COLUMNS ? NULL : survey.reduction ? down_columns(&survey) : transposing(&survey);
 }
 
 const char *pipeline_parameters(const Pipeline *pipeline, Language language) {

@@ -11,7 +11,7 @@ enum { MOST_STEPS = 512, MOST_PASSES = 8 };
 typedef enum {
     PIPELINE_ROWS,     // one level; reductions along the columns, if any
     PIPELINE_SCAN,     // one level; one scan along the columns
-    PIPELINE_COLUMNS,  // reductions, or else one scan, down the levels
+    PIPELINE_COLUMNS,  // reductions or one scan down the levels; or a transposition
     PIPELINE_EPILOGUE, // elementwise work on a matrix product: a row is a batch, and a level is a row of the matrix
 } PipelineKind;
 
@@ -117,6 +117,9 @@ static inline int step_first_pass(const Step *step) {
 static inline bool step_is_contiguous(const Step *step) {
     return step->kind == STEP_LOAD && step->from[1] && step->from[1]->kind == STEP_COLUMN;
 }
+
+// For a load that varies: it reads neighbouring elements, or one element, for each aligned run of this many columns.
+int64_t step_stretch(const Pipeline *pipeline, const Step *load);
 
 // The type of a reduction's running value.
 static inline Type step_total_type(const Step *reduction) {

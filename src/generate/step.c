@@ -181,3 +181,14 @@ const char *step_spell(const Pipeline *pipeline, const Speller *speller, const S
     return spell_application(
         speller, &(Application){step->op, step->type, step->declared, last->type, names[0], names[1], names[2]});
 }
+
+int64_t step_stretch(const Pipeline *pipeline, const Step *load) {
+    int64_t stretch = pipeline->columns;
+    for (const Term *term = load->access.terms; term < load->access.terms + load->access.count; term++) {
+        if (term->variable == STEP_COLUMN)
+            stretch = MIN(stretch, term->divisor == 1 && term->stride == 1 ? term->extent : term->divisor);
+        else if (pipeline->steps[term->variable]->varies)
+            return 1;
+    }
+    return stretch;
+}

@@ -1,5 +1,7 @@
 #include "generate/vector.h"
 
+#include <inttypes.h>
+
 const char *vector_type(Type working) {
     return working == TYPE_F32 ? "vf32" : working == TYPE_F64 ? "vf64" : working == TYPE_I64 ? "vi64" : "vi32";
 }
@@ -80,10 +82,34 @@ const char *vector_address(const Pipeline *pipeline, const Step *load) {
                         vector_row_value(arena, load->from[0]));
 }
 
+// Where a vector lies within one stretch, its first lane gives the address.
+static const char *spell_stretched_load(const Pipeline *pipeline, const Step *step) {
+    Arena *arena = pipeline->arena;
+    Text at = text_start(arena);
+    bool uniform = true;
+    text_add(&at, vector_row_value(arena, step->from[0]));
+    for (const Term *term = step->access.terms; term < step->access.terms + step->access.count; term++)
+        if (term->variable == STEP_COLUMN) {
+            text_format(&at, " + (i64)((u64)column / %" PRId64 " %% %" PRId64 ") * %" PRId64, term->divisor,
+                        term->extent, term->stride);
+            uniform &= term->divisor > 1;
+        }
+    const char *address =
+        arena_format(arena, "t->%s + %s", tensor_variable(arena, &pipeline->workload->tensors[step->tensor]), at.data);
+    const char *loaded =
+        arena_format(arena, "load_v%s(%s, %s)", type_name(step->declared), address, uniform ? "1" : "count");
+    if (uniform)
+        loaded = arena_format(arena, "splat_%s(%s[0])", vector_type(step->type), loaded);
+    if (uniform && step->declared == TYPE_F32)
+        loaded = arena_format(arena, "splat_vf32(*(%s))", address);
+    return arena_format(arena, "(%" PRId64 " %% LANES == 0 ? %s : %s)", step_stretch(pipeline, step), loaded,
+                        by_lane(pipeline, step));
+}
+
 static const char *spell_load_step(const Pipeline *pipeline, const Step *step) {
     Arena *arena = pipeline->arena;
     if (!step_is_contiguous(step))
-        return by_lane(pipeline, step);
+        return step_stretch(pipeline, step) % 4 ? by_lane(pipeline, step) : spell_stretched_load(pipeline, step);
     return arena_format(arena, "load_v%s(%s, count)", type_name(step->declared), vector_address(pipeline, step));
 }
 

@@ -2,7 +2,7 @@
 // or null where it does not apply.
 //
 // Sources are also joined as the stages of a longer graph (join.h), which renames all that they define at file scope.
-// So they paste no such name together with ##, and have no enum there.
+// So they paste no such name together with ##.
 #ifndef HONE_GENERATE_WRITERS_H
 #define HONE_GENERATE_WRITERS_H
 

@@ -245,29 +245,3 @@ bool source_find_header(Arena *arena, const char *source, SourceHeader *header) 
     }
     return false;
 }
-
-Strings source_definitions(Arena *arena, const char *source) {
-    Strings names = {0};
-    int depth = 0;
-    for (Line line = {.end = source}; next_line(arena, &line);) {
-        size_t length;
-        const char *name = same(line.directive, "define") ? source_next_name(line.rest, &length) : NULL;
-        if (name)
-            strings_add(arena, &names, arena_copy_part(arena, name, length));
-        for (const char *at = line.start; !*line.directive && at < line.end; at += MAX(length, 1)) {
-            depth += (*at == '(' || *at == '{' || *at == '[') - (*at == ')' || *at == '}' || *at == ']');
-            if ((length = (size_t)(skip_opaque(at) - at)))
-                continue;
-            while (is_name_part(at[length]))
-                length++;
-            // What is defined stands before its parameters, its body, its value or the end of its declaration.
-            const char *next = at + length + strspn(at + length, " \n");
-            const char *word = !depth && is_name_start(*at) ? arena_copy_part(arena, at, length) : "__";
-            if (!starts_with(word, "__") && !is_one_of(word, "struct union const void asm static_assert _Pragma") &&
-                (strchr("({[=;,", *next) || starts_with(next, "__attribute__((vector") ||
-                 starts_with(next, "__attribute__((aligned")))
-                strings_add(arena, &names, word);
-        }
-    }
-    return names;
-}

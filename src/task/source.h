@@ -15,9 +15,6 @@ bool source_load(Text *source, const char *path, const Strings *folders, Error *
 const char *source_next_name(const char *at, size_t *length);
 bool source_uses(const char *source, const char *name);
 
-// The macros, and the functions, types and variables at file scope, of code as plain as generated code is.
-Strings source_definitions(Arena *arena, const char *source);
-
 // Finds a #define or #undef of `name` that no conditional on one of `switches` guards.
 bool source_redefines(Arena *arena, const char *source, const char *name, const Strings *switches, Place *place);
 

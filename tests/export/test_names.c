@@ -1,5 +1,5 @@
-#include "export/names.h"
 #include "task/fixture.h"
+#include "task/names.h"
 
 static const char *joined(Arena *arena, const Strings *strings) {
     Text text = text_start(arena);

@@ -145,7 +145,13 @@ void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64
     Error error;
     const char *text = recipe_sized(arena, recipe, m, n, k);
     Task *task = test_task(text);
-    Space *space = generated_space(arena, sweep->generator, task->workloads, &toolkit->device.limits);
+    // Vectors of any width run on any CPU, so the schedules for other CPUs are judged here too.
+    DeviceLimits limits = toolkit->device.limits;
+    if (limits.language == LANGUAGE_C && sweep->cases % 3 == 0) {
+        limits.vector_bytes = sweep->cases % 2 ? 16 : 64;
+        limits.units = 3 + sweep->cases % 4;
+    }
+    Space *space = generated_space(arena, sweep->generator, task->workloads, &limits);
     Judge *judge = judge_create(toolkit, task->workloads, &(JudgeOptions){.timeout_seconds = 120}, &error);
     REQUIRE(judge, "%s%s", text, error.message);
     // The stand-in for a GPU takes too long over many calls on large tensors.

@@ -11,6 +11,7 @@ static const Recipe recipes[] = {
     {"i: i32[m, n]; keep: bool[m, n]", "y: i32[m, n]; count: i64[n]; low: i32[n]",
      "low = amin(i, 0); y = i - low; count = sum(keep, 0)"},
     {"x: f64[m, n]; w: f64[n]", "x: f64[m, n]", "x = (x - mean(x, 0)) * rsqrt(var(x, 0, correction=0) + 1e-5) * w"},
+    {"x: bf16[k, n, m]; y: f32[m, n]", "z: f32[k, m, n]", "z = x.transpose(1, 2) * y"},
     {"x: f16[m, n]", "y: f32[m, n]", "y = cumprod(1 + tanh(x.float()) / 8, 0)"},
     {"x: f32[m, n]; y: f32[m, n]", "z: f32[n]", "z = gather(y, 0, argmin(x.T, -1)[None])[0] + sum(y.T * x.T, -1)"},
 };

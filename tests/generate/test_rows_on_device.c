@@ -59,6 +59,11 @@ static void odd_pipelines_are_correct(void **state) {
         // Halves that change places, and a concatenation within a row.
         {{"x: f32[m, 2 * n]; c: f32[2 * n]", "y: f32[m, 2 * n]", "y = x * c + cat([-x[:, n:], x[:, :n]], -1)"}, 5, 24},
         {{"x: f32[m, n]; h: f16[m, 3]", "y: f32[m, n + 3]", "y = softmax(cat([h, x], -1), -1)"}, 4, 18},
+        // Loads that are uniform or contiguous only for a stretch of the row.
+        {{"x: f32[m, 3, n]; w: f32[3, 1]; h: bf16[3, 1]; b: f16[n]", "y: f32[m, 3, n]",
+          "y = layer_norm(x * w + b, (3, n)) + h"},
+         5,
+         48},
         // No axes at all, and wrapping in the middle of a chain.
         {{"v: u32[]; s: f64", "y: u32[]; z: f64[]", "y = (v * 2654435761).to(u32) >> 7; z = exp(s)"}, 1, 1},
     };

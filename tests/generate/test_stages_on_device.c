@@ -77,6 +77,19 @@ static void split_reductions_read_their_data_once_and_are_correct(void **state) 
     sweep_end(&sweep);
 }
 
+// A pipeline could do the whole reduction again for each element that uses it.
+static void no_generator_repeats_a_reduction_for_each_element(void **state) {
+    (void)state;
+    static const Recipe recipe = {"x: f32[m, 7]; w: f32[n]", "y: f32[m, 7]", "y = x * sum(w)"};
+    Sweep sweep = sweep_start(&stages_generator, 19);
+    Task *task = test_task(recipe_text(sweep.toolkit->arena, &recipe, 1000, 999));
+    for (const Generator *const *generator = fused_generators; *generator; generator++)
+        assert_null((*generator)->generate(sweep.toolkit->arena, task->workloads, &sweep.toolkit->device.limits));
+    assert_int_equal(count_stages(&sweep, &recipe, 1000, 999, 0), 2);
+    task_free(task);
+    sweep_end(&sweep);
+}
+
 // Links along either axis, with products between them. None makes a NaN from finite values.
 static Recipe random_graph(Arena *arena, Random *random) {
     static const char *const links[] = {"tanh(a @ w) + b",
@@ -113,4 +126,4 @@ static void random_graphs_are_correct(void **state) {
 }
 
 TEST_MAIN(TEST(graphs_are_cut_sparingly_and_rightly), TEST(split_reductions_read_their_data_once_and_are_correct),
-          TEST(random_graphs_are_correct))
+          TEST(no_generator_repeats_a_reduction_for_each_element), TEST(random_graphs_are_correct))

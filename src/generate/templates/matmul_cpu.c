@@ -190,7 +190,7 @@ INLINE void multiply(int rows, int vectors, const Real *left, const Vector *righ
 #define LAST_VECTORS PARTS_OF((RIGHT_COUNT - 1) % TILE_COLUMNS + 1, LANES)
 
 // Not inlined, so that nothing else wants a register.
-__attribute__((noinline)) static void multiply_tile(i64 rows, i64 columns, const Real *left, const Vector *right,
+static __attribute__((noinline)) void multiply_tile(i64 rows, i64 columns, const Real *left, const Vector *right,
                                                     i64 depth, const Vector *earlier, Vector *to) {
     const int is_tall = LAST_ROWS == TILE_ROWS || rows == TILE_ROWS;
     const int is_wide = LAST_VECTORS == TILE_VECTORS || columns == TILE_COLUMNS;

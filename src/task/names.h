@@ -1,6 +1,6 @@
 // The names that a C source defines for its whole file, so that several sources can share a file or a program.
-#ifndef HONE_EXPORT_NAMES_H
-#define HONE_EXPORT_NAMES_H
+#ifndef HONE_TASK_NAMES_H
+#define HONE_TASK_NAMES_H
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "export/names.h"
+#include "task/names.h"
 
 typedef struct {
     const char *at, *text;
@@ -85,7 +85,8 @@ static void define(Reader *reader, const char *name, bool external) {
 static bool is_identifier(const char *text) {
     return is_name_start(*text) && !starts_with(text, "__") &&
            !is_one_of(text,
-                      "asm typeof sizeof alignas static_assert _Alignas _Atomic _Static_assert _Pragma const "
+                      "asm typeof sizeof alignas static_assert _Alignas _Atomic _Static_assert _Pragma const static "
+                      "extern inline typedef "
                       "volatile restrict void char short int long float double signed unsigned struct union enum");
 }
 
