@@ -18,6 +18,8 @@ typedef struct {
 bool peaks_find(const DeviceInfo *device, const char *path, Peaks *peaks, bool *found, Error *error);
 // Measures them, unless that was done in the last minutes, and keeps the best so far. `again` forgets the earlier ones.
 bool peaks_measure(Toolkit *toolkit, bool again, Peaks *peaks, Error *error);
+// `date` is in seconds since 1970.
+void peaks_remember(Toolkit *toolkit, const Peaks *peaks, int64_t date);
 
 typedef struct {
     Work work;

@@ -45,14 +45,28 @@ static void measure(Post *post, int program, int64_t bytes, int64_t parts, Peaks
         peaks->flops_per_second[rate] = rate == RATE_F64 ? flops / 2 : flops;
 }
 
+static Job measuring_job(Toolkit *toolkit) {
+    return job_for_source(toolkit->arena, &toolkit->device, support_peaks(toolkit->arena, &toolkit->device.limits),
+                          "read_bytes:ppii copy_bytes:ppii multiply_add:ppii");
+}
+
+static Digest key_of(Toolkit *toolkit) {
+    Digester digester = digester_start();
+    const Job job = measuring_job(toolkit);
+    digester_add_text(&digester, job.key.hex);
+    digester_add_integer(&digester, toolkit->device.limits.units);
+    return digester_finish(&digester);
+}
+
+void peaks_remember(Toolkit *toolkit, const Peaks *peaks, int64_t date) {
+    const Digest key = key_of(toolkit);
+    cache_put(&key, (Bytes){&(Remembered){*peaks, date}, sizeof(Remembered)});
+}
+
 static bool measure_device(Toolkit *toolkit, bool again, Peaks *peaks, Error *error) {
     const DeviceInfo *device = &toolkit->device;
-    Job job = job_for_source(toolkit->arena, device, support_peaks(toolkit->arena, &device->limits),
-                             "read_bytes:ppii copy_bytes:ppii multiply_add:ppii");
-    Digester digester = digester_start();
-    digester_add_text(&digester, job.key.hex);
-    digester_add_integer(&digester, device->limits.units);
-    const Digest key = digester_finish(&digester);
+    Job job = measuring_job(toolkit);
+    const Digest key = key_of(toolkit);
     Bytes known;
     Remembered earlier = {.date = 0};
     if (!again && cache_get(toolkit->arena, &key, &known) && known.size == sizeof earlier)
@@ -77,7 +91,7 @@ static bool measure_device(Toolkit *toolkit, bool again, Peaks *peaks, Error *er
     for (Rate rate = 0; rate < RATE_COUNT; rate++)
         peaks->flops_per_second[rate] = fmax(peaks->flops_per_second[rate], earlier.peaks.flops_per_second[rate]);
     if (done)
-        cache_put(&key, (Bytes){&(Remembered){*peaks, now}, sizeof earlier});
+        peaks_remember(toolkit, peaks, now);
     post_close(&post);
     return done;
 }

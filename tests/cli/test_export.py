@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
@@ -71,6 +72,17 @@ def test_the_winners_of_one_run_share_a_file(shop):
     succeed(shop, *shlex.split(result["build"]), "-S", folder="out")
     code = (shop.folder / "out/kernel_2_norm.s").read_text()
     assert "sqrt" in code and not re.search(r"\ssqrtf?(@PLT)?$", code, re.MULTILINE)
+
+
+def test_a_winner_of_several_stages_is_exported(shop):
+    tensors = "inputs:\n  x: f32[96, 64]\n  w: f32[80, 64]\noutputs:\n  y: f32[96, 80]\n"
+    shop.write("mlp.yaml", tensors + "compute: y = softmax(linear(x, w), -1)\n")
+    shop.run("optimize", "mlp.yaml", "--device", "cpu", "--evals", "2", "--out", "run")
+    # Whether or not it won, the run has the source.
+    with sqlite3.connect(shop.folder / "run/run.db") as database:
+        (source,) = database.execute("select text from sources where text like '%// Stage 2%'").fetchone()
+    shop.write("stages.c", source)
+    assert shop.json("export", "mlp.yaml", "stages.c", "--out", "out", *QUICK)["verified"] == "whole"
 
 
 def test_a_wrong_kernel_is_not_written(shop):

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define H100 "NVIDIA H100 80GB HBM3"
 #define TABLE(rate) "devices:\n  - match: '*h100*'\n    memory_gb_s: " rate "\n    tflop_s: {f32: 2, bf16: 8}\n"
@@ -69,5 +70,22 @@ static void the_slower_of_moving_and_computing_sets_the_limit(void **state) {
     require_light(SQUARES "compute: c = a @ b\nprecision: tf32\n", 0.5, false);
 }
 
-TEST_MAIN(TEST(known_devices_are_in_the_table), TEST(a_table_of_the_user_comes_first_and_is_checked),
-          TEST(the_slower_of_moving_and_computing_sets_the_limit))
+static void a_measurement_from_a_busy_machine_does_not_last(void **state) {
+    (void)state;
+    Toolkit *toolkit = test_toolkit_create(NULL);
+    // No other test's device has so many cores, so none shares this entry of the cache.
+    toolkit->device.limits.units += 3;
+    const Peaks earlier = {PEAKS_MEASURED, 1000, {[RATE_F32] = 1e20}};
+    Peaks peaks;
+    Error error;
+    peaks_remember(toolkit, &earlier, time(NULL));
+    REQUIRE(peaks_measure(toolkit, false, &peaks, &error), "%s", error.message);
+    assert_true(peaks.bytes_per_second == 1000);
+    peaks_remember(toolkit, &earlier, time(NULL) - 3600);
+    REQUIRE(peaks_measure(toolkit, false, &peaks, &error), "%s", error.message);
+    assert_true(peaks.bytes_per_second > 1000 && peaks.flops_per_second[RATE_F32] == 1e20);
+    test_toolkit_free(toolkit);
+}
+
+TEST_MAIN(TEST(a_measurement_from_a_busy_machine_does_not_last), TEST(known_devices_are_in_the_table),
+          TEST(a_table_of_the_user_comes_first_and_is_checked), TEST(the_slower_of_moving_and_computing_sets_the_limit))
