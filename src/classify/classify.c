@@ -153,8 +153,10 @@ Classification classify_source(Arena *arena, const ClassifyInput *input) {
         doubt(arena, &result, 0.3, parser.functions->count ? "an entry is not defined" : "no function was found");
     if (reading->overflowed)
         doubt(arena, &result, 0.3, "the code is too large or too deeply nested to be read whole");
-    if (reading->misread)
-        doubt(arena, &result, 0.8, "some statements were not understood");
+    if (reading->misread.line)
+        doubt(arena, &result, 0.8,
+              arena_format(arena, "line %d of %.200s was not understood", reading->misread.line,
+                           reading->misread.file ? reading->misread.file : "the source"));
     if (walker->undecided)
         doubt(arena, &result, 0.8,
               arena_format(arena, "`%.60s` has no value, so both sides of its branch were read",

@@ -9,7 +9,7 @@ static const struct {
 } marks[DIALECT_COUNT] = {
     [DIALECT_C] = {".c", ""},
     [DIALECT_CUDA] = {".cu .cuh", "__global__ __device__"},
-    [DIALECT_OPENCL] = {".cl .opencl", "__kernel get_global_id"},
+    [DIALECT_OPENCL] = {".cl .opencl", "__kernel __global"},
     [DIALECT_SYCL] = {".sycl", "sycl nd_item parallel_for"},
     [DIALECT_TRITON] = {".py", ""},
 };

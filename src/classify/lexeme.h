@@ -40,7 +40,8 @@ typedef struct {
     Word *words[WORD_BUCKETS];
     int64_t work; // of the current step
     int depth;
-    bool overflowed, misread;
+    bool overflowed;
+    Place misread; // the first statement that was not understood
 } Reading;
 
 // False once the step has done too much.

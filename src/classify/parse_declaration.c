@@ -100,11 +100,11 @@ static void parse_structure(Parser *parser, Declared *type, Tree *list) {
     (is_enumeration ? parse_enumerators : parse_members)(parser, list);
 }
 
-// `(*name)[4]` or `(&name)[4]`.
-static bool sees_bracketed_name(const Parser *parser) {
+// `(*name)[4]` or `(&name)[4]`; or `(*name)(int)`, where that cannot be a call.
+static bool sees_bracketed_name(const Parser *parser, const Declared *type) {
     return parser_sees(parser, "(") && lexeme_among(parser_peek(parser, 1), "* &") &&
            parser->closer[parser->at] - parser->at <= 4 &&
-           lexeme_is(parser_peek(parser, parser->closer[parser->at] + 1 - parser->at), "[");
+           lexeme_among(parser_peek(parser, parser->closer[parser->at] + 1 - parser->at), type->name ? "[" : "[ (");
 }
 
 Tree *parse_type(Parser *parser, Declared *type, Tree *list) {
@@ -123,7 +123,7 @@ Tree *parse_type(Parser *parser, Declared *type, Tree *list) {
             type->name = name ? name : type->name;
             name = NULL;
             parser->at++;
-        } else if (before & IS_TYPED && !name && sees_bracketed_name(parser)) {
+        } else if (before & IS_TYPED && !name && sees_bracketed_name(parser, type)) {
             Parser inner = parser_enter(parser);
             type->rank += parser_sees(&inner, "*");
             name = parse_type(&inner, type, NULL);
@@ -216,6 +216,8 @@ Tree *parse_declaration(Parser *parser) {
         parser_peek(parser, 1)->word->alias = alias;
         parser->at += 3;
         parse_type(parser, alias, list);
+        while (parser_sees(parser, "("))
+            parser_skip(parser);
         return list;
     }
     const bool is_structure = lexeme_among(parser_peek(parser, 0), "struct class union enum");

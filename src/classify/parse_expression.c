@@ -56,7 +56,9 @@ Tree *parse_name(Parser *parser, bool in_expression) {
         name->word = parser_peek(parser, 0)->word;
         parser_skip(parser);
         const int end = in_python(parser) ? 0 : parser_angle_end(parser);
-        if (end && (!in_expression || lexeme_among(parser_peek(parser, end + 1 - parser->at), "( :: { <<<")) &&
+        if (end &&
+            (!in_expression || end + 1 == parser->end ||
+             lexeme_among(parser_peek(parser, end + 1 - parser->at), "( :: { <<< ? ; , && ||")) &&
             reading_descend(parser->reading)) {
             Parser inner = *parser;
             inner.at++;

@@ -10,7 +10,8 @@ static Tree *parse_simple(Parser *parser) {
 static Tree *end_statement(Parser *parser, Tree *tree) {
     for (bool ended = false; !ended && parser->at < parser->end; parser_skip(parser)) {
         ended = parser_sees(parser, ";") || parser_sees(parser, "{");
-        parser->reading->misread |= !parser_sees(parser, ";");
+        if (!parser_sees(parser, ";") && !parser->reading->misread.line)
+            parser->reading->misread = parser_peek(parser, 0)->place;
     }
     return tree;
 }

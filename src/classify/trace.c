@@ -64,6 +64,10 @@ static void note_rescaling(Walker *walker, uint64_t carried, LoopSet fresh) {
     }
 }
 
+static LoopSet innermost(LoopSet loops) {
+    return loops ? (LoopSet)(1u << (31 - __builtin_clz(loops))) : 0;
+}
+
 Trace trace_apply(Walker *walker, Act act, Trace a, Trace b) {
     Trace result = trace_mix(a, b);
     result.identity += act;
@@ -74,13 +78,17 @@ Trace trace_apply(Walker *walker, Act act, Trace a, Trace b) {
         result.origin &= act == ACT_EXTREME ? -1 : ~(BY_LANE | BY_SWEEP);
     }
     if (act == ACT_MULTIPLY)
-        result.strides |= (b.known && b.number == 1 ? 0 : a.loops) | (a.known && a.number == 1 ? 0 : b.loops);
+        result.strides |=
+            (b.known && b.number == 1 ? 0 : innermost(a.loops)) | (a.known && a.number == 1 ? 0 : innermost(b.loops));
     if (!trace_is_data(&result) || result.target)
         return result;
     if (result.width == WIDTH_VECTOR)
         walk_note(walker, SIGN_VECTOR);
     if (act == ACT_MULTIPLY && both)
-        result.product = (Factors){{a.identity | 1, b.identity | 1}, a.loops ^ b.loops, a.elements != b.elements};
+        result.product =
+            (Factors){{a.identity | 1, b.identity | 1},
+                      a.loops ^ b.loops,
+                      a.elements != b.elements || (a.identity != b.identity && a.elements & (a.elements - 1))};
     else if (act == ACT_MULTIPLY)
         result.product = trace_mix(a, b).product;
     if (act == ACT_CURVE || act == ACT_DIVIDE || act == ACT_MULTIPLY) {

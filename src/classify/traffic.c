@@ -112,8 +112,8 @@ static bool shares_factors(Walker *walker, const Factors *product) {
 // `over`: the loops across which the product is summed.
 static void note_product(Walker *walker, const Trace *address, const Trace *value, LoopSet over) {
     const LoopSet within = address->loops & ~loops_below(__builtin_ctz(over));
-    if (address->target->home <= HOME_ARRAY && value->product.of_two_arrays &&
-        (within & value->product.reused || shares_factors(walker, &value->product))) {
+    if (address->target->home <= HOME_ARRAY &&
+        (within & value->product.reused || (value->product.of_two_arrays && shares_factors(walker, &value->product)))) {
         walk_note(walker, SIGN_REGISTER_BLOCK);
         walk_note(walker, SIGN_TILED);
     }
@@ -145,7 +145,10 @@ static void store_global(Walker *walker, const Trace *address, const Trace *valu
         walk_note(walker, SIGN_READ_AGAIN);
     else if (value->elements & value->totals)
         walk_note(walker, SIGN_READ_ONCE);
-    if (value->steps & (value->steps - 1))
+    // To add a total to what the output held is still one operation.
+    const unsigned steps =
+        value->totals && value->elements == slot->bit ? value->steps & ~DID_ARITHMETIC : value->steps;
+    if (steps & (steps - 1))
         walk_note(walker, SIGN_FUSED);
     for (int depth = 0; depth < walker->depth; depth++) {
         Loop *loop = &walker->loops[depth];

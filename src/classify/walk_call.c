@@ -320,9 +320,13 @@ Trace walk_call(Walker *walker, const Tree *call) {
     walker->place = call->place;
     walker->launches += call->kind == TREE_LAUNCH;
     function = lambda && !lambda->is_open ? lambda : choose_overload(walker, function, &passed);
-    if (function)
-        return walk_function(walker, function, &template, &passed);
-    return is_named ? call_library(walker, call, &passed) : passed.all;
+    if (!function)
+        return is_named ? call_library(walker, call, &passed) : passed.all;
+    const Trace result = walk_function(walker, function, &template, &passed);
+    if (!function->is_method || result.known)
+        return result;
+    // Members are not followed, so a method's result comes from its object, and a constructor's from its arguments.
+    return trace_mix(result, object ? walk(walker, object) : passed.all);
 }
 
 void walk_entry(Walker *walker, Tree *function, const ClassifyInput *input) {

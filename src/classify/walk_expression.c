@@ -11,7 +11,7 @@ static Trace memory_of(Walker *walker, Word *word) {
 }
 
 static Trace of_undeclared(Walker *walker, const Tree *name) {
-    if (is_one_of(name->word->text, "true false True False None"))
+    if (is_one_of(name->word->text, "true false True False None NULL nullptr"))
         return trace_number(is_one_of(name->word->text, "true True"));
     const Meaning meaning = meaning_of_name(walker->reading, name->word);
     unsigned traits;
@@ -27,6 +27,8 @@ static Trace of_undeclared(Walker *walker, const Tree *name) {
 
 static Operand of_name(Walker *walker, const Tree *name) {
     Slot *slot = name->word->slot;
+    if (!slot && name->word->function)
+        return as_value((Trace){.lambda = name->word->function});
     if (!slot || (name->is_qualified && slot->call))
         return as_value(of_undeclared(walker, name));
     slot = slot->referent ? slot->referent : slot;

@@ -13,7 +13,7 @@ __global__ void add(const float *x, const float *y, float *z, int n) {
         z[i] = x[i] + y[i];
 }
 
-__device__ float never_called(float v) {
+__device__ float neighbour(float v) {
     return __shfl_xor_sync(~0u, v, 1);
 }
 
@@ -99,13 +99,38 @@ __global__ void sum(const float *x, float *out, int n) {
     atomicAdd(out, own);
 }
 
+struct alignas(16) Packed {
+    float items[4];
+    __device__ explicit Packed(int4 bits) {
+        memcpy(items, &bits, sizeof bits);
+    }
+    __device__ float &operator[](int at) {
+        return items[at];
+    }
+    __device__ float first() const {
+        return items[0];
+    }
+};
+
+using Fold = float (*)(float);
+template <Fold FOLD> __device__ float apply(float v) {
+    return FOLD(v);
+}
+
+// expect wrapped 1122
+__global__ void wrapped(const float *x, float *y) {
+    const Packed packed = Packed{__ldcs(reinterpret_cast<const int4 *>(x) + threadIdx.x)};
+    if (y != nullptr)
+        y[threadIdx.x] = tanhf(packed.first() * 2) + apply<neighbour>(1);
+}
+
 // expect matmul 0000
 __global__ void matmul(const float *a, const float *b, float *c, int n) {
     const int row = blockIdx.y * TILE + threadIdx.y, column = blockIdx.x * TILE + threadIdx.x;
     float total = 0;
     for (int k = 0; k < n; k++)
         total += a[row * n + k] * b[k * n + column];
-    c[row * n + column] = total;
+    c[row * n + column] = 2 * total + 3 * c[row * n + column];
 }
 
 // expect tiled 2310 EACH=1
