@@ -81,6 +81,15 @@ typedef struct {
     char bytes[64];
 } SharedHandle;
 
+// What a compiled kernel takes of its device. What a driver does not say is 0.
+typedef struct {
+    int64_t registers, private_bytes; // of a thread; the bytes are spills, and arrays that could not be registers
+    int64_t shared_bytes;             // of a block, without those that the launch adds
+    int64_t most_threads;             // in a block of this kernel
+    // What a CUDA multiprocessor has for all its blocks, and the shared memory that it adds to each.
+    int64_t unit_registers, unit_shared_bytes, unit_threads, unit_blocks, reserved_bytes;
+} Resources;
+
 // Every function has finished its work when it returns. Those marked optional may be null.
 typedef struct {
     DeviceStatus (*probe)(int index, DeviceInfo *info, Error *error);
@@ -106,6 +115,8 @@ typedef struct {
     DeviceStatus (*allocate_shared)(Device *device, int64_t bytes, Memory **memory, SharedHandle *handle, Error *error);
     DeviceStatus (*attach)(Device *device, const SharedHandle *handle, Memory **memory, Error *error);
     DeviceStatus (*copy)(Device *device, Memory *to, Memory *from, int64_t from_offset, int64_t bytes, Error *error);
+    // Optional.
+    DeviceStatus (*describe)(Device *device, Program *program, const char *entry, Resources *resources, Error *error);
     // Optional: a hint that this host memory will carry many transfers.
     void (*pin)(Device *device, void *host, int64_t bytes);
 } Backend;

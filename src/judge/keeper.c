@@ -29,14 +29,24 @@ static int64_t number_at(char **argv, int at) {
     return strtoll(argv[at], NULL, 10);
 }
 
-// The sanitizer runs this program again, as "sanitized", and needs more of the system than confinement leaves.
-// It would count as errors the driver's refusals that hone expects, as when asking for an argument past the last.
+// The tool runs this program again, as "sanitized", and needs more of the system than confinement leaves.
+// The sanitizer would count as errors the driver's refusals that hone expects, as for an argument past the last.
 static _Noreturn void become_sanitizer(char **argv) {
     char self[PATH_MAX] = "";
+    Arena *arena = arena_create();
+    const char *mode = argv[MODE_AT], *const worker[] = {self,          WORKER_FLAG, argv[LANGUAGE_AT],
+                                                         argv[ROLE_AT], "sanitized", argv[MEMORY_AT],
+                                                         NULL};
+    Strings command = strings_split(
+        arena,
+        strchr(mode, '\n')
+            ? mode
+            : arena_format(arena, "compute-sanitizer\n--tool\n%s\n--error-exitcode\n86\n--report-api-errors\nno", mode),
+        "\n");
+    for (int i = 0; i < COUNT_OF(worker); i++)
+        strings_add(arena, &command, worker[i]);
     if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
-        execlp("compute-sanitizer", "compute-sanitizer", "--tool", argv[MODE_AT], "--error-exitcode", "86",
-               "--report-api-errors", "no", self, WORKER_FLAG, argv[LANGUAGE_AT], argv[ROLE_AT], "sanitized",
-               argv[MEMORY_AT], (char *)NULL);
+        execvp(command.items[0], (char *const *)command.items);
     _exit(127);
 }
 

@@ -27,11 +27,12 @@ typedef enum {
     REQUEST_ALLOCATE_SHARED, // a: bytes -> a: the handle, and a SharedHandle
     REQUEST_ATTACH,          // a SharedHandle -> a: the handle
     REQUEST_RELEASE,
-    REQUEST_WRITE, // from the exchange; a: the offset, b: bytes
-    REQUEST_READ,  // into the exchange, likewise; or with c, into the reply
-    REQUEST_FILL,  // likewise, and c: the byte
-    REQUEST_COPY,  // likewise, and c: the handle to copy into
-    REQUEST_RUN,   // a: the count of WireCalls, b: how many are untimed
+    REQUEST_WRITE,    // from the exchange; a: the offset, b: bytes
+    REQUEST_READ,     // into the exchange, likewise; or with c, into the reply
+    REQUEST_FILL,     // likewise, and c: the byte
+    REQUEST_COPY,     // likewise, and c: the handle to copy into
+    REQUEST_RUN,      // a: the count of WireCalls, b: how many are untimed
+    REQUEST_DESCRIBE, // an entry's name -> Resources
 } RequestKind;
 
 // `payload_bytes` follow each.

@@ -151,6 +151,8 @@ static DeviceStatus answer(Server *server) {
         return backend->copy(device, server->handles[request->c], subject, request->a, request->b, error);
     case REQUEST_RUN:
         return run(server);
+    case REQUEST_DESCRIBE:
+        return backend->describe(device, subject, server->payload, answer_with(server, sizeof(Resources)), error);
     case REQUEST_UNLOAD:
         backend->unload(device, subject);
         break;

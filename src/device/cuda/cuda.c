@@ -256,6 +256,28 @@ static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int 
     return status;
 }
 
+static int function_attribute(const Driver *driver, void *function, int which) {
+    int value = 0;
+    return driver->cuFuncGetAttribute(&value, which, function) ? 0 : value;
+}
+
+static DeviceStatus describe(Device *device, Program *program, const char *entry, Resources *resources, Error *error) {
+    const Driver *driver = &device->driver;
+    void *function;
+    const CudaResult result = driver->cuModuleGetFunction(&function, program->module, lowered_name(program, entry));
+    if (!result)
+        *resources = (Resources){function_attribute(driver, function, FUNCTION_REGISTERS),
+                                 function_attribute(driver, function, FUNCTION_LOCAL),
+                                 function_attribute(driver, function, FUNCTION_SHARED),
+                                 function_attribute(driver, function, FUNCTION_MOST_THREADS),
+                                 attribute(driver, device->handle, ATTRIBUTE_UNIT_REGISTERS),
+                                 attribute(driver, device->handle, ATTRIBUTE_UNIT_SHARED),
+                                 attribute(driver, device->handle, ATTRIBUTE_UNIT_THREADS),
+                                 attribute(driver, device->handle, ATTRIBUTE_UNIT_BLOCKS),
+                                 attribute(driver, device->handle, ATTRIBUTE_RESERVED_SHARED)};
+    return driver_check(driver, result, entry, error);
+}
+
 const Backend cuda_backend = {.probe = probe,
                               .compile = nvrtc_compile,
                               .open = open_device,
@@ -271,4 +293,5 @@ const Backend cuda_backend = {.probe = probe,
                               .allocate_shared = cuda_allocate_shared,
                               .attach = cuda_attach,
                               .copy = cuda_copy,
+                              .describe = describe,
                               .pin = cuda_pin};

@@ -50,6 +50,7 @@ DeviceStatus driver_load(Driver *driver, Error *error) {
         NEEDED(cuModuleLoadData),
         NEEDED(cuModuleUnload),
         NEEDED(cuModuleGetFunction),
+        NEEDED(cuFuncGetAttribute),
         NEEDED(cuFuncSetAttribute),
         {"cuFuncGetParamInfo", offsetof(Driver, cuFuncGetParamInfo), true},
         NEEDED(cuLaunchKernelEx),

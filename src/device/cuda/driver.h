@@ -13,11 +13,20 @@ enum {
     ATTRIBUTE_MOST_THREADS = 1,
     ATTRIBUTE_UNITS = 16,
     ATTRIBUTE_L2_BYTES = 38,
+    ATTRIBUTE_UNIT_THREADS = 39,
     ATTRIBUTE_MAJOR = 75,
     ATTRIBUTE_MINOR = 76,
+    ATTRIBUTE_UNIT_SHARED = 81,
+    ATTRIBUTE_UNIT_REGISTERS = 82,
     ATTRIBUTE_SHARED_OPT_IN = 97,
     ATTRIBUTE_VIRTUAL_MEMORY = 102,
+    ATTRIBUTE_UNIT_BLOCKS = 106,
+    ATTRIBUTE_RESERVED_SHARED = 111,
     ATTRIBUTE_CLUSTERS = 120,
+    FUNCTION_MOST_THREADS = 0,
+    FUNCTION_SHARED = 1,
+    FUNCTION_LOCAL = 3,
+    FUNCTION_REGISTERS = 4,
     FUNCTION_DYNAMIC_SHARED = 8,
     FUNCTION_LARGE_CLUSTERS = 14,
     LAUNCH_CLUSTER_SIZE = 4,
@@ -99,6 +108,7 @@ typedef struct {
     CudaResult (*cuModuleLoadData)(void **, const void *);
     CudaResult (*cuModuleUnload)(void *);
     CudaResult (*cuModuleGetFunction)(void **, void *, const char *);
+    CudaResult (*cuFuncGetAttribute)(int *, int, void *);
     CudaResult (*cuFuncSetAttribute)(void *, int, int);
     CudaResult (*cuFuncGetParamInfo)(void *, size_t, size_t *, size_t *); // null before CUDA 12.4
     CudaResult (*cuLaunchKernelEx)(const CudaLaunch *, void *, void **, void **);

@@ -228,6 +228,25 @@ static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int 
     return status;
 }
 
+static DeviceStatus describe(Device *device, Program *program, const char *entry, Resources *resources, Error *error) {
+    const Runtime *cl = &device->cl;
+    cl_int result;
+    cl_kernel kernel = cl->clCreateKernel((cl_program)program, entry, &result);
+    if (result)
+        return runtime_check(result, entry, error);
+    cl_ulong private_bytes = 0, local_bytes = 0;
+    size_t threads = 0;
+    cl->clGetKernelWorkGroupInfo(kernel, cl->device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof private_bytes, &private_bytes,
+                                 NULL);
+    cl->clGetKernelWorkGroupInfo(kernel, cl->device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL);
+    cl->clGetKernelWorkGroupInfo(kernel, cl->device, CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL);
+    cl->clReleaseKernel(kernel);
+    *resources = (Resources){.private_bytes = (int64_t)private_bytes,
+                             .shared_bytes = (int64_t)local_bytes,
+                             .most_threads = (int64_t)threads};
+    return DEVICE_OK;
+}
+
 const Backend opencl_backend = {.probe = opencl_probe,
                                 .compile = opencl_compile,
                                 .open = open_device,
@@ -239,4 +258,5 @@ const Backend opencl_backend = {.probe = opencl_probe,
                                 .write = write_memory,
                                 .read = read_memory,
                                 .fill = fill,
-                                .run = run};
+                                .run = run,
+                                .describe = describe};

@@ -16,7 +16,7 @@
                         each(clEnqueueWriteBuffer) each(clEnqueueReadBuffer) each(clEnqueueFillBuffer)              \
                             each(clEnqueueNDRangeKernel) each(clFinish) each(clGetEventInfo)                        \
                                 each(clGetEventProfilingInfo) each(clReleaseEvent) each(clCreateUserEvent)          \
-                                    each(clSetUserEventStatus)
+                                    each(clSetUserEventStatus) each(clGetKernelWorkGroupInfo)
 
 #define OPENCL_FIELD(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses): it declares the name
 
