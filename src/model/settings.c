@@ -45,7 +45,8 @@ static const char *set(Model *model, const char *name, const char *value) {
     }
     if (same(name, "key")) {
         model->key_variable = value;
-        return is_name(value) && getenv(value) && *getenv(value)
+        const char *key = is_name(value) ? getenv(value) : NULL;
+        return key && *key
                    ? NULL
                    : "the name of an environment variable that is set and holds the key, and not the key itself";
     }
