@@ -74,7 +74,7 @@ typedef struct {
     bool rough_tanh;
 } Parts;
 
-static const char *spell_step(const GpuWriter *writer, Parts *parts, const Step *step) {
+static const char *spell_step(const MatmulWriter *writer, Parts *parts, const Step *step) {
     Arena *arena = writer->arena;
     const Pipeline *epilogue = writer->product->epilogue;
     const Workload *workload = epilogue->workload;
@@ -118,7 +118,7 @@ static void add_store(const Pipeline *epilogue, Parts *parts, const Store *store
     }
 }
 
-void epilogue_add(const GpuWriter *writer, Text *code) {
+void epilogue_add(const MatmulWriter *writer, Text *code) {
     Arena *arena = writer->arena;
     const Pipeline *epilogue = writer->product->epilogue;
     const Language language = writer->limits->language;

@@ -32,7 +32,7 @@ static double efficiency(Layout layout, double balance) {
     return 1 / (1 + balance / 2 * (1.0 / layout.part_rows + 1.0 / layout.part_columns));
 }
 
-static double cache_cycles(const GpuWriter *writer, Layout layout, int depth) {
+static double cache_cycles(const MatmulWriter *writer, Layout layout, int depth) {
     return (double)(MIN(layout.rows, writer->product->m) + MIN(layout.columns, writer->product->n)) * depth *
            writer->bytes / CACHE_BYTES;
 }
@@ -43,7 +43,7 @@ static double cache_cycles(const GpuWriter *writer, Layout layout, int depth) {
         "columns", spell_sides((writer)->arena, LEAST_SIDE, MOST_SIDE, (writer)->product->n)              \
     }
 
-static const char *with_tensor_cores(GpuWriter *writer) {
+static const char *with_tensor_cores(MatmulWriter *writer) {
     static const Layout layouts[] = {{128, 256, 64, 64}, {256, 128, 64, 64}, {128, 128, 64, 64}, {128, 64, 64, 32},
                                      {64, 128, 32, 64},  {64, 64, 32, 32},   {32, 64, 16, 32},   {64, 32, 32, 16},
                                      {16, 64, 16, 16},   {64, 16, 16, 16},   {32, 32, 16, 16},   {16, 16, 16, 16}};
@@ -85,7 +85,7 @@ static const char *with_tensor_cores(GpuWriter *writer) {
                       layout.columns, layout.part_rows, layout.part_columns, depth_bytes, (int)stages)});
 }
 
-static const char *in_registers(GpuWriter *writer) {
+static const char *in_registers(MatmulWriter *writer) {
     static const Layout layouts[] = {{128, 256, 8, 16}, {128, 128, 8, 8}, {64, 128, 8, 8}, {128, 64, 8, 8},
                                      {64, 64, 4, 8},    {32, 128, 4, 8},  {128, 32, 8, 4}, {32, 64, 4, 4},
                                      {16, 128, 4, 4},   {128, 16, 4, 4},  {32, 32, 4, 4},  {16, 16, 4, 4}};
@@ -124,7 +124,7 @@ static const char *in_registers(GpuWriter *writer) {
 }
 
 const char *matmul_for_gpu(const Product *product, const DeviceLimits *limits) {
-    GpuWriter writer = product_writer(product, limits);
+    MatmulWriter writer = product_writer(product, limits);
     // With fewer terms than one instruction takes, copies would cost more than tensor cores save.
     const bool suits = limits->capability >= 80 && (type_is_half(product->type) || product->tf32) &&
                        product->k * writer.bytes >= 32 && MAX(MAX(product->m, product->n), product->k) < 1 << 30;

@@ -13,12 +13,12 @@ typedef struct {
     int rows, columns, stages, cluster, group, blocks;
 } Guess;
 
-static int64_t rows_of_a(const GpuWriter *writer, int rows) {
+static int64_t rows_of_a(const MatmulWriter *writer, int rows) {
     return writer->a.k_major && writer->product->m < 64 ? round_up(writer->product->m, 8) : rows;
 }
 
 // A box's lines then straddle those of the cache.
-static bool straddles(const GpuWriter *writer, const Operand *operand) {
+static bool straddles(const MatmulWriter *writer, const Operand *operand) {
     return (operand_pitch(operand) | operand->at.offset) * writer->bytes % LINE_BYTES;
 }
 
@@ -29,7 +29,7 @@ static int round_blocks(int units) {
 
 // The tensor cores take 2048 products of 16 bits in a cycle, and L2 gives 64 bytes. The other weights make this choose
 // the tiles that were the fastest on an H100, from 1024^3 to 8192^3.
-static Guess guess_schedule(GpuWriter *writer) {
+static Guess guess_schedule(MatmulWriter *writer) {
     static const int shapes[][2] = {{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 128}, {64, 64}};
     static const int stage_counts[] = {16, 12, 8, 6, 5, 4, 3};
     const Product *product = writer->product;
@@ -62,7 +62,7 @@ static Guess guess_schedule(GpuWriter *writer) {
 }
 
 // `lines` is how many lines a box has if the operand is K-major.
-static const char *spell_map(const GpuWriter *writer, const Operand *operand, const char *lines) {
+static const char *spell_map(const MatmulWriter *writer, const Operand *operand, const char *lines) {
     Arena *arena = writer->arena;
     const Product *product = writer->product;
     const int each = LINE_BYTES / writer->bytes;
@@ -80,7 +80,7 @@ static const char *spell_map(const GpuWriter *writer, const Operand *operand, co
 }
 
 // The output, if TMA can store it and the epilogue loads nothing that would be better read in whole lines.
-static const Tensor *stored_by_tma(const GpuWriter *writer) {
+static const Tensor *stored_by_tma(const MatmulWriter *writer) {
     const Pipeline *epilogue = writer->product->epilogue;
     for (int id = 0; id < epilogue->step_count; id++) {
         const Step *step = epilogue->steps[id];
@@ -94,7 +94,7 @@ static const Tensor *stored_by_tma(const GpuWriter *writer) {
     return suits ? output : NULL;
 }
 
-static const char *spell_output_map(const GpuWriter *writer, const Tensor *output) {
+static const char *spell_output_map(const MatmulWriter *writer, const Tensor *output) {
     const Product *product = writer->product;
     const bool batched = product->batches > 1;
     return arena_format(
@@ -103,7 +103,7 @@ static const char *spell_output_map(const GpuWriter *writer, const Tensor *outpu
         batched ? arena_format(writer->arena, "%" PRId64 ", ", product->batches) : "", product->m, product->n);
 }
 
-static void add_functions(GpuWriter *writer, const Tensor *output) {
+static void add_functions(MatmulWriter *writer, const Tensor *output) {
     Text *code = &writer->functions;
     product_add_common(writer, output ? 2 : 8);
     template_add(code, "product_gpu.cu", "tiles", NULL);
@@ -122,7 +122,7 @@ const char *matmul_for_hopper(const Product *product, const DeviceLimits *limits
     if (limits->capability != 90 || !(type_is_half(product->type) || product->tf32) ||
         MAX(MAX(product->m, product->n), MAX(product->k, count_tiles(product, 64, 64))) >= 1 << 30)
         return NULL;
-    GpuWriter writer = product_writer(product, limits);
+    MatmulWriter writer = product_writer(product, limits);
     Arena *arena = writer.arena;
     // wgmma transposes only elements of 16 bits.
     Operand *const operands[] = {&writer.a, &writer.b};

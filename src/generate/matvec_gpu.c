@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    const GpuWriter *writer;
+    const MatmulWriter *writer;
     const Operand *wide;
     int few;
     int64_t vectors; // in a line of the wide factor
@@ -53,7 +53,7 @@ static int vector_words(const Bounds *bounds) {
 
 // The header's constraints say the same.
 static bool fits(const Bounds *bounds, Schedule schedule) {
-    const GpuWriter *writer = bounds->writer;
+    const MatmulWriter *writer = bounds->writer;
     const int registers = OTHER_REGISTERS + schedule.items * schedule.unroll * vector_words(bounds) +
                           bounds->few * own_positions(bounds, schedule) * writer->sum_bytes / 4;
     const int shuffled = writer->limits->language != LANGUAGE_CUDA ? 1
@@ -99,10 +99,10 @@ static Schedule guess_schedule(const Bounds *bounds) {
     return guess;
 }
 
-static int guess_split(const Bounds *bounds, Schedule guess, int64_t wide_bytes) {
+static int guess_split(const Bounds *bounds, Schedule guess, double wide_bytes) {
     const DeviceLimits *limits = bounds->writer->limits;
     const int64_t blocks = count_blocks(bounds, guess), each = limits->is_host ? 1 : MAX(512 / guess.threads, 1);
-    if (3 * blocks > 2 * each * limits->units || wide_bytes / blocks < 4 * WORTH_A_LAUNCH)
+    if (3 * blocks > 2 * each * limits->units || wide_bytes / (double)blocks < 4 * WORTH_A_LAUNCH)
         return 1;
     // One wave of blocks, or two where one would leave K whole.
     const int64_t wave = each * limits->units, split = (wave < 2 * blocks ? 2 : 1) * wave / blocks;
@@ -110,17 +110,18 @@ static int guess_split(const Bounds *bounds, Schedule guess, int64_t wide_bytes)
 }
 
 const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits) {
-    GpuWriter writer = product_writer(product, limits);
+    MatmulWriter writer = product_writer(product, limits);
     Arena *arena = writer.arena;
     const bool few_rows = product->m <= product->n, is_cuda = limits->language == LANGUAGE_CUDA;
     Operand *wide = few_rows ? &writer.b : &writer.a, *narrow = few_rows ? &writer.a : &writer.b;
-    // With more, arithmetic sets the pace, and tiles do that better.
-    if (narrow->outer > (writer.bytes == 4 ? 16 : 8))
+    const double wide_bytes = (double)(product->batches * wide->outer) * (double)product->k * writer.bytes;
+    const bool is_large = wide_bytes >= WORTH_A_LAUNCH * limits->units;
+    // With more, arithmetic sets the pace, and tiles or tensor cores do that better.
+    if (narrow->outer > (writer.bytes == 4 ? 16 : writer.bytes == 2 && limits->capability >= 80 && is_large ? 4 : 8))
         return NULL;
-    const int64_t wide_bytes = product->batches * wide->outer * product->k * writer.bytes;
     // Otherwise the threads of a warp would each read the narrow factor from a line of their own.
     if (wide->k_major && narrow->outer > 1 && (!narrow->k_major || narrow->width < wide->width) && wide->outer >= 64 &&
-        wide_bytes >= WORTH_A_LAUNCH * limits->units)
+        is_large)
         operand_copy(&writer, narrow, true);
 
     // Across lines, a thread's items are neighbouring terms, so they must divide K.

@@ -19,11 +19,11 @@ int64_t operand_pitch(const Operand *operand) {
     return operand->k_major ? operand->at.outer_stride : operand->at.depth_stride;
 }
 
-int64_t operand_line(const GpuWriter *writer, const Operand *operand) {
+int64_t operand_line(const MatmulWriter *writer, const Operand *operand) {
     return operand->k_major ? writer->product->k : operand->outer;
 }
 
-static int64_t count_lines(const GpuWriter *writer, const Operand *operand) {
+static int64_t count_lines(const MatmulWriter *writer, const Operand *operand) {
     return operand->k_major ? operand->outer : writer->product->k;
 }
 
@@ -31,14 +31,14 @@ static bool lines_begin_at_multiples(const Operand *operand, int elements) {
     return (operand->at.offset | operand->at.batch_stride | operand_pitch(operand)) % elements == 0;
 }
 
-static int find_width(const GpuWriter *writer, const Operand *operand) {
+static int find_width(const MatmulWriter *writer, const Operand *operand) {
     int width = inner_stride(operand) == 1 ? 16 / writer->bytes : 1;
     while (!lines_begin_at_multiples(operand, width) || operand_line(writer, operand) % width)
         width /= 2;
     return width;
 }
 
-static Operand find_operand(const GpuWriter *writer, const char *letter, const char *capital, const Factor *factor,
+static Operand find_operand(const MatmulWriter *writer, const char *letter, const char *capital, const Factor *factor,
                             int64_t outer) {
     Operand operand = {letter, capital, writer->product->epilogue->workload->tensors[factor->tensor].name, outer,
                        .at = *factor};
@@ -48,9 +48,9 @@ static Operand find_operand(const GpuWriter *writer, const char *letter, const c
     return operand;
 }
 
-GpuWriter product_writer(const Product *product, const DeviceLimits *limits) {
+MatmulWriter product_writer(const Product *product, const DeviceLimits *limits) {
     Arena *arena = product->epilogue->arena;
-    GpuWriter writer = {arena,
+    MatmulWriter writer = {arena,
                         product,
                         limits,
                         type_info(product->type)->bytes,
@@ -65,13 +65,13 @@ GpuWriter product_writer(const Product *product, const DeviceLimits *limits) {
     return writer;
 }
 
-bool operand_is_aligned(const GpuWriter *writer, const Operand *operand) {
+bool operand_is_aligned(const MatmulWriter *writer, const Operand *operand) {
     const int64_t line = operand_line(writer, operand);
     return (inner_stride(operand) == 1 || line == 1) && lines_begin_at_multiples(operand, 16 / writer->bytes) &&
            operand->at.batch_stride >= 0 && (operand_pitch(operand) >= line || count_lines(writer, operand) == 1);
 }
 
-void operand_copy(GpuWriter *writer, Operand *operand, bool k_major) {
+void operand_copy(MatmulWriter *writer, Operand *operand, bool k_major) {
     Arena *arena = writer->arena;
     const bool turns = operand->k_major != k_major;
     operand->k_major = k_major;
@@ -102,13 +102,13 @@ int64_t count_tiles(const Product *product, int64_t rows, int64_t columns) {
     return product->batches * ceil_div(product->m, rows) * ceil_div(product->n, columns);
 }
 
-const char *spell_tiles(const GpuWriter *writer, const char *rows, const char *columns) {
+const char *spell_tiles(const MatmulWriter *writer, const char *rows, const char *columns) {
     const Product *product = writer->product;
     return arena_format(writer->arena, "SPLIT * %" PRId64 " * ceil_div(%" PRId64 ", %s) * ceil_div(%" PRId64 ", %s)",
                         product->batches, product->m, rows, product->n, columns);
 }
 
-static double estimate_cycles(const GpuWriter *writer, const Tile *tile, int split, double latency) {
+static double estimate_cycles(const MatmulWriter *writer, const Tile *tile, int split, double latency) {
     const Product *product = writer->product;
     const double units = writer->limits->units, area = tile->rows * tile->columns,
                  share = (double)count_tiles(product, tile->rows, tile->columns) * split / units,
@@ -121,7 +121,7 @@ static double estimate_cycles(const GpuWriter *writer, const Tile *tile, int spl
            (split > 1 ? LAUNCH_CYCLES + 2 * partial_bytes / (units * UNIT_BYTES) : 0);
 }
 
-int choose_tile(GpuWriter *writer, const Tile *tiles, int count, double latency) {
+int choose_tile(MatmulWriter *writer, const Tile *tiles, int count, double latency) {
     const Product *product = writer->product;
     double least = INFINITY;
     int best = 0;
@@ -161,7 +161,7 @@ static int choose_lanes(const Product *product, int most) {
     return (int)MIN(MIN(most, 16 / narrowest), product->n & -product->n);
 }
 
-static void add_operand(const GpuWriter *writer, Text *code, const Operand *operand) {
+static void add_operand(const MatmulWriter *writer, Text *code, const Operand *operand) {
     Arena *arena = writer->arena;
     TEMPLATE_ADD(code, FILE_NAME, "operand", {"X", operand->capital}, {"outer", operand == &writer->a ? "M" : "N"},
                  {"start", spell_integer(arena, operand->at.offset)},
@@ -171,7 +171,7 @@ static void add_operand(const GpuWriter *writer, Text *code, const Operand *oper
                  {"k_major", operand->k_major ? "1" : "0"}, {"width", spell_integer(arena, operand->width)});
 }
 
-void product_add_common(GpuWriter *writer, int most_lanes) {
+void product_add_common(MatmulWriter *writer, int most_lanes) {
     Arena *arena = writer->arena;
     const Product *product = writer->product;
     const char *sum = type_name(working_type(product->type));
@@ -199,13 +199,13 @@ void product_add_common(GpuWriter *writer, int most_lanes) {
                 epilogue_arguments(product->epilogue), ceil_div(count / writer->lanes, 128));
 }
 
-void product_add_for_operands(GpuWriter *writer, const char *file, const char *section) {
+void product_add_for_operands(MatmulWriter *writer, const char *file, const char *section) {
     TEMPLATE_ADD(&writer->functions, file, section, {"x", "a"}, {"X", "A"}, {"tile", "BM"});
     TEMPLATE_ADD(&writer->functions, file, section, {"x", "b"}, {"X", "B"}, {"tile", "BN"});
 }
 
 // A header's launches are the same at every point, so K is split at all of them or at none.
-static const char *spell_splits(const GpuWriter *writer) {
+static const char *spell_splits(const MatmulWriter *writer) {
     static const int quarters[] = {1, 2, 3, 4, 6, 8, 16};
     Text text = text_start(writer->arena);
     for (int i = 0, last = 1; i < COUNT_OF(quarters) && writer->split > 1; i++) {
@@ -217,7 +217,7 @@ static const char *spell_splits(const GpuWriter *writer) {
     return writer->split > 1 ? text.data : "1";
 }
 
-const char *product_source(GpuWriter *writer, const char *file, const Slot *own) {
+const char *product_source(MatmulWriter *writer, const char *file, const Slot *own) {
     Arena *arena = writer->arena;
     const Pipeline *epilogue = writer->product->epilogue;
     const Slot common[] = {

@@ -25,17 +25,17 @@ typedef struct {
     int lanes; // neighbouring columns that the epilogue takes at once
     int split; // the guess; with 1, K is never split
     Text scratch, copies, finish, functions;
-} GpuWriter;
+} MatmulWriter;
 
-GpuWriter product_writer(const Product *product, const DeviceLimits *limits);
+MatmulWriter product_writer(const Product *product, const DeviceLimits *limits);
 
 // The distance from one line of neighbours to the next, and the length of a line.
 int64_t operand_pitch(const Operand *operand);
-int64_t operand_line(const GpuWriter *writer, const Operand *operand);
+int64_t operand_line(const MatmulWriter *writer, const Operand *operand);
 // Whether its lines are dense and begin at multiples of 16 bytes, one after another.
-bool operand_is_aligned(const GpuWriter *writer, const Operand *operand);
+bool operand_is_aligned(const MatmulWriter *writer, const Operand *operand);
 // Makes it so, by a launch that copies it into scratch.
-void operand_copy(GpuWriter *writer, Operand *operand, bool k_major);
+void operand_copy(MatmulWriter *writer, Operand *operand, bool k_major);
 
 // A shape for a block's share of the result, and what a multiprocessor spends on `depth` terms of it.
 typedef struct {
@@ -45,11 +45,11 @@ typedef struct {
 
 // The index of the tile that is likely the fastest, the first among equals. It sets the writer's split.
 // No step takes less than `latency` cycles, however little a multiprocessor has to do.
-int choose_tile(GpuWriter *writer, const Tile *tiles, int count, double latency);
+int choose_tile(MatmulWriter *writer, const Tile *tiles, int count, double latency);
 // Of the whole result, in all batches.
 int64_t count_tiles(const Product *product, int64_t rows, int64_t columns);
 // The same as an expression, and for all the parts of K.
-const char *spell_tiles(const GpuWriter *writer, const char *rows, const char *columns);
+const char *spell_tiles(const MatmulWriter *writer, const char *rows, const char *columns);
 // Powers of two from `least` to `most`, but none that is twice what `size` needs.
 const char *spell_sides(Arena *arena, int least, int most, int64_t size);
 // The first power of two from `least` on that covers `size`, or else `most`.
@@ -57,16 +57,16 @@ int covering_side(int least, int most, int64_t size);
 
 // Adds the macros of sizes and strides, and the function `deliver`, which takes sums to the outputs or to scratch.
 // The operands and the split must be settled.
-void product_add_common(GpuWriter *writer, int most_lanes);
+void product_add_common(MatmulWriter *writer, int most_lanes);
 // Adds a section once for each operand.
-void product_add_for_operands(GpuWriter *writer, const char *file, const char *section);
+void product_add_for_operands(MatmulWriter *writer, const char *file, const char *section);
 // Returns the whole source, with the section "header" of `file` first. Its slots are `own`, which ends with a zero
 // entry, and: scratch, copies, finish, targets, splits, split, title, k.
-const char *product_source(GpuWriter *writer, const char *file, const Slot *own);
+const char *product_source(MatmulWriter *writer, const char *file, const Slot *own);
 #define PRODUCT_SOURCE(writer, file, ...) product_source(writer, file, (const Slot[]){__VA_ARGS__, {0}})
 
 // These are in epilogue_gpu.c.
-void epilogue_add(const GpuWriter *writer, Text *code);
+void epilogue_add(const MatmulWriter *writer, Text *code);
 // The tensors that it touches, as a launch's arguments.
 const char *epilogue_arguments(const Pipeline *epilogue);
 // Whether unrolling it over all of a thread's sums would keep the compiler long.

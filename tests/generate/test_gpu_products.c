@@ -31,8 +31,8 @@ static void check(Toolkit *toolkit, const Generator *generator, const Chosen *ch
     Task *task = test_task(text);
     Space *space = generated_space(arena, generator, task->workloads, &toolkit->device.limits);
     Candidate candidate = {space, space->start};
-    // What is chosen suits the stand-in and PoCL.
-    if (!is_real(toolkit)) {
+    // What is chosen suits the stand-in.
+    if (!is_real(toolkit) && !toolkit->device.limits.is_host) {
         REQUIRE(!chosen->schedule || candidate_read(&candidate, chosen->schedule, &error), "%s%s", text, error.message);
         REQUIRE(!chosen->holds || strstr(space->kernel->source, chosen->holds), "%slacks %s", text, chosen->holds);
     }
@@ -102,11 +102,11 @@ static void skinny_products_are_correct(void **state) {
     static const Chosen chosen[] = {
         {.it = {.type = "bf16", 3, 136, 70, K_LAST, K_FIRST, BIAS_GELU}},
         {.it = {.type = "bf16", 1, 77, 520, K_LAST, K_LAST, RESIDUAL, 2}},
-        {.it = {.type = "f16", 70, 2, 1024, K_LAST, K_FIRST, WIDENED}, .holds = "product"},
+        {.it = {.type = "f16", 70, 2, 1024, K_LAST, K_FIRST, WIDENED}, .holds = "copy_b"},
         {.it = {.type = "f32", 45, 5, 133, K_FIRST, STEPPED, SEVERAL}},
         {.it = {.type = "f32", 1, 1, 40004, K_LAST, K_LAST, BARE}, .holds = "add_parts"},
     };
-    static const ProductCase most[] = {{.type = "bf16", 8, 200, 300}, {.type = "f32", 200, 16, 200},
+    static const ProductCase most[] = {{.type = "bf16", 4, 200, 300}, {.type = "f32", 200, 16, 200},
                                        {.type = "f16", 1, 300, 600},  {.type = "f64", 100, 4, 300},
                                        {.type = "f32", 2, 9, 30000},  {.type = "f16", 130, 3, 1200}};
     check_share(&matvec_generator, chosen, COUNT_OF(chosen), most, COUNT_OF(most));
@@ -171,8 +171,8 @@ static void large_products_are_correct_on_a_real_gpu(void **state) {
     static const Chosen chosen[] = {{.it = {.type = "bf16", 4096, 4096, 4096, K_LAST, K_FIRST, BIAS_GELU}},
                                     {.it = {.type = "bf16", 4095, 4097, 4099, K_LAST, K_LAST, BARE}},
                                     {.it = {.type = "tf32", 2048, 2048, 2048, K_LAST, K_FIRST, RESIDUAL}},
-                                    {.it = {.type = "bf16", 8, 8192, 8192, K_LAST, K_LAST, BARE}},
-                                    {.it = {.type = "f16", 70000, 8, 32768, K_LAST, K_LAST, BARE}}};
+                                    {.it = {.type = "bf16", 4, 8192, 8192, K_LAST, K_LAST, BARE}},
+                                    {.it = {.type = "f16", 70000, 3, 32768, K_LAST, K_LAST, BARE}}};
     Toolkit *toolkit = open_gpu();
     Random random = {1};
     for (int i = 0; i < COUNT_OF(chosen) && is_real(toolkit); i++) {
@@ -183,7 +183,7 @@ static void large_products_are_correct_on_a_real_gpu(void **state) {
         check(toolkit, &matmul_generator, &chosen[i], 0, &random);
         if (toolkit->device.limits.capability == 90)
             check(toolkit, &wgmma_generator, &chosen[i], 0, &random);
-        if (MIN(it->m, it->n) <= 8)
+        if (MIN(it->m, it->n) <= 4)
             check(toolkit, &matvec_generator, &chosen[i], 0, &random);
     }
     test_toolkit_free(toolkit);

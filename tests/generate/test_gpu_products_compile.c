@@ -95,7 +95,7 @@ static void every_guess_is_in_its_space(void **state) {
             for (int j = 0; j < COUNT_OF(writers); j++) {
                 Space *space = space_of(arena, writers[j], task, device, text);
                 const bool must = writers[j] == &matmul_generator ||
-                                  (writers[j] == &matvec_generator && MIN(it.m, it.n) <= 8) ||
+                                  (writers[j] == &matvec_generator && MIN(it.m, it.n) <= 4) ||
                                   (writers[j] == &wgmma_generator && device == devices && i % 5 >= 1 && i % 5 <= 3);
                 REQUIRE(space || !must, "%s%s does not apply on %d units", text, writers[j]->name,
                         device->limits.units);

@@ -41,7 +41,7 @@ baseline: {$guess, SPLIT: $split}
 #define BLOCK_SIDE (THREADS / DOWN * OWN)
 #define NARROW_WIDTH (K_MAJOR_$NARROW ? LEAST(WIDTH_$NARROW, RUN) : 1)
 // So many of the threads that share a sum add it up by shuffles.
-#ifdef __CUDA_ARCH__
+#ifndef __OPENCL_VERSION__
 #define SHUFFLED (K_MAJOR_$WIDE ? LEAST(ALONG, 32) : COVER(32, ALONG))
 #else
 #define SHUFFLED 1
@@ -107,7 +107,7 @@ KERNEL BOUNDS(THREADS, 1)
 
     UNROLLED
     for (int i = 0; i < FEW * OWN; i++) {
-#ifdef __CUDA_ARCH__
+#ifndef __OPENCL_VERSION__
         UNROLLED
         for (int distance = SHUFFLED / 2; distance; distance /= 2)
             sums[i] += __shfl_xor_sync(~0u, sums[i], K_MAJOR_$WIDE ? distance : distance * ALONG);

@@ -14,15 +14,15 @@ typedef $sum Sum;
 typedef $index Index;
 
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
-#define COVER(count, each) (((count) + (each)-1) / (each))
+#define COVER(count, each) (((count)-1) / (each) + 1)
 #define WORD_COUNT(bytes) COVER(bytes, 4)
 #define ROLLED _Pragma("unroll 1")
-#ifdef __CUDA_ARCH__
-#define MEET() __syncthreads()
-#define IN_SHARED
-#else
+#ifdef __OPENCL_VERSION__
 #define MEET() barrier(CLK_LOCAL_MEM_FENCE)
 #define IN_SHARED __local
+#else
+#define MEET() __syncthreads()
+#define IN_SHARED
 #endif
 
 // `bytes` is a power of two, and a constant once this is inlined.
