@@ -51,15 +51,15 @@ static Operand find_operand(const MatmulWriter *writer, const char *letter, cons
 MatmulWriter product_writer(const Product *product, const DeviceLimits *limits) {
     Arena *arena = product->epilogue->arena;
     MatmulWriter writer = {arena,
-                        product,
-                        limits,
-                        type_info(product->type)->bytes,
-                        type_info(working_type(product->type))->bytes,
-                        .split = 1,
-                        .scratch = text_start(arena),
-                        .copies = text_start(arena),
-                        .finish = text_start(arena),
-                        .functions = text_start(arena)};
+                           product,
+                           limits,
+                           type_info(product->type)->bytes,
+                           type_info(working_type(product->type))->bytes,
+                           .split = 1,
+                           .scratch = text_start(arena),
+                           .copies = text_start(arena),
+                           .finish = text_start(arena),
+                           .functions = text_start(arena)};
     writer.a = find_operand(&writer, "a", "A", &product->a, product->m);
     writer.b = find_operand(&writer, "b", "B", &product->b, product->n);
     return writer;
