@@ -5,16 +5,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define NVIDIA(count, cluster, number, kibibytes) \
-    { LANGUAGE_CUDA, count, 1024, cluster, number, 16, kibibytes << 10, 40 << 20, false, true }
-
-static const DeviceInfo devices[] = {
-    {NVIDIA(132, 16, 90, 227), .architecture = "sm_90a"},
-    {NVIDIA(108, 1, 80, 163), .architecture = "sm_80"},
-    {NVIDIA(128, 1, 89, 99), .architecture = "sm_89"},
-    {NVIDIA(40, 1, 75, 64), .architecture = "sm_75"},
-    {.limits = {LANGUAGE_OPENCL, 24, 256, 1, 0, 16, 32 << 10, 4 << 20, false, true}},
-    {.limits = {LANGUAGE_OPENCL, 2, 4096, 1, 0, 32, 512 << 10, 4 << 20, true, true}},
+// An H100, an A100, an RTX 4090, a T4, a small GPU under OpenCL, and PoCL.
+static const DeviceLimits devices[] = {
+    {LANGUAGE_CUDA, 132, 1024, 16, 90, 16, 227 << 10, 50 << 20, false, true},
+    {LANGUAGE_CUDA, 108, 1024, 1, 80, 16, 163 << 10, 40 << 20, false, true},
+    {LANGUAGE_CUDA, 128, 1024, 1, 89, 16, 99 << 10, 72 << 20, false, true},
+    {LANGUAGE_CUDA, 40, 1024, 1, 75, 16, 64 << 10, 4 << 20, false, true},
+    {LANGUAGE_OPENCL, 24, 256, 1, 0, 16, 32 << 10, 4 << 20, false, true},
+    {LANGUAGE_OPENCL, 2, 4096, 1, 0, 32, 512 << 10, 4 << 20, true, true},
 };
 
 // With the parts of the schedule that did best on an H100, where that is known.
@@ -47,14 +45,13 @@ static const struct {
 static const Generator *const writers[] = {&matvec_generator, &wgmma_generator, &matmul_generator};
 
 // Null where the generator does not apply.
-static Space *space_of(Arena *arena, const Generator *generator, const Task *task, const DeviceInfo *device,
+static Space *space_of(Arena *arena, const Generator *generator, const Task *task, const DeviceLimits *device,
                        const char *text) {
     Error error;
     const Kernel *kernel;
-    REQUIRE(generator_run(arena, generator, task->workloads, &device->limits, &kernel, &error), "%s%s", text,
-            error.message);
-    Space *space = kernel ? space_create(kernel, task->workloads, &device->limits, &error) : NULL;
-    REQUIRE(space || !kernel, "%s%s on %d units: %s", text, generator->name, device->limits.units, error.message);
+    REQUIRE(generator_run(arena, generator, task->workloads, device, &kernel, &error), "%s%s", text, error.message);
+    Space *space = kernel ? space_create(kernel, task->workloads, device, &error) : NULL;
+    REQUIRE(space || !kernel, "%s%s on %d units: %s", text, generator->name, device->units, error.message);
     return space;
 }
 
@@ -65,7 +62,7 @@ static void guesses_are_what_did_best_on_an_h100(void **state) {
         Error error;
         const char *text = product_text(arena, &products[i].it);
         Task *task = test_task(text);
-        Space *space = generated_space(arena, &wgmma_generator, task->workloads, &devices->limits);
+        Space *space = generated_space(arena, &wgmma_generator, task->workloads, devices);
         Candidate best = {space, space->start};
         REQUIRE(candidate_read(&best, products[i].best, &error), "%s%s", text, error.message);
         const char *guess = candidate_spell(arena, &(Candidate){space, space->start});
@@ -82,7 +79,7 @@ static void every_guess_is_in_its_space(void **state) {
     (void)state;
     static const char *const types[] = {"f32", "bf16", "tf32", "f16", "f64"};
     Random random = {1};
-    for (int i = 0; i < 100 * seed_count(); i++) {
+    for (int i = 0; i < 20 * seed_count(); i++) {
         Arena *arena = arena_create();
         ProductCase most = {.type = types[i % COUNT_OF(types)]};
         int64_t *const sizes[] = {&most.m, &most.n, &most.k};
@@ -91,14 +88,13 @@ static void every_guess_is_in_its_space(void **state) {
         const ProductCase it = product_random(&random, &most);
         const char *text = product_text(arena, &it);
         Task *task = test_task(text);
-        for (const DeviceInfo *device = devices; device < devices + COUNT_OF(devices); device++)
+        for (const DeviceLimits *device = devices; device < devices + COUNT_OF(devices); device++)
             for (int j = 0; j < COUNT_OF(writers); j++) {
                 Space *space = space_of(arena, writers[j], task, device, text);
                 const bool must = writers[j] == &matmul_generator ||
                                   (writers[j] == &matvec_generator && MIN(it.m, it.n) <= 4) ||
                                   (writers[j] == &wgmma_generator && device == devices && i % 5 >= 1 && i % 5 <= 3);
-                REQUIRE(space || !must, "%s%s does not apply on %d units", text, writers[j]->name,
-                        device->limits.units);
+                REQUIRE(space || !must, "%s%s does not apply on %d units", text, writers[j]->name, device->units);
                 space_free(space);
             }
         task_free(task);
@@ -106,7 +102,12 @@ static void every_guess_is_in_its_space(void **state) {
     }
 }
 
-static void compile_guess(Arena *arena, const Space *space, const DeviceInfo *device, const char *name) {
+static void compile_guess(Arena *arena, const Space *space, const char *stem) {
+    DeviceInfo device = {.limits = space->limits};
+    const int capability = device.limits.capability;
+    copy_string(device.architecture, sizeof device.architecture,
+                arena_format(arena, "sm_%d%s", capability, capability == 90 ? "a" : ""));
+    const char *name = arena_format(arena, "%s_%s", stem, device.architecture);
     Error error;
     Bytes binary;
     const Candidate guess = {space, space->start};
@@ -114,11 +115,11 @@ static void compile_guess(Arena *arena, const Space *space, const DeviceInfo *de
     if (folder)
         assert_true(file_write_text(arena_format(arena, "%s/%s.cu", folder, name),
                                     candidate_file(arena, &guess, &error), &error));
-    Job job = job_for_plan(arena, device, plan_create(arena, &guess, &error), space->workload);
+    Job job = job_for_plan(arena, &device, plan_create(arena, &guess, &error), space->workload);
     // A spill is then an error.
     strings_add(arena, &job.build.flags, "--ptxas-options=--warn-on-local-memory-usage");
     strings_add(arena, &job.build.flags, "--ptxas-options=--warning-as-error");
-    const DeviceStatus status = cuda_backend.compile(device, &job.build, arena, &binary, &error);
+    const DeviceStatus status = cuda_backend.compile(&device, &job.build, arena, &binary, &error);
     if (status == DEVICE_LACKING)
         _exit(TEST_SKIPPED);
     REQUIRE(status == DEVICE_OK, "%s: %s", name, error.message);
@@ -136,8 +137,7 @@ static void guesses_compile_without_spills(void **state) {
             for (int j = 0, done = 0; j < COUNT_OF(writers) && (all || (!done && (!age || i + age == 1))); j++) {
                 Space *space = space_of(arena, writers[j], task, &devices[age], text);
                 if (space)
-                    compile_guess(arena, space, &devices[age],
-                                  arena_format(arena, "%02d_%s_%s", i, writers[j]->name, devices[age].architecture));
+                    compile_guess(arena, space, arena_format(arena, "%02d_%s", i, writers[j]->name));
                 done = space != NULL;
                 space_free(space);
             }

@@ -145,7 +145,7 @@ KERNEL BOUNDS(THREADS, BLOCKS_AT_ONCE)
     stash_a(tile_a[0], next_a);
     stash_b(tile_b[0], next_b);
     gather(next_a, next_b, a, b, share, 1);
-    MEET();
+    BARRIER;
     read_term(of_a[0], tile_a[0] + y, TM, BM);
     read_term(of_b[0], tile_b[0] + x, TN, BN);
     ROLLED
@@ -161,7 +161,7 @@ KERNEL BOUNDS(THREADS, BLOCKS_AT_ONCE)
         stash_b(tile_b[side ^ 1], next_b);
         // At the top of the loop, ptxas would move these loads down to their use.
         gather(next_a, next_b, a, b, share, step + 2);
-        MEET();
+        BARRIER;
         read_term(of_a[0], tile_a[side ^ 1] + y, TM, BM);
         read_term(of_b[0], tile_b[side ^ 1] + x, TN, BN);
         multiply(sums, of_a[1], of_b[1]);

@@ -115,7 +115,7 @@ KERNEL BOUNDS(THREADS, 1)
         if (down % SHUFFLED == 0)
             slices[down / SHUFFLED][i / OWN][across + i % OWN] = sums[i];
     }
-    MEET();
+    BARRIER;
     ROLLED
     for (int i = thread; i < FEW * BLOCK_SIDE; i += THREADS) {
         const int few = FEW_ROWS ? i / BLOCK_SIDE : i % FEW, own = FEW_ROWS ? i % BLOCK_SIDE : i / FEW;

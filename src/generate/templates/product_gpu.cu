@@ -17,13 +17,6 @@ typedef $index Index;
 #define COVER(count, each) (((count)-1) / (each) + 1)
 #define WORD_COUNT(bytes) COVER(bytes, 4)
 #define ROLLED _Pragma("unroll 1")
-#ifdef __OPENCL_VERSION__
-#define MEET() barrier(CLK_LOCAL_MEM_FENCE)
-#define IN_SHARED __local
-#else
-#define MEET() __syncthreads()
-#define IN_SHARED
-#endif
 
 // `bytes` is a power of two, and a constant once this is inlined.
 INLINE void load_words(u32 *words, GLOBAL const void *at, int bytes) {
@@ -91,7 +84,7 @@ KERNEL BOUNDS(256, 1) copy_$x(GLOBAL const $element *__restrict__ from, GLOBAL $
         UNROLLED
         for (int i = 0; i < 8; i++)
             turned[lane * 65 + warp + i * 8] = held[i];
-        MEET();
+        BARRIER;
     }
     UNROLLED
     for (int i = 0; i < 8; i++) {
