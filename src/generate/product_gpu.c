@@ -1,5 +1,7 @@
 #include "generate/product_gpu.h"
 
+#include "generate/gpu_pipeline.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -141,16 +143,11 @@ int choose_tile(MatmulWriter *writer, const Tile *tiles, int count, double laten
 }
 
 int covering_side(int least, int most, int64_t size) {
-    while (least < size && least < most)
-        least *= 2;
-    return least;
+    return MAX(least, gpu_power_for(size, most));
 }
 
 const char *spell_sides(Arena *arena, int least, int most, int64_t size) {
-    Text text = text_start(arena);
-    for (int side = least; side <= covering_side(least, most, size); side *= 2)
-        text_format(&text, side > least ? ", %d" : "%d", side);
-    return text.data;
+    return gpu_powers_of_two(arena, least, covering_side(least, most, size));
 }
 
 static int choose_lanes(const Product *product, int most) {

@@ -204,14 +204,14 @@ INLINE void store_boxes(const f32 *d, const TensorMap &map, u32 buffers, u32 &bu
 
 INLINE void produce(const TensorMap &a, const TensorMap &b, u32 ring, u32 full, u32 empty) {
     const int rank = blockIdx.x % CLUSTER, own = rank * (BN / CLUSTER);
-    u32 stage = 0, parity = 0;
+    u32 slot = 0, parity = 0;
     for (int tile = blockIdx.x / CLUSTER; tile < ALL_TILES; tile += gridDim.x / CLUSTER) {
         const Share share = share_of(tile);
         const int top = share.top + rank * BM, left = share.left + own;
         for (int step = 0; step < share.steps; step++) {
-            const u32 to = ring + stage * STAGE_BYTES, to_b = to + BYTES_OF_A + own * 128, barrier = full + 8 * stage;
+            const u32 to = ring + slot * STAGE_BYTES, to_b = to + BYTES_OF_A + own * 128, barrier = full + 8 * slot;
             const int k = (share.begin + step) * BK;
-            await(empty + 8 * stage, parity ^ 1);
+            await(empty + 8 * slot, parity ^ 1);
             asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(STAGE_BYTES)
                          : "memory");
             if (K_MAJOR_A)
@@ -224,8 +224,8 @@ INLINE void produce(const TensorMap &a, const TensorMap &b, u32 ring, u32 full, 
             else
                 for (int n = 0; n < BN / CLUSTER; n += 64)
                     load_box(to_b + n * 128, b, left + n, k, share.batch, barrier, BATCHED_B, CLUSTER > 1);
-            if (++stage == STAGES)
-                stage = 0, parity ^= 1;
+            if (++slot == STAGES)
+                slot = 0, parity ^= 1;
         }
     }
 }
@@ -255,15 +255,15 @@ KERNEL BOUNDS(128 + 2 * BM, 1) product($maps, TARGET_PARAMETERS) {
         if (CONSUMERS > 1)
             asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
         const u32 buffers = ring + STAGES * STAGE_BYTES + (group - 1) * 16384;
-        u32 stage = 0, parity = 0, buffer = 0;
+        u32 slot = 0, parity = 0, buffer = 0;
         f32 d[BN / 2];
         for (int tile = blockIdx.x / CLUSTER; tile < ALL_TILES; tile += gridDim.x / CLUSTER) {
             const Share share = share_of(tile);
             u32 previous = 0;
             ROLLED
             for (int step = 0; step < share.steps; step++) {
-                const u32 from = ring + stage * STAGE_BYTES;
-                await(full + 8 * stage, parity);
+                const u32 from = ring + slot * STAGE_BYTES;
+                await(full + 8 * slot, parity);
                 asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
                 UNROLLED
                 for (int i = 0; i < 4; i++)
@@ -272,9 +272,9 @@ KERNEL BOUNDS(128 + 2 * BM, 1) product($maps, TARGET_PARAMETERS) {
                 asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
                 if (step)
                     release(empty + 8 * previous, thread);
-                previous = stage;
-                if (++stage == STAGES)
-                    stage = 0, parity ^= 1;
+                previous = slot;
+                if (++slot == STAGES)
+                    slot = 0, parity ^= 1;
             }
             asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
             UNROLLED

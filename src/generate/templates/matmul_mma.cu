@@ -146,15 +146,15 @@ KERNEL BOUNDS(THREADS, 1) product(const Element *__restrict__ a, const Element *
     a += START_A(share.batch);
     b += START_B(share.batch);
     ROLLED
-    for (int stage = 0; stage < STAGES - 1; stage++)
-        request(ring + stage * STAGE_BYTES, a, b, share, stage);
+    for (int slot = 0; slot < STAGES - 1; slot++)
+        request(ring + slot * STAGE_BYTES, a, b, share, slot);
 
     f32 sums[WARP_M * WARP_N / 32] = {0};
     u32 of_a[2][WARP_M / 16][4], of_b[2][WARP_N / 16][4];
-    u32 stage = ring, spent = ring + (STAGES - 1) * STAGE_BYTES;
+    u32 slot = ring, spent = ring + (STAGES - 1) * STAGE_BYTES;
     await_stage();
-    read_a(of_a[0], WARP_M / 16, stage, y, 0);
-    read_b(of_b[0], WARP_N / 16, stage + BM * DEPTH_BYTES, x, 0);
+    read_a(of_a[0], WARP_M / 16, slot, y, 0);
+    read_b(of_b[0], WARP_N / 16, slot + BM * DEPTH_BYTES, x, 0);
     ROLLED
     for (Index step = 0; step < share.steps; step++) {
         // Each slice's fragments are read while those before are multiplied.
@@ -162,11 +162,11 @@ KERNEL BOUNDS(THREADS, 1) product(const Element *__restrict__ a, const Element *
         for (int slice = 1; slice <= DEPTH_BYTES / 32; slice++) {
             if (slice == DEPTH_BYTES / 32) {
                 await_stage();
-                spent = stage;
-                stage = stage == ring + (STAGES - 1) * STAGE_BYTES ? ring : stage + STAGE_BYTES;
+                spent = slot;
+                slot = slot == ring + (STAGES - 1) * STAGE_BYTES ? ring : slot + STAGE_BYTES;
             }
-            read_a(of_a[slice % 2], WARP_M / 16, stage, y, slice % (DEPTH_BYTES / 32));
-            read_b(of_b[slice % 2], WARP_N / 16, stage + BM * DEPTH_BYTES, x, slice % (DEPTH_BYTES / 32));
+            read_a(of_a[slice % 2], WARP_M / 16, slot, y, slice % (DEPTH_BYTES / 32));
+            read_b(of_b[slice % 2], WARP_N / 16, slot + BM * DEPTH_BYTES, x, slice % (DEPTH_BYTES / 32));
             multiply(sums, of_a[1 - slice % 2], of_b[1 - slice % 2]);
             if (slice == 1)
                 request(spent, a, b, share, step + STAGES - 1);
