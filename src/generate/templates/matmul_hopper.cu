@@ -51,9 +51,9 @@ baseline: {$guess, SPLIT: $split}
 #define SPAN 64
 
 //@ instructions
-struct __align__(64) TensorMap {
-    char opaque[128];
-};
+typedef struct {
+    __align__(64) char opaque[128];
+} TensorMap;
 
 // clang-format off
 #define QUOTED(text) #text
