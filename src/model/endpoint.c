@@ -69,7 +69,9 @@ bool endpoint_choose(Arena *arena, EndpointChoice choice, Endpoint *endpoint, Er
                     "password or query");
     const bool is_usual = origin.is_secure && strcasecmp(origin.host, usual.host) == 0 && origin.port == usual.port;
     *endpoint = (Endpoint){base, choice.key_variable, .is_loopback = is_loopback(origin.host)};
-    if (!endpoint->key_variable && is_usual)
+    // A local server may need no key, so there it is optional.
+    const char *usual_key = getenv(choice.usual_key_variable);
+    if (!endpoint->key_variable && (is_usual || (endpoint->is_loopback && usual_key && *usual_key)))
         endpoint->key_variable = choice.usual_key_variable;
     if (!endpoint->key_variable)
         return true;

@@ -37,7 +37,7 @@ static void only_text_blocks_make_the_reply(void **state) {
                                        "'usage':{'input_tokens':3,'output_tokens':4}}");
     require_answer(answer, ANSWER_REPLY, "ac");
     assert_true(answer.cut_off && answer.input_tokens == 3 && answer.output_tokens == 4);
-    assert_true(starts_with(last_request(server), "POST /v1/messages ") && !strstr(last_request(server), KEY));
+    assert_true(starts_with(last_request(server), "POST /v1/messages ") && strstr(last_request(server), KEY));
     assert_true(served_once(server, MODEL, OPENED THOUGHT CLOSED("max_tokens")).cut_off);
 }
 

@@ -183,7 +183,11 @@ static void a_call_that_hangs_can_be_cancelled_and_times_out(void **state) {
 
 static void a_key_goes_only_where_it_was_sent(void **state) {
     StandIn *server = *state;
+    served_once(server, "openai:m", GOOD);
+    REQUIRE_TEXT(last_request(server), "Bearer " KEY);
+    unsetenv("OPENAI_API_KEY");
     require_answer(served_once(server, "openai:m", FAULT(401, "")), ANSWER_REFUSED, "`openai:m,key=MY_KEY`");
+    setenv("OPENAI_API_KEY", KEY, 1);
     assert_true(!strstr(last_request(server), KEY) && !strstr(last_request(server), "Authorization"));
     // Through a proxy, which here is the same server, the request would name its whole URL.
     setenv("http_proxy", server->url, 1);
