@@ -23,6 +23,7 @@ static const Reason reasons[SIGN_COUNT] = {
     [SIGN_FUSED] = {DIMENSION_COMPUTE, 1, 0.7, "a value goes through several operations before it is stored"},
     [SIGN_READ_ONCE] = {DIMENSION_COMPUTE, 2, 0.7, "an input that is read once gives both totals and elements"},
     [SIGN_RUNNING] = {DIMENSION_COMPUTE, 2, 0.7, "a running total is written as the input streams by"},
+    [SIGN_MOMENTS] = {DIMENSION_COMPUTE, 2, 0.7, "one loop totals both the input and its squares"},
     [SIGN_ONLINE] = {DIMENSION_COMPUTE, 2, 0.8, "running totals are corrected as the input streams by"},
     [SIGN_TILED] = {DIMENSION_COMPUTE, 3, 0.8, "products are accumulated tile by tile"},
     [SIGN_BARRIER] = {DIMENSION_PARALLELISM, 1, 1, "a group's threads wait for each other"},

@@ -74,7 +74,7 @@ static const char *skip_blank(const Lexer *lexer, const char *at) {
 
 static void emit(Lexer *lexer, LexemeKind kind, const char *text, size_t length) {
     lexer->next.kind = kind;
-    lexer->next.word = reading_word(lexer->reading, text, length);
+    lexer->next.word = reading_word(lexer->reading, text, kind == LEXEME_STRING ? length : MIN(length, LONGEST_NAME));
     lexemes_add(lexer->reading, &lexer->lexemes, lexer->next);
     lexer->next.starts_line = lexer->next.follows_space = false;
 }
@@ -146,6 +146,7 @@ static const char *read_lexeme(Lexer *lexer, const char *at) {
 Lexemes lexemes_read(Reading *reading, const char *text, Place start) {
     Lexer lexer = {reading, reading->dialect == DIALECT_TRITON,    text,
                    text,    {.starts_line = true, .place = start}, .brackets = 0};
+    reading_spend(reading, (int64_t)strlen(text) / 64);
     while (*lexer.at && reading_spend(reading, 0)) {
         const char *end = skip_blank(&lexer, lexer.at);
         if (end != lexer.at) {

@@ -5,7 +5,7 @@
 #include "classify/classify.h"
 
 // Each step stops at these, and leaves a doubt. Real kernels stay far below them.
-enum { MOST_WORK = 1500000, MOST_LEXEMES = 300000, DEEPEST_NESTING = 200, WORD_BUCKETS = 2048 };
+enum { MOST_WORK = 1500000, MOST_LEXEMES = 300000, DEEPEST_NESTING = 200, LONGEST_NAME = 256, WORD_BUCKETS = 2048 };
 
 // One for each spelling, with what the steps have learned of it.
 typedef struct Word {

@@ -131,7 +131,8 @@ static Lexemes substitute(Reading *reading, const Macro *macro, const Lexemes *a
                 continue;
             }
             lexeme.follows_space = last->stays = false;
-            last->word = as_string(reading, (Lexemes){(Lexeme[]){*last, lexeme}, 2}).word;
+            const char *pasted = as_string(reading, (Lexemes){(Lexeme[]){*last, lexeme}, 2}).word->text;
+            last->word = reading_word(reading, pasted, strnlen(pasted, LONGEST_NAME));
         }
         has_left = part.count || (pastes && has_left);
         pastes = false;

@@ -68,6 +68,24 @@ static LoopSet innermost(LoopSet loops) {
     return loops ? (LoopSet)(1u << (31 - __builtin_clz(loops))) : 0;
 }
 
+static bool is_strip(const Walker *walker, const Trace *start, const Trace *offset) {
+    const LoopSet inner = innermost(offset->loops);
+    return start->scale > 1 && start->loops && inner > 2 * innermost(start->loops) && !offset->strides &&
+           walker->loops[__builtin_ctz(inner)].bound == start->scale;
+}
+
+// An index within a strip that is multiplied again is the row of a tile.
+static void follow_index(Walker *walker, Act act, const Trace *a, const Trace *b, Trace *result) {
+    if (act == ACT_ADD && (is_strip(walker, a, b) || is_strip(walker, b, a)))
+        result->origin |= BY_STRIP;
+    if (act != ACT_MULTIPLY)
+        return;
+    result->scale = a->known ? a->number : b->known ? b->number : 0;
+    result->strides |= result->scale == 1 ? 0 : innermost(a->loops) | innermost(b->loops);
+    if (result->origin & BY_STRIP && walker->depth)
+        walker->loops[walker->depth - 1].is_tile = true;
+}
+
 Trace trace_apply(Walker *walker, Act act, Trace a, Trace b) {
     Trace result = trace_mix(a, b);
     result.identity += act;
@@ -77,9 +95,7 @@ Trace trace_apply(Walker *walker, Act act, Trace a, Trace b) {
         result.product = (Factors){0};
         result.origin &= act == ACT_EXTREME ? -1 : ~(BY_LANE | BY_SWEEP);
     }
-    if (act == ACT_MULTIPLY)
-        result.strides |=
-            (b.known && b.number == 1 ? 0 : innermost(a.loops)) | (a.known && a.number == 1 ? 0 : innermost(b.loops));
+    follow_index(walker, act, &a, &b, &result);
     if (!trace_is_data(&result) || result.target)
         return result;
     if (result.width == WIDTH_VECTOR)

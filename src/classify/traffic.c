@@ -130,7 +130,14 @@ static bool accumulates(Walker *walker, const Trace *address, const Trace *value
             over |= 1 << depth;
             walker->loops[depth].folded |= own;
         }
-    if (over && value->product.factors[0])
+    const uint64_t *factors = value->product.factors;
+    if (over && factors[0] == factors[1]) {
+        ArraySet *totalled = walker->loops[walker->depth - 1].totalled;
+        totalled[factors[0] != 0] |= value->again & value->totals ? 0 : value->elements;
+        if (totalled[0] & totalled[1])
+            walk_note(walker, SIGN_MOMENTS);
+    }
+    if (over && factors[0])
         note_product(walker, address, value, over);
     return over;
 }

@@ -21,6 +21,7 @@ typedef enum {
     SIGN_FUSED,
     SIGN_READ_ONCE,
     SIGN_RUNNING,
+    SIGN_MOMENTS,
     SIGN_ONLINE,
     SIGN_TILED,
     SIGN_ATOMIC,

@@ -107,7 +107,7 @@ static Trace walk_choice(Walker *walker, const Tree *tree) {
     walker->undecided = walker->undecided ? walker->undecided : walker->undeclared;
     const Trace outer_guard = walker->guard;
     if (trace_is_data(&condition))
-        walker->guard.carried |= condition.carried;
+        walker->guard = (Trace){.carried = outer_guard.carried | condition.carried, .steps = DID_EXTREME};
     Alternative first = {walker->serial, .outer = walker->alternative};
     const Trace then = walk_perhaps(walker, tree->parts[1]);
     const Left then_left = walker->left;

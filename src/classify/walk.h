@@ -23,6 +23,7 @@ enum {
     FROM_NEIGHBOUR = 64,
     OF_SUBGROUP = 128,
     OF_ALL_GROUPS = 256,
+    BY_STRIP = 512, // as `strip * 32 + i`, where `i` counts to 32 and a third loop lies between
 };
 
 enum { DID_ARITHMETIC = 1, DID_EXTREME = 2, DID_CURVE = 4, DID_ROOT = 8, DID_FOLD = 16 };
@@ -40,6 +41,7 @@ typedef struct {
 typedef struct {
     bool known;
     int64_t number;
+    int64_t scale;     // the constant that it was just multiplied by
     uint64_t identity; // equal where the same steps made two values
     Slot *target;      // that it points into
     int rank;          // of the arrays that it points to, plus one; or 0
@@ -80,6 +82,8 @@ typedef struct {
     bool is_strided, is_tile, is_whole; // `is_whole`: it begins at the start of its range
     uint64_t carries, folded, rescaled, stored;
     Place rescaled_at, stored_at;
+    ArraySet totalled[2]; // plainly, and as squares
+    int64_t bound;        // where it is a constant
     Slot **changed;
     int changed_count;
 } Loop;

@@ -212,7 +212,7 @@ static Trace perform(Walker *walker, Meaning meaning, const Passed *passed) {
 // The instruction that starts each statement, past its label or predicate.
 static Meaning read_instructions(Walker *walker, const char *at) {
     Meaning whole = {0};
-    for (bool starts = true; *at && reading_spend(walker->reading, 1);) {
+    for (bool starts = reading_spend(walker->reading, (int64_t)strlen(at)); *at && reading_spend(walker->reading, 0);) {
         const size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@!%=");
         if (starts_with(at, "//") || starts_with(at, "/*")) {
             for (const bool to_end = at[1] == '/';

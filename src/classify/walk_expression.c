@@ -114,6 +114,7 @@ Trace operand_value(Walker *walker, Operand operand) {
 void operand_assign(Walker *walker, Operand operand, Trace value) {
     if (trace_is_data(&value))
         value.carried |= walker->guard.carried;
+    value.steps |= walker->guard.steps;
     if (operand.is_address)
         traffic_store(walker, operand.trace, operand.is_part, value);
 }

@@ -84,6 +84,7 @@ static bool runs_once(Walker *walker, const Tree *loop, Slot *counter) {
 static bool is_tile(Walker *walker, const Tree *condition) {
     const Trace whole = walk(walker, condition);
     const Trace bound = condition->kind == TREE_BINARY ? walk(walker, condition->parts[1]) : whole;
+    walker->loops[walker->depth].bound = bound.known ? bound.number : 0;
     for (int depth = 0; depth < walker->depth - 1; depth++) {
         const Loop *outer = &walker->loops[depth];
         if (whole.strides >> depth & 1 || (outer->is_strided && outer->step.identity == bound.identity))

@@ -189,7 +189,7 @@ static void endless_and_deep_texts_meet_the_limits(void **state) {
         const char *start, *middle, *end;
     } texts[] = {
         {DIALECT_C, 60, "", "#define M@ M$ M$\n", "void f() { M0; }"},
-        {DIALECT_C, 60, "#define D(x) x##x\n#define E(x) D(x)\nint ", "E(", "a"},
+        {DIALECT_C, 500, "#define D(x) x##x\n#define E(x) D(x)\nint ", "E(", "a"},
         {DIALECT_C, 60, "", "static void f@() { f$(); f$(); }\n", "void run() { f0(); }"},
         {DIALECT_C, 5000, "void f() { return ", "(", "1"},
         {DIALECT_C, 5000, "void f(int a) { a = a", " + a", "; }"},

@@ -113,6 +113,41 @@ void blocked(float *c, const float *a, const float *b, int n) {
                         c[i * n + j] += a[i * n + k] * b[k * n + j];
 }
 
+// expect numbered_tiles 2300
+void numbered_tiles(float *c, const float *a, const float *b, int n) {
+    for (int down = 0; down < n / 32; down++)
+        for (int deep = 0; deep < n / 32; deep++)
+            for (int i = 0; i < 32; i++)
+                for (int k = 0; k < 32; k++)
+                    for (int j = 0; j < n; j++)
+                        c[(down * 32 + i) * n + j] +=
+                            a[(down * 32 + i) * n + deep * 32 + k] * b[(deep * 32 + k) * n + j];
+}
+
+// expect reordered 0000
+void reordered(float *c, const float *a, const float *b) {
+    for (int i = 0; i < 64; i++)
+        for (int k = 0; k < 64; k++)
+            for (int j = 0; j < 64; j++)
+                c[i * 64 + j] += a[i * 64 + k] * b[k * 64 + j];
+}
+
+// expect moments 0200
+void moments(float *out, const float *x, int n) {
+    float total = 0, squares = 0;
+    for (int i = 0; i < n; i++)
+        total += x[i], squares += x[i] * x[i];
+    *out = squares - total * total / (float)n;
+}
+
+// expect clipped 0100
+void clipped(float *y, const float *x) {
+    float v = *x + *y;
+    if (v < 0)
+        v = 0;
+    *y = v;
+}
+
 // expect transpose 2000
 void transpose(float *b, const float *a, int n) {
     for (int top = 0; top < n; top += 32)
