@@ -99,9 +99,9 @@ for (int item = 0; item < ITEMS; item++) {
     $code;
 }
 //@ batch
-if ($condition) {
-    $items;
-}
+#if $condition
+$items;
+#endif
 //@ pass
 $totals;
 #pragma unroll 1
