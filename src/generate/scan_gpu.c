@@ -61,7 +61,7 @@ static Scan start_scan(const Pipeline *pipeline, const DeviceLimits *limits) {
 // A staged tile has no registers to name, so its loops are unrolled only as far as they stay quick to compile.
 static int count_unrolled(const GpuWriter *writer) {
     const Pipeline *pipeline = writer->pipeline;
-    int size = 0;
+    int size = 1;
     for (int id = 0; id < pipeline->step_count; id++)
         size += pipeline->steps[id]->live && pipeline->steps[id]->varies ? writer->lanes : 0;
     return gpu_power_for(32, 512 / (pipeline->columns % writer->lanes ? 4 * size : size));

@@ -196,6 +196,29 @@ static void a_spill_would_be_noticed(void **state) {
     arena_free(arena);
 }
 
+// A space whose guess breaks its own constraints is refused. This compiles nothing, so it can try OpenCL's limits too.
+static void guesses_are_valid_at_any_size(void **state) {
+    (void)state;
+    const DeviceLimits limits[] = {devices[0].limits,
+                                   devices[1].limits,
+                                   {LANGUAGE_OPENCL, 60, 256, 1, 0, 16, 32 << 10, 4 << 20, false, true},
+                                   {LANGUAGE_OPENCL, 8, 4096, 1, 0, 32, 1 << 20, 32 << 20, true, true}};
+    const Generator *const writers[] = {&scan_generator, &columns_generator, &rows_generator};
+    const Recipe *const lists[] = {gpu_scan_recipes, gpu_column_recipes, row_recipes};
+    Random random = {2};
+    for (int round = 0; round < 8 * seed_count() * COUNT_OF(lists); round++)
+        for (const Recipe *recipe = lists[round % COUNT_OF(lists)]; recipe->compute; recipe++) {
+            const int bits = (int)random_below(&random, 24), other_bits = (int)random_below(&random, 28 - bits);
+            const int64_t m = 2 + random_below(&random, 1 << bits), n = 2 + random_below(&random, 1 << other_bits);
+            Arena *arena = arena_create();
+            Task *task = test_task(recipe_text(arena, recipe, m, random_below(&random, 2) ? n : ceil_div(n, 8) * 8));
+            for (int i = 0; i < COUNT_OF(limits); i++)
+                space_free(generated_space(arena, writers[round % COUNT_OF(lists)], task->workloads, &limits[i]));
+            task_free(task);
+            arena_free(arena);
+        }
+}
+
 static bool holds(Bytes ptx, const char *text) {
     return memmem(ptx.data, ptx.size, text, strlen(text));
 }
@@ -218,4 +241,5 @@ static void short_rows_share_a_block_and_move_16_bytes_at_once(void **state) {
 
 TEST_MAIN(TEST(short_rows_share_a_block_and_move_16_bytes_at_once), TEST(the_judges_kernels_compile),
           TEST(plain_kernels_draws_and_references_compile), TEST(pipelines_compile_at_random_schedules),
-          TEST(large_pipelines_compile_at_their_guesses_without_spills), TEST(a_spill_would_be_noticed))
+          TEST(large_pipelines_compile_at_their_guesses_without_spills), TEST(a_spill_would_be_noticed),
+          TEST(guesses_are_valid_at_any_size))
