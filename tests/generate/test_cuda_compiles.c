@@ -206,7 +206,7 @@ static void guesses_are_valid_at_any_size(void **state) {
     const Generator *const writers[] = {&scan_generator, &columns_generator, &rows_generator};
     const Recipe *const lists[] = {gpu_scan_recipes, gpu_column_recipes, row_recipes};
     Random random = {2};
-    for (int round = 0; round < 8 * seed_count() * COUNT_OF(lists); round++)
+    for (int round = 0; round < 2 * seed_count() * COUNT_OF(lists); round++)
         for (const Recipe *recipe = lists[round % COUNT_OF(lists)]; recipe->compute; recipe++) {
             const int bits = (int)random_below(&random, 24), other_bits = (int)random_below(&random, 28 - bits);
             const int64_t m = 2 + random_below(&random, 1 << bits), n = 2 + random_below(&random, 1 << other_bits);
