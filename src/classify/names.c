@@ -11,8 +11,7 @@ static const Level levels[DIMENSION_COUNT][LEVEL_COUNT] = {
      {"vector or coalesced access",
       {"Load and store whole vectors along the contiguous axis, through a `vector_size` type.",
        "Move 16 bytes at a time as `float4` or `uint4`, with neighbouring threads on neighbouring addresses.",
-       "Move several elements at a time with `vload4` and `vstore4`, with neighbouring work-items on neighbouring "
-       "addresses.",
+       "Move vectors with `vload4` and `vstore4`, with neighbouring work-items on neighbouring addresses.",
        "Move several elements at a time as `sycl::vec`, with neighbouring work-items on neighbouring addresses.",
        "Load and store contiguous blocks, with offsets from `tl.arange` and a `tl.multiple_of` hint."}},
      {"shared-memory or cache tiles",
@@ -68,8 +67,7 @@ static const Level levels[DIMENSION_COUNT][LEVEL_COUNT] = {
        "Compute on vector types such as `float8`.", "Compute on `sycl::vec` or ESIMD's `simd` types.",
        "Compute on packed pairs with `tl.inline_asm_elementwise`, as with `fma.rn.f16x2`."}},
      {"cache hints, gathers and the like",
-      {"Request data ahead with `__builtin_prefetch`, and write outputs that are not read again with non-temporal "
-       "stores.",
+      {"Request data ahead with `__builtin_prefetch`, and write large outputs with non-temporal stores.",
        "Say how data is reused, with `__ldg`, `__ldcs`, `__stcs` or `prefetch.global.L2`.",
        "Request data ahead with `prefetch`, or use sub-group block reads.",
        "Use ESIMD's `gather`, `prefetch` or cache hints.",

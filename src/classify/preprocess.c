@@ -6,8 +6,9 @@
 
 // The answer must not depend on the machine, so every text is read as for one capable target.
 static const char *const predefined[DIALECT_COUNT] = {
-    [DIALECT_C] = "__GNUC__=12 _OPENMP=201511 __x86_64__ __SSE__ __SSE2__ __SSE4_1__ __AVX__ __AVX2__ __FMA__ __F16C__ "
-                  "__AVX512F__ __AVX512VL__ __AVX512BW__ __AVX512DQ__ __AMX_TILE__ __AMX_BF16__ __AMX_INT8__",
+    [DIALECT_C] =
+        ("__GNUC__=12 _OPENMP=201511 __x86_64__ __SSE__ __SSE2__ __SSE4_1__ __AVX__ __AVX2__ __FMA__ __F16C__ "
+         "__AVX512F__ __AVX512VL__ __AVX512BW__ __AVX512DQ__ __AMX_TILE__ __AMX_BF16__ __AMX_INT8__"),
     [DIALECT_CUDA] =
         "__cplusplus=201703 __CUDACC__ __CUDA_ARCH__=900 __CUDA_ARCH_FEAT_SM90_ALL __CUDACC_VER_MAJOR__=13",
     [DIALECT_OPENCL] = "__OPENCL_VERSION__=300 __OPENCL_C_VERSION__=300 cl_khr_fp16 cl_khr_fp64 cl_khr_subgroups",

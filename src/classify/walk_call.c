@@ -315,7 +315,7 @@ Trace walk_call(Walker *walker, const Tree *call) {
         pass(walker, &passed, object);
     for (int i = 1; i < call->count; i++)
         pass(walker, &passed, call->parts[i]);
-    for (int i = 0; function && !object && i < callee->count; i++)
+    for (int i = 0; function && callee->kind == TREE_NAME && i < callee->count; i++)
         pass(walker, &template, callee->parts[i]);
     walker->place = call->place;
     walker->launches += call->kind == TREE_LAUNCH;

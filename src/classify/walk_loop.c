@@ -33,8 +33,8 @@ static void mark_slot(Walker *walker, Slot *slot) {
 static void mark_target(Walker *walker, const Tree *tree, bool only_memory) {
     for (; tree->count && tree->kind != TREE_NAME && reading_spend(walker->reading, 1); tree = tree->parts[0])
         if (tree->kind == TREE_INDEX || (tree->kind == TREE_UNARY && *tree->word->text == '*'))
-            only_memory |=
-                !tree->parts[0]->word || !tree->parts[0]->word->slot || tree->parts[0]->word->slot->value.target;
+            only_memory |= tree->parts[0]->kind != TREE_NAME || !tree->parts[0]->word->slot ||
+                           tree->parts[0]->word->slot->value.target;
     Slot *slot = tree->kind == TREE_NAME ? tree->word->slot : NULL;
     slot = slot && slot->referent ? slot->referent : slot;
     mark_slot(walker, slot && only_memory && slot->home == HOME_VARIABLE ? slot->value.target : slot);

@@ -51,7 +51,7 @@ static void explain_occupancy(Text *text, const Profile *profile, const LaunchPr
     const Occupancy *occupancy = &launch->occupancy;
     const int units = profile->device->limits.units;
     if (occupancy->blocks)
-        text_format(text, " A multiprocessor holds %" PRId64 " of them, an occupancy of %.0f%%, limited by %s.",
+        text_format(text, " A multiprocessor holds %" PRId64 " of them, for an occupancy of %.0f%%, limited by %s.",
                     occupancy->blocks, 100 * occupancy->fraction, occupancy->limited_by);
     if (launch->blocks < units)
         text_format(text, " The grid leaves %" PRId64 " of the device's %d units idle.", units - launch->blocks, units);
@@ -77,19 +77,19 @@ static void explain_counters(Text *text, const double *counters) {
 static void explain_launch(Text *text, const Profile *profile, const LaunchProfile *launch) {
     const Resources *resources = &launch->resources;
     const bool is_cuda = profile->device->limits.language == LANGUAGE_CUDA;
-    text_format(text, "\n`%s` runs %" PRId64 " block%s of %" PRId64 " thread%s, each with %s of shared memory.",
-                launch->entry, launch->blocks, launch->blocks == 1 ? "" : "s", launch->threads,
-                launch->threads == 1 ? "" : "s", spell_bytes((double)resources->shared_bytes).text);
+    text_format(
+        text, "\n`%s` runs %" PRId64 " block%s of %" PRId64 " thread%s. A block takes %s shared memory.", launch->entry,
+        launch->blocks, launch->blocks == 1 ? "" : "s", launch->threads, launch->threads == 1 ? "" : "s",
+        resources->shared_bytes ? arena_format(text->arena, "%" PRId64 " bytes of", resources->shared_bytes) : "no");
     explain_occupancy(text, profile, launch);
-    const Spelled own = spell_bytes((double)resources->private_bytes);
+    const char *own = arena_format(text->arena, "%" PRId64 " bytes", resources->private_bytes);
     if (is_cuda)
         text_format(text, " A thread has %" PRId64 " registers, and %s.", resources->registers,
-                    resources->private_bytes
-                        ? arena_format(text->arena, "%s of spills or arrays in local memory", own.text)
-                        : "spills nothing");
+                    resources->private_bytes ? arena_format(text->arena, "%s of spills or arrays in local memory", own)
+                                             : "spills nothing");
     else
         text_format(text, " The driver counts %s of private memory for a thread, and allows blocks of %" PRId64 ".",
-                    own.text, resources->most_threads);
+                    own, resources->most_threads);
     explain_counters(text, launch->counters);
 }
 

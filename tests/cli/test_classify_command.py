@@ -42,10 +42,12 @@ def test_a_header_gives_the_entry_and_the_values(user):
 def test_the_code_tells_the_language_where_the_extension_does_not(user):
     assert user.json("classify", str(user.source / "tests/classify/samples/kernels.cpp"))["language"] == "sycl"
     assert user.json("classify", user.write("k.txt", "__global__ void f() {}"))["language"] == "cuda"
+    assert user.json("classify", "k.txt", "--language", "opencl")["language"] == "opencl"
     assert user.json("classify", user.write("k.py", "@triton.jit\ndef f(a): tl.dot(a, a)\n"))["simd"] == 3
 
 
 def test_bad_input_is_named(user):
+    assert "not `rust`" in user.run("classify", "examples/saxpy.c", "--language", "rust", status=2)[1]
     assert "absent.c" in user.run("classify", "absent.c", status=2)[1]
     assert "--language" in user.run("classify", user.write("k.txt", "int a;"), status=2)[1]
     assert "NAME=VALUE" in user.run("classify", "examples/saxpy.c", "--param", "CHUNK", status=2)[1]
