@@ -1,0 +1,131 @@
+// Chooses a parent, its inspirations and its hints, all from one island.
+#include "archive/inside.h"
+
+#include <math.h>
+
+// Of an island's elites, the best quarter are exploited, and at least this many.
+enum { LEAST_EXPLOITED = 3 };
+// The gradient's share in a parent's weight, and the slope at which hints start, are KernelFoundry's.
+#define GRADIENT_SHARE 0.3
+#define LEAST_SLOPE 0.2
+
+// From 0 to 1. What is not known of a cell counts as a half.
+static double promise(const Archive *archive, const Specimen *const grid[CELLS], int cell) {
+    const Transitions all = count_transitions(archive, cell);
+    const Gradient gradient = find_gradient(archive, grid, cell);
+    const double rate = (all.improved + 0.5) / (all.moves + 1);
+    const double size = gradient.confidence * fmin(gradient.size, 1) + (1 - gradient.confidence) / 2;
+    const GradientUse use = archive->settings.gradients;
+    return use == GRADIENTS_RATE ? rate : use == GRADIENTS_SIZE ? size : (rate + size) / 2;
+}
+
+// The list is in order of speedup. That stands for fitness here, as the stage is the same for all.
+static const Specimen *draw_by_weight(Archive *archive, const Specimen *const grid[CELLS], Specimens list) {
+    const double share = archive->settings.gradients ? GRADIENT_SHARE : 0;
+    const Specimen *chosen = list.items;
+    double promises[CELLS] = {0}, total = 0;
+    for (const Specimen *program = list.items; program < list.items + list.count; program++) {
+        if (promises[program->cell] == 0)
+            promises[program->cell] = promise(archive, grid, program->cell);
+        const double weight = (1 - share) * program->speedup / list.items->speedup + share * promises[program->cell];
+        if (random_unit(&archive->random) * (total += weight) <= weight)
+            chosen = program;
+    }
+    return chosen;
+}
+
+static Specimen draw_parent(Archive *archive, Arena *arena, const Specimen *const grid[CELLS], int island,
+                            Sampling sampling) {
+    Specimens list = list_programs(archive, arena,
+                                   (Query){BY_SPEEDUP, ANY, sampling == SAMPLE_BEST ? ANY : island, ANY, ANY, ANY,
+                                           sampling == SAMPLE_ELITE || sampling == SAMPLE_ARCHIVE});
+    if (sampling == SAMPLE_ELITE)
+        list.count = MIN(list.count, MAX(list.count / 4, LEAST_EXPLOITED));
+    if (sampling == SAMPLE_ELITE || sampling == SAMPLE_FITNESS)
+        return *draw_by_weight(archive, grid, list);
+    return list.items[sampling == SAMPLE_BEST ? 0 : random_below(&archive->random, list.count)];
+}
+
+// Elites of other cells and of other source, each as far as may be from those before it. Every other one is from a
+// higher level than the parent, while there is one.
+static void add_inspirations(Archive *archive, const Specimen *const grid[CELLS], Selection *selection) {
+    const Specimen *parent = &selection->parent;
+    while (selection->inspiration_count < archive->settings.inspirations) {
+        const Specimen *chosen = NULL;
+        double most = 0;
+        for (int cell = 0; cell < CELLS; cell++) {
+            int distance = grid[cell] ? CELLS : 0;
+            for (int i = -1; distance && i < selection->inspiration_count; i++) {
+                const Specimen *other = i < 0 ? parent : &selection->inspirations[i];
+                distance =
+                    same(other->hash.hex, grid[cell]->hash.hex) ? 0 : MIN(distance, cell_distance(cell, other->cell));
+            }
+            if (!distance)
+                continue;
+            const bool preferred = selection->inspiration_count % 2 == 0 && cell_sum(cell) > cell_sum(parent->cell);
+            const double speed = grid[cell]->speedup / (grid[cell]->speedup + parent->speedup);
+            const double merit = preferred * CELLS + distance * speed * (1 + random_unit(&archive->random));
+            if (merit > most) {
+                most = merit;
+                chosen = grid[cell];
+            }
+        }
+        if (!chosen)
+            return;
+        selection->inspirations[selection->inspiration_count++] = *chosen;
+    }
+}
+
+static void add_hints(Archive *archive, const Specimen *const grid[CELLS], Selection *selection) {
+    const int cell = selection->parent.cell, first = (int)random_below(&archive->random, DIMENSION_COUNT);
+    const Gradient gradient = find_gradient(archive, grid, cell);
+    // Equal slopes take turns at coming first.
+    for (int i = 0; i < DIMENSION_COUNT; i++) {
+        const int dimension = (first + i) % DIMENSION_COUNT, step = gradient.slope[dimension] > 0 ? 1 : -1;
+        const Hint hint = {dimension, cell_level(cell, dimension) + step, fabs(gradient.slope[dimension])};
+        if (hint.strength < LEAST_SLOPE || cell_step(cell, dimension, step) == ANY)
+            continue;
+        int at = selection->hint_count++;
+        for (; at && selection->hints[at - 1].strength < hint.strength; at--)
+            selection->hints[at] = selection->hints[at - 1];
+        selection->hints[at] = hint;
+    }
+}
+
+// The one whose turn it is, or the next that has a parent to give.
+static int choose_island(const Archive *archive) {
+    uint32_t inhabited = 0;
+    for (int i = 0; i < archive->programs.count; i++)
+        inhabited |= archive->programs.items[i].elite_on;
+    int island = current_island(archive);
+    while (inhabited && !has_island(inhabited, island))
+        island = (island + 1) % archive->settings.islands;
+    return inhabited ? island : ANY;
+}
+
+bool archive_select(Archive *archive, Selection *selection) {
+    pthread_mutex_lock(&archive->lock);
+    const ArchiveSettings *settings = &archive->settings;
+    *selection = (Selection){.island = choose_island(archive)};
+    if (selection->island != ANY) {
+        Arena *arena = arena_create();
+        const Specimen *grid[CELLS];
+        const double chance = random_unit(&archive->random);
+        fill_grid(archive, selection->island, grid);
+        selection->sampling = chance < settings->explore                       ? SAMPLE_ARCHIVE
+                              : chance < settings->explore + settings->exploit ? settings->sampling
+                                                                               : SAMPLE_UNIFORM;
+        selection->parent = draw_parent(archive, arena, grid, selection->island, selection->sampling);
+        add_inspirations(archive, grid, selection);
+        if (settings->gradients)
+            add_hints(archive, grid, selection);
+        arena_free(arena);
+    }
+    pthread_mutex_unlock(&archive->lock);
+    return selection->island != ANY;
+}
+
+Descent selection_descent(const Selection *selection, const char *hint, int64_t origin) {
+    const Specimen *parent = &selection->parent;
+    return (Descent){parent->id, selection->island, parent->cell, parent->generation, parent->speedup, hint, origin};
+}
