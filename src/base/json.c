@@ -60,6 +60,10 @@ void json_add_flag(Json *parent, const char *key, bool flag) {
     add(parent, key, json_object_new_boolean(flag));
 }
 
+void json_add_value(Json *parent, const char *key, Json *value) {
+    add(parent, key, json_object_get(value));
+}
+
 Json *json_parse(const char *text, size_t length, Error *error) {
     enum { DEEPEST = 64 };
     struct json_tokener *tokener = length < INT_MAX ? json_tokener_new_ex(DEEPEST) : NULL;
@@ -87,6 +91,15 @@ Json *json_parse(const char *text, size_t length, Error *error) {
 
 Json *json_get(Json *object, const char *key) {
     return json_object_is_type(object, json_type_object) ? json_object_object_get(object, key) : NULL;
+}
+
+const char *json_key(Json *object, int index) {
+    if (!json_object_is_type(object, json_type_object) || index >= json_object_object_length(object))
+        return NULL;
+    struct json_object_iterator member = json_object_iter_begin(object);
+    while (index-- > 0)
+        json_object_iter_next(&member);
+    return json_object_iter_peek_name(&member);
 }
 
 int json_count(Json *list) {

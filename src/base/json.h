@@ -20,12 +20,16 @@ void json_add_text(Json *parent, const char *key, const char *text);
 void json_add_real(Json *parent, const char *key, double real);
 void json_add_integer(Json *parent, const char *key, int64_t integer);
 void json_add_flag(Json *parent, const char *key, bool flag);
+// Shares the value, which its owner still frees.
+void json_add_value(Json *parent, const char *key, Json *value);
 
 // One object or list, and nothing after it but space. A failure is bad input, and names the byte.
 Json *json_parse(const char *text, size_t length, Error *error);
 
 // These lend, and take null or a value of another kind, so that they chain. JSON's null is null.
 Json *json_get(Json *object, const char *key);
+// The name of an object's member, in order; null past the last.
+const char *json_key(Json *object, int index);
 Json *json_item(Json *list, int index);
 // Of a list; otherwise 0.
 int json_count(Json *list);

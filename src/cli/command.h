@@ -13,6 +13,15 @@ typedef struct {
     double budget, timeout, compile_timeout, max_slowdown;
     int64_t evals, seed, jobs, workload;
     bool has_seed, json, quiet, sanitize, measure, untrusted, allow_unconfined, no_confine, help;
+    // Of evolution.
+    Strings models, evolve, from;
+    const char *base_url, *instructions, *from_task, *from_architecture, *note;
+    double max_cost, from_speedup;
+    int64_t max_tokens, id;
+    // Of questions to an archive.
+    const char *by, *island, *cell, *above, *dimension, *regions;
+    int64_t top, program;
+    bool elites;
     const volatile sig_atomic_t *interrupts;
 } Options;
 
@@ -25,12 +34,15 @@ typedef struct {
 } Command;
 
 extern const Command optimize_command, verify_command, bench_command, export_command, classify_command, devices_command;
+extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command;
 
 #define TASK_OPTIONS "device size workload timeout compile-timeout clock peaks no-confine json quiet"
 
 bool options_parse(const Command *command, int count, char **arguments, Options *options, Error *error);
 // The pattern that --pattern names, or -1 for all.
 bool options_pattern(const Options *options, int *pattern, Error *error);
+// The JSON Schema of an option's value.
+void options_fill_schema(const char *name, Json *schema);
 void options_write_help(const Command *command, Text *text);
 
 // To stdout and stderr, with anything that is not text made harmless.

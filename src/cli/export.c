@@ -80,6 +80,7 @@ static bool choose_winner(Order *order, Origin *origin, const Workload *workload
     if (!same(winner->device, setup->toolkit->device.name))
         print_note(order->options, "%s was tuned on %s, but is exported for %s", folder, winner->device,
                    setup->toolkit->device.name);
+    origin->options.untrusted = order->options->untrusted || winner->untrusted;
     const char *file = path_join(setup->arena, folder, winner->file);
     const Kernel *kernel = setup_read_kernel(setup, file, error);
     return kernel && (kernel->language == setup->toolkit->device.limits.language

@@ -21,9 +21,32 @@ static const Option table[] = {
     {"name", "NAME", WORD, AT(name), "of the files, and the start of their functions' names (default: the task's)"},
     {"budget", "TIME", DURATION, AT(budget),
      "search time for each workload, as 90s or 5m (default: 60s, or none with --evals)"},
-    {"evals", "N", COUNT, AT(evals), "candidates for each workload"},
+    {"evals", "N", COUNT, AT(evals), "candidates for each workload; in tell, points of the rewrite to try"},
     {"seed", "N", SEED, AT(seed), "of the search in optimize; of the inputs in verify and bench"},
     {"jobs", "N", COUNT, AT(jobs), "compilers at once (default: one for each core)"},
+    {"model", "KIND:NAME", WORDS, AT(models),
+     "rewrites the source: openai:NAME, anthropic:NAME, command:PROGRAM or script:DIR"},
+    {"base-url", "URL", WORD, AT(base_url), "of the models' service, as http://localhost:8080/v1"},
+    {"max-tokens", "N", COUNT, AT(max_tokens), "that the models may read and write in the whole run"},
+    {"max-cost", "AMOUNT", RATIO, AT(max_cost),
+     "that the models may cost in the whole run, at the prices given with them"},
+    {"instructions", "TEXT", WORD, AT(instructions), "your own words for the prompt"},
+    {"evolve", "KEY=VALUE", WORDS, AT(evolve), "a setting of the archive, as islands=2; the run remembers it"},
+    {"from", "PATH", WORDS, AT(from), "a kernel file, a run or a folder of runs to take seeds from"},
+    {"from-task", "NAME", WORD, AT(from_task), "only runs of this task, or `any` (default: this task's name)"},
+    {"from-architecture", "NAME", WORD, AT(from_architecture), "only runs on this architecture, as sm_90"},
+    {"from-speedup", "RATIO", RATIO, AT(from_speedup), "only seeds that had at least this speedup"},
+    {"id", "N", COUNT, AT(id), "of the prompt that this answers"},
+    {"top", "N", COUNT, AT(top), "programs and cells to list (default: 10)"},
+    {"by", "METRIC", WORD, AT(by), "fitness (the default), speedup, time, size, levels or generation"},
+    {"island", "N", WORD, AT(island), "only this island, from 0"},
+    {"cell", "LEVELS", WORD, AT(cell), "only this cell, as 2,1,0,0, with the moves out of it and its gradient"},
+    {"above", "LEVELS", WORD, AT(above), "only programs whose levels add up to more than this cell's"},
+    {"dimension", "NAME", WORD, AT(dimension), "with --above, higher in memory, compute, parallelism or simd"},
+    {"elites", "", FLAG, AT(elites), "only the best program of each cell"},
+    {"regions", "ORDER", WORD, AT(regions), "of the under-explored cells: empty, low or balanced (the default)"},
+    {"program", "N", COUNT, AT(program), "show this program, with its notes and source"},
+    {"note", "TEXT", WORD, AT(note), "to keep with the program, for later prompts"},
     {"against", "FILE", WORD, AT(against), "the kernel to compare with (default: the task's baseline)"},
     {"max-slowdown", "RATIO", RATIO, AT(max_slowdown), "exit with 1 if a kernel takes more than this times as long"},
     {"param", "NAME=VALUE", WORDS, AT(params), "a parameter's value (default: the kernel's baseline)"},
@@ -81,7 +104,7 @@ static bool set_option(const Option *option, const char *text, Options *options,
     case RATIO:
         *(double *)field = strtod(text, &end);
         return (!*end && *(double *)field > 0 && isfinite(*(double *)field)) ||
-               FAIL(error, STATUS_INPUT, "--%s takes a ratio such as 1.05, not `%s`", option->name, text);
+               FAIL(error, STATUS_INPUT, "--%s takes a positive number such as 1.05, not `%s`", option->name, text);
     default:
         *(int64_t *)field = strtoll(text, &end, 10);
         options->has_seed |= option->kind == SEED;
@@ -146,6 +169,23 @@ bool options_pattern(const Options *options, int *pattern, Error *error) {
         text_format(&names, " %s", pattern_name(one));
     }
     return !options->pattern || *pattern >= 0 || FAIL(error, STATUS_INPUT, "--pattern takes one of:%s", names.data);
+}
+
+void options_fill_schema(const char *name, Json *schema) {
+    static const char *const types[] = {
+        [FLAG] = "boolean", [WORD] = "string",     [WORDS] = "array", [COUNT] = "integer",
+        [SEED] = "integer", [DURATION] = "string", [RATIO] = "number"};
+    Arena *arena = arena_create();
+    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        if (!same(option->name, name))
+            continue;
+        json_add_text(schema, "type", types[option->kind]);
+        json_add_text(schema, "description",
+                      arena_format(arena, "%s%s%s", option->value, *option->value ? ": " : "", option->help));
+        if (option->kind == WORDS)
+            json_add_text(json_add_object(schema, "items"), "type", "string");
+    }
+    arena_free(arena);
 }
 
 void options_write_help(const Command *command, Text *text) {

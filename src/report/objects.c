@@ -144,6 +144,8 @@ void json_add_pairing(Json *parent, const char *key, const Pairing *pairing) {
 static Json *add_standing(Json *parent, const char *key, const Standing *standing, const SpeedOfLight *light) {
     Json *json = json_add_object(parent, key);
     json_add_text(json, "name", standing->name);
+    json_add_text(json, "proposer", standing->proposer);
+    json_add_flag(json, "tuned", standing->tuned);
     Json *params = json_add_object(json, "params");
     for (int i = 0; i < standing->parameter_names.count; i++)
         add_value(params, standing->parameter_names.items[i], standing->parameter_values[i]);
@@ -169,6 +171,15 @@ void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight
     Json *outcomes = json_add_object(json, "outcomes");
     for (Outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         json_add_integer(outcomes, outcome_name(outcome), result->outcomes[outcome]);
+    json_add_flag(json, "scripted", result->scripted);
+    Json *evolution = json_add_object(json, "evolution");
+    json_add_integer(evolution, "cells", result->cells);
+    json_add_integer(evolution, "rewrites", result->rewrites);
+    json_add_integer(evolution, "misses", result->misses);
+    json_add_integer(evolution, "calls", result->account.calls);
+    json_add_integer(evolution, "input_tokens", result->account.input_tokens);
+    json_add_integer(evolution, "output_tokens", result->account.output_tokens);
+    json_add_real(evolution, "cost", result->account.money);
     json_add_flag(json, "exhausted", result->exhausted);
     json_add_flag(json, "interrupted", result->interrupted);
     json_add_text(json, "first_failure", result->first_failure);

@@ -1,6 +1,8 @@
 // The text of reports.
 #include "report/report.h"
 
+#include <inttypes.h>
+
 const char *report_heading(Arena *arena, const Workload *workload, const DeviceInfo *device) {
     const char *threads = device->limits.is_host ? arena_format(arena, ", %d thread%s", device->limits.units,
                                                                 device->limits.units > 1 ? "s" : "")
@@ -69,6 +71,18 @@ static const char *report_counts(Arena *arena, const SearchResult *result) {
                                             : "");
 }
 
+static const char *report_rewrites(Arena *arena, const SearchResult *result) {
+    const ModelAccount *account = &result->account;
+    Text text = text_start(arena);
+    text_format(&text, "%d", result->rewrites);
+    if (account->calls)
+        text_format(&text, "; %" PRId64 " calls of models, of which %d gave nothing to judge; %" PRId64 " tokens",
+                    account->calls, result->misses, account->input_tokens + account->output_tokens);
+    if (account->money > 0)
+        text_format(&text, ", costing %.2f", account->money);
+    return text.data;
+}
+
 static const char *report_loss(Arena *arena, const SearchResult *result) {
     static const char *const reasons[] = {"", "a tie, since a win takes 1.05x and an interval above 1", "slower",
                                           "too noisy to tell"};
@@ -90,6 +104,8 @@ static void add_findings(Table *notes, const Workload *workload, const SearchRes
                                result->baseline_note ? result->baseline_note : ""));
     if (result->promoted && *result->winner.params)
         TABLE_ADD(notes, "parameters", result->winner.params);
+    if (result->winner.untrusted)
+        TABLE_ADD(notes, "proposed by", result->winner.proposer);
     if (result->challenger)
         TABLE_ADD(notes, "speedup", report_pairs(arena, &result->pairing));
     TABLE_ADD(notes, "speed of light", report_light(arena, light));
@@ -118,6 +134,10 @@ void report_search(Text *text, const Workload *workload, const DeviceInfo *devic
         TABLE_ADD(&notes, "result", "no candidate was correct");
     }
     TABLE_ADD(&notes, "candidates", report_counts(arena, result));
+    if (result->rewrites || result->account.calls)
+        TABLE_ADD(&notes, "rewrites", report_rewrites(arena, result));
+    if (result->scripted)
+        TABLE_ADD(&notes, "SCRIPTED", "canned replies stood in for a model, so this says nothing of any model");
     for (int i = 0; i < result->warnings.count; i++)
         TABLE_ADD(&notes, "warning", result->warnings.items[i]);
     if (result->found || result->first_failure)

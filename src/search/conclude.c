@@ -1,7 +1,7 @@
 // The end of a search. Screening's times only choose what to certify: the best of many noisy times flatters, so what
 // is reported is measured afresh.
 #include "base/file.h"
-#include "search/state.h"
+#include "search/lineage.h"
 
 #include <inttypes.h>
 
@@ -25,7 +25,14 @@ bool search_reject(Search *search, Trial *trial, const Verdict *verdict, Error *
     search->result->outcomes[trial->record.outcome]--;
     search->result->outcomes[trial->record.outcome = verdict->outcome]++;
     trial->record.score = 0;
+    trial->record.detail = arena_format(search->arena, "%s%s%s%s", verdict->has_input ? "on " : "",
+                                        verdict->has_input ? pattern_description(verdict->pattern) : "",
+                                        verdict->has_input ? ": " : "", verdict->detail);
     family_score(trial->family, &trial->point, 0);
+    trial->family->best = 0;
+    for (int i = 0; i < trial->family->count; i++)
+        trial->family->best = MAX(trial->family->best, trial->family->visited[i].score);
+    search->rejections++;
     if (!search->result->first_failure)
         search->result->first_failure =
             arena_format(search->arena, "%s: %s: %s", name, outcome_name(verdict->outcome), verdict->detail);
@@ -35,7 +42,7 @@ bool search_reject(Search *search, Trial *trial, const Verdict *verdict, Error *
         !write_candidate(search, trial, arena_format(search->arena, "rejected-%" PRId64, trial->record.id), &path,
                          error))
         return false;
-    observer->rejected(observer->context, name, path, verdict);
+    observer->rejected(observer->context, name, path, trial->family->attempt, verdict);
     return true;
 }
 
@@ -91,9 +98,15 @@ static Standing standing_of(const Search *search, const Trial *trial, const Verd
     Arena *arena = search->arena;
     const Candidate candidate = {trial->family->space, trial->point};
     const Kernel *kernel = candidate.space->kernel;
-    Standing standing = {
-        kernel->name, trial->record.params, {0}, ARENA_NEW(arena, Value, kernel->parameter_count), verdict->seconds,
-        *verdict};
+    Standing standing = {kernel->name,
+                         trial->record.params,
+                         {0},
+                         ARENA_NEW(arena, Value, kernel->parameter_count),
+                         verdict->seconds,
+                         *verdict,
+                         family_proposer(search, trial->family),
+                         !is_start(trial->family, &trial->point),
+                         trial->family->attempt};
     for (int i = 0; i < kernel->parameter_count; i++) {
         const Value value = candidate_value(&candidate, i);
         strings_add(arena, &standing.parameter_names, kernel->parameters[i].name);
@@ -104,7 +117,7 @@ static Standing standing_of(const Search *search, const Trial *trial, const Verd
 
 static bool declare(Search *search, const Trial *winner, const Verdict verdicts[2], Error *error) {
     SearchResult *result = search->result;
-    const Family *first = search->families;
+    const Family *first = search->families[0];
     result->found = true;
     result->promoted = winner != search->baseline;
     result->baseline = standing_of(search, search->baseline, &verdicts[0]);
@@ -151,6 +164,7 @@ static bool contest(Search *search, Trial *challenger, Error *error) {
 bool search_conclude(Search *search, Error *error) {
     // A first interrupt ends the search, not this.
     search->toolkit->crew->patience = 1;
+    const int rejections = search->rejections;
     bool done = rank_finalists(search, error);
     while (done && !search->result->found &&
            (search->baseline = search->baseline ? search->baseline : search_first_correct(search))) {
@@ -166,5 +180,7 @@ bool search_conclude(Search *search, Error *error) {
                (baseline->record.outcome || declare(search, baseline, baseline->certification, error));
     }
     search->toolkit->crew->patience = 0;
+    if (search->rejections > rejections)
+        lineage_sync(search);
     return done;
 }

@@ -2,6 +2,7 @@
 #ifndef HONE_SEARCH_FAMILY_H
 #define HONE_SEARCH_FAMILY_H
 
+#include "store/attempts.h"
 #include "task/space.h"
 
 typedef struct {
@@ -19,6 +20,9 @@ typedef struct {
     Visited *visited;
     int count;
     int *table, table_size; // positions in `visited`, from 1
+    int number;             // in the search, from 0
+    Attempt *attempt;       // that it came of; null for the user's kernel and the generators
+    Digest hash;            // of its source; empty until it is needed
 } Family;
 
 // Marks the point as taken, and returns its position in `visited`.

@@ -16,33 +16,12 @@ static int by_score(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-// False where the kernel, or that point of it, is no longer part of the task.
-static bool find_candidate(Search *search, const Record *record, Proposal *proposal) {
-    Error ignored;
-    for (Family *family = search->families; family < search->families + search->family_count; family++) {
-        Candidate candidate = {family->space, family->space->start};
-        if (same(family->space->kernel->name, record->kernel) && candidate_read(&candidate, record->params, &ignored)) {
-            *proposal = (Proposal){family, candidate.point};
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool still_holds(Search *search, const Record *record, const Proposal *proposal) {
     Error ignored;
-    Entrant *entrant = entrant_create(search->judge, &(Candidate){proposal->family->space, proposal->point}, &ignored);
+    Entrant *entrant = proposal_entrant(search, proposal, &ignored);
     const bool holds = entrant && same(entrant->key.hex, record->key);
     entrant_free(entrant);
     return holds;
-}
-
-static bool owe(Search *search, Proposal proposal) {
-    if (family_has(proposal.family, &proposal.point))
-        return false;
-    family_visit(proposal.family, &proposal.point);
-    *ARENA_PUSH(search->arena, search->owed, search->owed_count) = proposal;
-    return true;
 }
 
 bool search_resume(Search *search, Error *error) {
@@ -53,7 +32,8 @@ bool search_resume(Search *search, Error *error) {
     int outdated_count = 0, again = 0;
     for (const Record *record = records.items; record < records.items + records.count; record++) {
         Proposal proposal;
-        if (!find_candidate(search, record, &proposal) || family_has(proposal.family, &proposal.point))
+        if (!search_find_candidate(search, record->kernel, record->params, &proposal) ||
+            family_has(proposal.family, &proposal.point))
             continue;
         if (still_holds(search, record, &proposal))
             search_add_trial(search, proposal.family, &proposal.point, record);
@@ -61,12 +41,16 @@ bool search_resume(Search *search, Error *error) {
             outdated[outdated_count++] = (Outdated){proposal, record->score};
     }
     search->result->resumed = search->trial_count;
-    for (Family *family = search->families; family < search->families + search->family_count; family++)
-        owe(search, (Proposal){family, family->space->start});
+    // Of the rewrites, which may be many, only those that never had a verdict, and the leaders.
+    for (int i = 0; i < search->family_count; i++) {
+        Family *family = search->families[i];
+        if (!family->attempt || same(family->attempt->result, "proposed"))
+            search_owe(search, (Proposal){family, family->space->start});
+    }
     qsort(outdated, (size_t)outdated_count, sizeof *outdated, by_score);
     for (int i = 0; i < MIN(outdated_count, JUDGED_AGAIN); i++)
-        again += owe(search, outdated[i].proposal);
-    if (search->trial_count)
+        again += search_owe(search, outdated[i].proposal);
+    if (search->trial_count && !search->is_agents)
         search_note(search, "resuming: %d candidates were judged before", search->trial_count);
     if (again)
         search_note(search, "the source, compiler or driver has changed, so the earlier leaders are judged again");

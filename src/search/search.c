@@ -1,7 +1,8 @@
 // The search loop.
 #include "base/system.h"
 #include "generate/generator.h"
-#include "search/state.h"
+#include "search/breeder.h"
+#include "search/lineage.h"
 
 #include <math.h>
 
@@ -9,10 +10,15 @@ enum { MOST_PENDING = 16, MOST_MACHINE_FAILURES = 3 };
 // A candidate must win by this much to take the lead, or noise alone would keep raising the scores.
 #define LEAD 1.02
 #define GRACE_SECONDS 2
+// Between checkpoints, which only `hone archive` needs: a resumed run adds what the last one lacks.
+#define SAVE_SECONDS 10
+// Of the leader's speed: below it a new rewrite is not tuned at once.
+#define HOPELESS 0.25
 
 typedef struct {
     Proposal proposal;
     Entrant *entrant;
+    bool owed;
 } Pending;
 
 typedef struct {
@@ -22,9 +28,7 @@ typedef struct {
 
 static bool add_family(Search *search, const Kernel *kernel, bool has_guess, Error *error) {
     Space *space = space_create(kernel, search->workload, &search->toolkit->device.limits, error);
-    if (space)
-        search->families[search->family_count++] = (Family){search->arena, space, has_guess, .exhausted = false};
-    return space;
+    return space && search_add_family(search, space, has_guess, NULL);
 }
 
 static bool add_families(Search *search, Error *error) {
@@ -41,20 +45,48 @@ static bool add_families(Search *search, Error *error) {
     return true;
 }
 
-// A family's share goes with how near its best is to the leader, and none is starved.
+// A family's share goes with how near its best is to the leader. The user's kernel and the generators are never
+// starved; of the rewrites, which may be hundreds, only the leaders get much.
+static double share_of(const Search *search, const Family *family) {
+    if (family->exhausted || !search->leader)
+        return !family->exhausted && !family->attempt;
+    const double nearness = family->best / search->leader->record.score;
+    return family->attempt ? pow(nearness, 8) : fmax(pow(nearness, 2), 0.15);
+}
+
 static bool propose(Search *search, Proposal *proposal) {
     for (;;) {
         double total = 0;
         proposal->family = NULL;
-        for (Family *family = search->families; family < search->families + search->family_count; family++) {
-            const double weight = search->leader ? fmax(pow(family->best / search->leader->record.score, 2), 0.15) : 1;
-            if (!family->exhausted && random_unit(&search->random) * (total += weight) <= weight)
-                proposal->family = family;
+        for (int i = 0; i < search->family_count; i++) {
+            const double weight = share_of(search, search->families[i]);
+            if (weight > 0 && random_unit(&search->random) * (total += weight) <= weight)
+                proposal->family = search->families[i];
         }
         search->result->exhausted = !proposal->family;
         if (!proposal->family || family_propose(proposal->family, &search->random, &proposal->point))
             return proposal->family;
     }
+}
+
+// A new rewrite's start, and if that is correct and not hopeless, a few more of its points.
+static bool propose_favoured(Search *search, const Queue *queue, Proposal *proposal) {
+    Family *family = search->favoured;
+    bool waits = false;
+    for (int i = 0; i < queue->count; i++)
+        waits |= queue->items[i].proposal.family == family;
+    *proposal = (Proposal){family, family->space->start};
+    if (!family->count) {
+        family_visit(family, &proposal->point);
+        return true;
+    }
+    const double least = search->leader && !search->is_agents ? HOPELESS * search->leader->record.score : 0;
+    if (family->best > least && search->favours > 0 && family_propose(family, &search->random, &proposal->point)) {
+        search->favours--;
+        return true;
+    }
+    search->favoured = waits ? family : NULL;
+    return false;
 }
 
 static bool is_interrupted(const Search *search) {
@@ -65,29 +97,36 @@ static bool has_time(const Search *search) {
     return search->options->seconds <= 0 || search->spent < search->options->seconds;
 }
 
-static bool has_debts(const Search *search) {
-    return search->trial_count < search->result->resumed + search->owed_count;
+static bool propose_next(Search *search, const Breeder *breeder, const Queue *queue, Proposal *proposal) {
+    if (!has_time(search) || (search_has_debts(search) && queue->count))
+        return false;
+    if (search->favoured && propose_favoured(search, queue, proposal))
+        return true;
+    return !search->favoured && !search->is_agents && !breeder_holds_back(breeder) && propose(search, proposal);
 }
 
-static void fill_queue(Search *search, Queue *queue) {
+static void fill_queue(Search *search, const Breeder *breeder, Queue *queue) {
     const int width = MIN(builder_width(search->toolkit->builder), MOST_PENDING), most = search->options->evaluations;
     // The baseline comes even with no budget, and the search waits for the starts' verdicts.
-    while (queue->count < width && (!most || search->trial_count + queue->count < most ||
+    while (queue->count < width && (!most || search->trial_count + search->misses + queue->count < most ||
                                     (!search->baseline && !queue->count && search->owed_done < search->owed_count))) {
+        const bool owed = search->owed_done < search->owed_count;
         Proposal proposal;
         Error error;
-        if (search->owed_done < search->owed_count)
+        search->queued = queue->count;
+        if (owed)
             proposal = search->owed[search->owed_done++];
-        else if (!has_time(search) || (has_debts(search) && queue->count) || !propose(search, &proposal))
+        else if (!propose_next(search, breeder, queue, &proposal))
             return;
-        Entrant *entrant = entrant_create(search->judge, &(Candidate){proposal.family->space, proposal.point}, &error);
+        Entrant *entrant = proposal_entrant(search, &proposal, &error);
         if (!entrant) {
-            search_note(search, "skipping %s: %s",
+            search_note(search, "skipping %s %s: %s", proposal.family->space->kernel->name,
                         candidate_spell(search->arena, &(Candidate){proposal.family->space, proposal.point}),
                         error.message);
+            search->owed_settled += owed;
             continue;
         }
-        queue->items[queue->count++] = (Pending){proposal, entrant};
+        queue->items[queue->count++] = (Pending){proposal, entrant, owed};
         builder_start(search->toolkit->builder, &entrant->job);
     }
 }
@@ -103,12 +142,12 @@ static bool find_oracle(Search *search, const Candidate *candidate, Verdict *ver
 }
 
 // The baseline is the first correct kernel, in the order of the starts. The user's own is certified at once, so
-// that a fault in it is told before the search.
+// that a fault in it is told before the search; but not again for each of an agent's replies.
 static bool consider_baseline(Search *search, Trial *trial, Error *error) {
     const bool is_users = trial->family->space->kernel == search->workload->task->kernel;
     if (search->baseline)
         return true;
-    if (!trial->record.outcome && is_users) {
+    if (!trial->record.outcome && is_users && !search->is_agents) {
         const double start = system_seconds();
         search_show(search, "certifying the baseline");
         if (!search_certify(search, trial, false, error))
@@ -144,8 +183,14 @@ static bool record(Search *search, Pending *pending, const Verdict *verdict, dou
     if (!store_add(search->store, search->workload, kernel->source, environment, verdict, &made, error))
         return false;
     Trial *trial = search_add_trial(search, pending->proposal.family, &pending->proposal.point, &made);
-    if (!consider_baseline(search, trial, error))
+    const bool had_baseline = search->baseline;
+    if (!attempt_judged(search, trial, error) || !consider_baseline(search, trial, error))
         return false;
+    // Classifying takes a few per cent of a candidate's time. Until parents are wanted, a family's bests are enough.
+    if (!had_baseline)
+        lineage_sync(search);
+    else if (search_wants_parents(search) || search->attempts.count || trial->record.score >= trial->family->best)
+        lineage_offer(search, trial);
     if (trial->record.outcome || (search->leader && ratio < LEAD))
         return true;
     // A new baseline may have come after others' verdicts.
@@ -161,6 +206,11 @@ static bool judge_one(Search *search, Pending *pending, Error *error) {
     Verdict verdict;
     double ratio = 0;
     builder_finish(search->toolkit->builder, &pending->entrant->job);
+    search->owed_settled += pending->owed;
+    if (pending->entrant->untrusted && judge_needs_oracle(search->judge)) {
+        search_note(search, "skipping %s: nothing gives the answers", pending->entrant->plan->kernel->name);
+        return true;
+    }
     if (find_oracle(search, &pending->entrant->candidate, &verdict, error) &&
         (verdict.outcome || judge_screen(search->judge, pending->entrant, &verdict, &ratio, error))) {
         search->machine_failures = 0;
@@ -176,25 +226,31 @@ static bool judge_one(Search *search, Pending *pending, Error *error) {
 // A candidate that hangs, or compiles for ever, may not hold the search far past its budget. What is owed always ends.
 static void set_deadline(const Search *search) {
     const double budget = search->options->seconds;
-    const bool bound = budget > 0 && search->baseline && !has_debts(search);
+    const bool bound = budget > 0 && search->baseline && !search_has_debts(search);
     search->toolkit->crew->deadline =
         bound ? search->last_recorded + budget - search->spent + fmax(GRACE_SECONDS, budget / 10) : 0;
 }
 
-static bool explore(Search *search, Error *error) {
+bool search_explore(Search *search, Error *error) {
     Queue queue = {0};
-    bool done = true;
+    Breeder breeder = breeder_start(search);
+    bool done = true, idle = false;
     const bool takes_turns = search->toolkit->device.limits.is_host;
-    search->last_recorded = system_seconds();
+    search->last_recorded = search->last_saved = system_seconds();
     while (done && !is_interrupted(search)) {
         search_show(search, NULL);
+        if (!(done = breeder_step(&breeder, idle, error) &&
+                     (system_seconds() < search->last_saved + SAVE_SECONDS || lineage_save(search, error))))
+            break;
         set_deadline(search);
         // A GPU is timed while the next candidates compile. A CPU must be quiet.
         if (!takes_turns || !queue.count)
-            fill_queue(search, &queue);
+            fill_queue(search, &breeder, &queue);
         for (int i = 0; takes_turns && i < queue.count; i++)
             builder_finish(search->toolkit->builder, &queue.items[i].entrant->job);
-        if (!queue.count || (!has_time(search) && !has_debts(search)))
+        if ((idle = !queue.count && breeder.pool && search_has_room(search, 0)))
+            continue;
+        if (!queue.count || (!has_time(search) && !search_has_debts(search)))
             break;
         done = judge_one(search, &queue.items[0], error);
         entrant_free(queue.items[0].entrant);
@@ -204,16 +260,21 @@ static bool explore(Search *search, Error *error) {
     const bool cut_short = crew->deadline > 0 && system_seconds() > crew->deadline && error->status == STATUS_NO;
     crew->deadline = 0;
     builder_cancel(search->toolkit->builder);
-    search->result->exhausted &= queue.count == 0 && done;
+    search->result->exhausted &= queue.count == 0 && done && !breeder.pool;
     for (int i = 0; i < queue.count; i++)
         entrant_free(queue.items[i].entrant);
-    return done || cut_short || is_interrupted(search);
+    // What the models cost is stored whatever else went wrong.
+    Error later;
+    done = done || cut_short || is_interrupted(search);
+    return breeder_finish(&breeder, done ? error : &later) && lineage_save(search, done ? error : &later) && done;
 }
 
 // Sets up again what the verdicts of an earlier run had led to. A start that is still owed comes before any of them.
-static bool take_over(Search *search, Error *error) {
-    const bool first_is_owed = search->owed_count && search->owed->family == search->families &&
-                               is_start(search->families, &search->owed->point);
+static bool take_over(Search *search, bool judges, Error *error) {
+    const bool first_is_owed = search->owed_count && search->owed->family == search->families[0] &&
+                               is_start(search->families[0], &search->owed->point);
+    if (!judges && !search->owed_count)
+        search->baseline = search_first_correct(search);
     for (Trial *trial; !first_is_owed && !search->baseline && (trial = search_first_correct(search));) {
         Verdict verdict;
         if (!find_oracle(search, &(Candidate){trial->family->space, trial->point}, &verdict, error) ||
@@ -221,29 +282,55 @@ static bool take_over(Search *search, Error *error) {
                               : consider_baseline(search, trial, error)))
             return false;
     }
-    return !search->baseline || search_set_leader(search, search_best(search), error);
+    // A run may have been stopped between a rewrite's first verdict and its certification.
+    for (int i = 0; judges && search->baseline && i < search->trial_count; i++)
+        if (!attempt_judged(search, search->trials[i], error))
+            return false;
+    lineage_sync(search);
+    return !search->baseline || !(judges || search->owed_count) ||
+           search_set_leader(search, search_best(search), error);
+}
+
+bool search_open(Search *search, bool judges, Error *error) {
+    *search->result = (SearchResult){0};
+    search_show(search, "preparing the reference");
+    if (!add_families(search, error) || !lineage_open(search, error) ||
+        !(search->judge = judge_create(search->toolkit, search->workload, &search->options->judge, error)) ||
+        !search_resume(search, error) || !lineage_seed(search, error))
+        return false;
+    search->random = (Random){random_derive(search->options->seed, (uint64_t)search->trial_count)};
+    return take_over(search, judges, error) || is_interrupted(search);
+}
+
+void search_close(Search *search) {
+    SearchResult *result = search->result;
+    result->evaluated = search->trial_count;
+    result->interrupted = is_interrupted(search);
+    result->misses = search->misses;
+    result->cells = search->archive ? archive_coverage(search->archive, ANY).cells : 0;
+    for (int i = 0; i < search->attempts.count; i++) {
+        attempt_account(search->attempts.items[i], &result->account);
+        result->scripted |= search->attempts.items[i]->scripted;
+    }
+    for (int i = 0; search->judge && i < judge_warnings(search->judge)->count; i++)
+        strings_add(search->arena, &result->warnings,
+                    arena_copy(search->arena, judge_warnings(search->judge)->items[i]));
+    judge_free(search->judge);
+    entrant_free(search->oracle);
+    archive_free(search->archive);
+    for (int i = 0; i < search->trial_count; i++)
+        entrant_free(search->trials[i]->entrant);
+    for (int i = 0; i < search->family_count; i++) {
+        result->rewrites += search->families[i]->attempt != NULL;
+        space_free(search->families[i]->space);
+    }
 }
 
 bool search_run(Arena *arena, Toolkit *toolkit, Store *store, const Workload *workload, const SearchOptions *options,
                 SearchResult *result, Error *error) {
-    *result = (SearchResult){0};
     Search search = {arena, toolkit, store, workload, options, result, .judge = NULL};
-    search_show(&search, "preparing the reference");
-    bool done = add_families(&search, error) &&
-                (search.judge = judge_create(toolkit, workload, &options->judge, error)) &&
-                search_resume(&search, error);
-    search.random = (Random){random_derive(options->seed, (uint64_t)search.trial_count)};
-    done = done && (take_over(&search, error) || is_interrupted(&search)) && explore(&search, error) &&
-           search_conclude(&search, error);
-    result->evaluated = search.trial_count;
-    result->interrupted = is_interrupted(&search);
-    for (int i = 0; search.judge && i < judge_warnings(search.judge)->count; i++)
-        strings_add(arena, &result->warnings, arena_copy(arena, judge_warnings(search.judge)->items[i]));
-    judge_free(search.judge);
-    entrant_free(search.oracle);
-    for (int i = 0; i < search.trial_count; i++)
-        entrant_free(search.trials[i]->entrant);
-    for (int i = 0; i < search.family_count; i++)
-        space_free(search.families[i].space);
+    const bool done = search_open(&search, true, error) && search_explore(&search, error) &&
+                      search_conclude(&search, error) && lineage_save(&search, error);
+    search_close(&search);
     return done;
 }

@@ -3,7 +3,11 @@
 #define HONE_SEARCH_SEARCH_H
 
 #include "judge/judge.h"
-#include "store/store.h"
+#include "judge/peaks.h"
+#include "model/pool.h"
+#include "store/attempts.h"
+
+enum { LARGEST_REWRITE = 1 << 20 };
 
 typedef struct {
     const char *phase; // what is going on, where it is not the search itself
@@ -18,8 +22,26 @@ typedef struct {
     void (*progress)(void *context, const Progress *progress);
     void (*note)(void *context, const char *text);
     // A candidate that certification rejected; `file` holds it.
-    void (*rejected)(void *context, const char *name, const char *file, const Verdict *verdict);
+    void (*rejected)(void *context, const char *name, const char *file, bool untrusted, const Verdict *verdict);
 } Observer;
+
+// Files, runs and folders of runs to start from. The filters are for runs, and may be null.
+typedef struct {
+    Strings paths;
+    const char *task; // this task's name by default, or `any`
+    const char *architecture;
+    double least_speedup;
+} Seeding;
+
+// All zero for a search of parameters alone.
+typedef struct {
+    const char *settings; // that replace the run's own
+    Seeding seeding;
+    ModelPool *pool;
+    // For prompts.
+    const char *task, *instructions;
+    const SpeedOfLight *light;
+} Evolution;
 
 typedef struct {
     double seconds;  // 0 for no limit
@@ -29,6 +51,7 @@ typedef struct {
     const char *folder; // of the run
     const char *suffix; // that tells this workload's files from others'
     Observer observer;
+    Evolution evolution;
 } SearchOptions;
 
 typedef struct {
@@ -37,7 +60,10 @@ typedef struct {
     Strings parameter_names;
     Value *parameter_values;
     double seconds;
-    Verdict verdict; // of its certification
+    Verdict verdict;      // of its certification
+    const char *proposer; // of its source: `user`, `generator`, `seed`, `agent`, or a model's name
+    bool tuned;           // the parameter search chose its values
+    bool untrusted;
 } Standing;
 
 // Its strings live in the arena that search_run is given.
@@ -53,9 +79,44 @@ typedef struct {
     bool exhausted, interrupted;
     const char *first_failure;
     Strings warnings;
+    int rewrites, misses; // replies that gave a kernel, and those that gave none
+    int cells;            // of the archive that have an elite
+    ModelAccount account; // of the models, for this workload
+    bool scripted;        // some replies were canned
 } SearchResult;
 
 bool search_run(Arena *arena, Toolkit *toolkit, Store *store, const Workload *workload, const SearchOptions *options,
                 SearchResult *result, Error *error);
+// Tells a new pool what the run has spent already.
+bool search_restore_pool(Store *store, ModelPool *pool, Error *error);
+
+typedef struct {
+    int64_t id;
+    Descent descent;
+    const char *prompt, *parent; // the second is the file that the first asks to improve
+} Asked;
+
+// The next prompt, for an agent.
+bool search_ask(Arena *arena, Toolkit *toolkit, Store *store, const Workload *workload, const SearchOptions *options,
+                Asked *asked, Error *error);
+
+typedef struct {
+    int64_t id;       // of the prompt
+    const char *text; // a source file, or a reply as a model would give it
+    const char *note; // or null
+    int points;       // of its space to try; 0 for the run's setting
+} Telling;
+
+typedef struct {
+    const char *name; // null where the reply gave no kernel
+    const char *result, *detail;
+    Descent descent;
+    int tried;
+    Specimen program; // its best in the archive; with an id of 0 where it is not correct
+} Told;
+
+// Judges and tunes an agent's reply. If that is correct, the run is concluded anew, in `result`.
+bool search_tell(Arena *arena, Toolkit *toolkit, Store *store, const Workload *workload, const SearchOptions *options,
+                 const Telling *telling, Told *told, SearchResult *result, Error *error);
 
 #endif

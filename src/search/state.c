@@ -22,8 +22,75 @@ void search_show(const Search *search, const char *phase) {
         .best_seconds = leader ? leader->record.seconds : 0,
         .best_speedup = leader && search->baseline ? leader->record.score / search->baseline->record.score : 0,
         .seconds_left = options->seconds > 0 ? MAX(options->seconds - search->spent, 0) : -1,
-        .evaluations_left = MAX(options->evaluations - search->trial_count, 0)};
+        .evaluations_left = MAX(options->evaluations - search->trial_count - search->misses, 0)};
     options->observer.progress(options->observer.context, &progress);
+}
+
+Family *search_add_family(Search *search, Space *space, bool has_guess, Attempt *attempt) {
+    Family *family = ARENA_NEW(search->arena, Family, 1);
+    *family = (Family){search->arena, space, has_guess, .number = search->family_count, .attempt = attempt};
+    return *ARENA_PUSH(search->arena, search->families, search->family_count) = family;
+}
+
+const Digest *family_hash(Family *family) {
+    if (!*family->hash.hex)
+        family->hash = specimen_hash(family->attempt ? family->attempt->text : family->space->kernel->source);
+    return &family->hash;
+}
+
+const char *family_proposer(const Search *search, const Family *family) {
+    return family->attempt                                           ? family->attempt->proposer
+           : family->space->kernel == search->workload->task->kernel ? "user"
+                                                                     : "generator";
+}
+
+bool search_find_candidate(const Search *search, const char *kernel, const char *params, Proposal *proposal) {
+    Error ignored;
+    for (int i = 0; i < search->family_count; i++) {
+        Family *family = search->families[i];
+        Candidate candidate = {family->space, family->space->start};
+        if (same(family->space->kernel->name, kernel) && candidate_read(&candidate, params, &ignored)) {
+            *proposal = (Proposal){family, candidate.point};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool search_owe(Search *search, Proposal proposal) {
+    if (family_has(proposal.family, &proposal.point))
+        return false;
+    family_visit(proposal.family, &proposal.point);
+    *ARENA_PUSH(search->arena, search->owed, search->owed_count) = proposal;
+    return true;
+}
+
+void search_favour(Search *search, Family *family, int points) {
+    search->favoured = family;
+    search->favours = points;
+}
+
+bool search_has_room(const Search *search, int promised) {
+    const SearchOptions *options = search->options;
+    return (options->seconds <= 0 || search->spent < options->seconds) &&
+           (!options->evaluations || search->trial_count + search->misses + promised < options->evaluations);
+}
+
+void attempt_account(const Attempt *attempt, ModelAccount *account) {
+    account->calls += attempt_is_call(attempt);
+    account->replies += attempt_is_reply(attempt);
+    account->input_tokens += attempt->input_tokens;
+    account->output_tokens += attempt->output_tokens;
+    account->money += attempt->money;
+    account->seconds += attempt->seconds;
+    account->reward += attempt->reward;
+}
+
+Entrant *proposal_entrant(const Search *search, const Proposal *proposal, Error *error) {
+    Entrant *entrant = entrant_create(search->judge, &(Candidate){proposal->family->space, proposal->point}, error);
+    if (entrant)
+        entrant->untrusted = proposal->family->attempt;
+    return entrant;
 }
 
 Trial *search_add_trial(Search *search, Family *family, const Point *point, const Record *record) {
@@ -43,9 +110,20 @@ const char *trial_name(const Search *search, const Trial *trial) {
                         trial->record.params);
 }
 
+Trial *search_find_trial(const Search *search, int64_t record) {
+    for (int i = 0; i < search->trial_count; i++)
+        if (search->trials[i]->record.id == record)
+            return search->trials[i];
+    return NULL;
+}
+
+double trial_speedup(const Search *search, const Trial *trial) {
+    return trial->record.outcome ? 0 : trial->record.score / search->baseline->record.score;
+}
+
 Entrant *trial_entrant(Search *search, Trial *trial, Error *error) {
     if (!trial->entrant)
-        trial->entrant = entrant_create(search->judge, &(Candidate){trial->family->space, trial->point}, error);
+        trial->entrant = proposal_entrant(search, &(Proposal){trial->family, trial->point}, error);
     return trial->entrant;
 }
 
@@ -61,8 +139,9 @@ Trial *search_first_correct(const Search *search) {
     Trial *first = NULL;
     for (int i = 0; i < search->trial_count; i++) {
         Trial *trial = search->trials[i];
-        const bool precedes = !first || (is_start(trial->family, &trial->point) &&
-                                         (!is_start(first->family, &first->point) || trial->family < first->family));
+        const bool precedes =
+            !first || (is_start(trial->family, &trial->point) &&
+                       (!is_start(first->family, &first->point) || trial->family->number < first->family->number));
         if (!trial->record.outcome && precedes)
             first = trial;
     }

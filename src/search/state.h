@@ -5,8 +5,6 @@
 #include "search/family.h"
 #include "search/search.h"
 
-enum { MOST_FAMILIES = 16 };
-
 // A candidate with a verdict that still holds.
 typedef struct {
     Family *family;
@@ -29,24 +27,54 @@ typedef struct {
     const SearchOptions *options;
     SearchResult *result;
     Judge *judge;
-    Family families[MOST_FAMILIES]; // the user's kernel first, if there is one
+    Family **families; // the user's kernel if there is one, the generators, and then the rewrites
     int family_count;
     Trial **trials;
     int trial_count;
     Trial *baseline, *leader;
     Entrant *oracle;
     Proposal *owed; // to be judged whatever the budget: the starts, and leaders whose verdicts no longer hold
-    int owed_count, owed_done;
+    int owed_count, owed_done, owed_settled;
+    int queued; // proposals that wait for their verdicts
+    Archive *archive;
+    ArchiveSettings settings;
+    Attempts attempts;
+    int misses;       // calls of models that gave nothing to judge; each counts as an evaluation
+    Family *favoured; // a new rewrite, whose points come before all others; null once they have verdicts
+    int favours;      // how many more, after its start
+    bool is_agents;   // nothing is tried but what is owed or favoured
     Random random;
-    double spent, last_recorded;
-    int machine_failures;
+    double spent, waited, last_recorded, last_saved;
+    int machine_failures, rejections;
 } Search;
+
+// Makes the families and takes over an earlier run. Unless it `judges`, that starts no worker that it can do without.
+bool search_open(Search *search, bool judges, Error *error);
+bool search_explore(Search *search, Error *error);
+// Fills in the result's counts, and frees all.
+void search_close(Search *search);
 
 void search_note(const Search *search, const char *format, ...) PRINTF_LIKE(2);
 void search_show(const Search *search, const char *phase);
+// Takes the space.
+Family *search_add_family(Search *search, Space *space, bool has_guess, Attempt *attempt);
+const Digest *family_hash(Family *family);
+const char *family_proposer(const Search *search, const Family *family);
+// False where the kernel, or that point of it, is not part of the search.
+bool search_find_candidate(const Search *search, const char *kernel, const char *params, Proposal *proposal);
+// False where it has been proposed before.
+bool search_owe(Search *search, Proposal proposal);
+void search_favour(Search *search, Family *family, int points);
+// Whether the budget allows one more evaluation after so many.
+bool search_has_room(const Search *search, int promised);
+Entrant *proposal_entrant(const Search *search, const Proposal *proposal, Error *error);
 Trial *search_add_trial(Search *search, Family *family, const Point *point, const Record *record);
 // "saxpy.cu BLOCK=256"
 const char *trial_name(const Search *search, const Trial *trial);
+// By its record's id; null where that verdict no longer holds.
+Trial *search_find_trial(const Search *search, int64_t record);
+// Over the baseline, by screening.
+double trial_speedup(const Search *search, const Trial *trial);
 Entrant *trial_entrant(Search *search, Trial *trial, Error *error);
 // The best correct trial, or null.
 Trial *search_best(const Search *search);
@@ -62,6 +90,30 @@ bool search_certify(Search *search, Trial *trial, bool timed, Error *error);
 bool search_reject(Search *search, Trial *trial, const Verdict *verdict, Error *error);
 // Ranks the finalists, certifies the best, and fills in the result.
 bool search_conclude(Search *search, Error *error);
+
+static inline bool search_has_debts(const Search *search) {
+    return search->owed_settled < search->owed_count;
+}
+
+static inline bool search_wants_parents(const Search *search) {
+    return search->options->evolution.pool || search->is_agents;
+}
+
+static inline bool attempt_is_call(const Attempt *attempt) {
+    return !is_one_of(attempt->proposer, "agent seed") && !same(attempt->result, "asked");
+}
+
+static inline bool attempt_is_reply(const Attempt *attempt) {
+    return attempt_is_call(attempt) && !is_one_of(attempt->result, "bad_request outage refused cancelled");
+}
+
+static inline bool attempt_is_miss(const Attempt *attempt) {
+    return same(attempt->result, "bad_request") ||
+           (attempt_is_reply(attempt) && (!*attempt->text || is_one_of(attempt->result, "duplicate invalid")));
+}
+
+// Adds what a call cost and earned.
+void attempt_account(const Attempt *attempt, ModelAccount *account);
 
 static inline bool is_start(const Family *family, const Point *point) {
     return memcmp(point, &family->space->start, sizeof *point) == 0;

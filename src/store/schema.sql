@@ -12,7 +12,10 @@ CREATE TABLE run (
 CREATE TABLE winners (
     workload TEXT PRIMARY KEY, -- its sizes
     file TEXT NOT NULL,        -- in the run's folder
-    device TEXT NOT NULL       -- its name
+    device TEXT NOT NULL,      -- its name
+    proposer TEXT NOT NULL,    -- of its source: user, generator, seed, agent, or a model's name
+    untrusted INTEGER NOT NULL,
+    scripted INTEGER NOT NULL -- the run had canned replies
 );
 
 CREATE TABLE sources (
@@ -74,4 +77,38 @@ CREATE TABLE samples (
     reasons_before INTEGER NOT NULL,
     megahertz_after INTEGER NOT NULL,
     reasons_after INTEGER NOT NULL
+);
+
+-- One row for each prompt to a model or an agent, and for each seed. Its kernel is named rewrite-ID.
+CREATE TABLE attempts (
+    id INTEGER PRIMARY KEY,
+    workload TEXT NOT NULL,
+    proposer TEXT NOT NULL, -- a model's name, agent or seed
+    method TEXT NOT NULL,   -- edit, rewrite, crossover or repair; or where a seed came from
+    scripted INTEGER NOT NULL,
+    repairs INTEGER NOT NULL, -- that led up to it
+    descent TEXT NOT NULL,    -- JSON: the parent in the archive, its island, and the hint
+    base TEXT NOT NULL,       -- the file that the reply changes
+    prompt TEXT NOT NULL,
+    reply TEXT NOT NULL,
+    text TEXT NOT NULL,   -- of the rewrite
+    params TEXT NOT NULL, -- that a seed starts from
+    result TEXT NOT NULL, -- asked; proposed, and then the outcome at its start; or why there is no kernel
+    detail TEXT NOT NULL,
+    lesson TEXT NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    money REAL NOT NULL,
+    seconds REAL NOT NULL,
+    reward REAL NOT NULL -- from 0 to 1, for the choice among models
+);
+
+CREATE TABLE archives (
+    workload TEXT PRIMARY KEY,
+    position INTEGER NOT NULL, -- of the workload in the task, from 1
+    task TEXT NOT NULL,
+    language TEXT NOT NULL,
+    architecture TEXT NOT NULL,
+    waited REAL NOT NULL,    -- the seconds of the budget that passed with nothing to judge
+    checkpoint TEXT NOT NULL -- JSON: settings, random state, programs and moves
 );

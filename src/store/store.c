@@ -1,11 +1,10 @@
-#include "store/store.h"
+#include "store/database.h"
 
 #include "base/embedded.h"
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <stdarg.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -29,7 +28,7 @@ static void note(Store *store, int result) {
     }
 }
 
-static bool check(Store *store, Error *error) {
+bool database_check(Store *store, Error *error) {
     const int result = store->result;
     if (result == SQLITE_OK)
         return true;
@@ -46,7 +45,6 @@ static void execute(Store *store, const char *sql) {
         note(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
 }
 
-// `kinds` has a letter for each value: t for text, i for int64_t, r for double.
 static sqlite3_stmt *prepare(Store *store, const char *sql, const char *kinds, va_list values) {
     sqlite3_stmt *statement = NULL;
     if (store->result == SQLITE_OK)
@@ -59,7 +57,7 @@ static sqlite3_stmt *prepare(Store *store, const char *sql, const char *kinds, v
     return statement;
 }
 
-static sqlite3_stmt *query(Store *store, const char *sql, const char *kinds, ...) {
+sqlite3_stmt *database_query(Store *store, const char *sql, const char *kinds, ...) {
     va_list values;
     va_start(values, kinds);
     sqlite3_stmt *statement = prepare(store, sql, kinds, values);
@@ -67,8 +65,7 @@ static sqlite3_stmt *query(Store *store, const char *sql, const char *kinds, ...
     return statement;
 }
 
-// Finalizes the statement after its last row.
-static bool next_row(Store *store, sqlite3_stmt *statement) {
+bool database_next_row(Store *store, sqlite3_stmt *statement) {
     const int result = statement ? sqlite3_step(statement) : SQLITE_DONE;
     note(store, result);
     if (result != SQLITE_ROW)
@@ -76,29 +73,28 @@ static bool next_row(Store *store, sqlite3_stmt *statement) {
     return result == SQLITE_ROW;
 }
 
-// Returns the id of the row that it inserted.
-static int64_t change(Store *store, const char *sql, const char *kinds, ...) {
+int64_t database_change(Store *store, const char *sql, const char *kinds, ...) {
     va_list values;
     va_start(values, kinds);
-    next_row(store, prepare(store, sql, kinds, values));
+    database_next_row(store, prepare(store, sql, kinds, values));
     va_end(values);
     return sqlite3_last_insert_rowid(store->database);
 }
 
-static char *bytes_at(Arena *arena, sqlite3_stmt *statement, int column) {
+char *row_bytes(Arena *arena, sqlite3_stmt *statement, int column) {
     const char *text = (const char *)sqlite3_column_text(statement, column);
     return arena_copy(arena, text ? text : "");
 }
 
-static const char *text_at(Arena *arena, sqlite3_stmt *statement, int column) {
-    char *copy = bytes_at(arena, statement, column);
+const char *row_text(Arena *arena, sqlite3_stmt *statement, int column) {
+    char *copy = row_bytes(arena, statement, column);
     make_printable(copy);
     return copy;
 }
 
 static int64_t number_from(Store *store, const char *sql) {
     int64_t number = 0;
-    for (sqlite3_stmt *statement = query(store, sql, ""); next_row(store, statement);)
+    for (sqlite3_stmt *statement = database_query(store, sql, ""); database_next_row(store, statement);)
         number = sqlite3_column_int64(statement, 0);
     return number;
 }
@@ -106,7 +102,7 @@ static int64_t number_from(Store *store, const char *sql) {
 static bool check_format(Store *store, Error *error) {
     const int64_t application = number_from(store, "PRAGMA application_id"),
                   version = number_from(store, "PRAGMA user_version");
-    if (!check(store, error))
+    if (!database_check(store, error))
         return false;
     if (application != APPLICATION_ID)
         return FAIL(error, STATUS_INPUT, "%s is not a run of hone's%s", store->path, store->advice);
@@ -123,21 +119,21 @@ static bool create_or_check(Store *store, const char *task, const char *identity
         execute(store, arena_format(store->arena, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
                                     APPLICATION_ID, STORE_VERSION));
         execute(store, embedded_text("schema.sql"));
-        change(store, "INSERT INTO run (task, identity) VALUES (?, ?)", "tt", task, identity);
+        database_change(store, "INSERT INTO run (task, identity) VALUES (?, ?)", "tt", task, identity);
         execute(store, "COMMIT");
     }
     if (!check_format(store, error))
         return false;
     const char *other = NULL;
-    for (sqlite3_stmt *statement = query(store, "SELECT task FROM run WHERE identity != ?", "t", identity);
-         next_row(store, statement);)
-        other = text_at(store->arena, statement, 0);
+    for (sqlite3_stmt *statement = database_query(store, "SELECT task FROM run WHERE identity != ?", "t", identity);
+         database_next_row(store, statement);)
+        other = row_text(store->arena, statement, 0);
     if (other)
         return FAIL(error, STATUS_INPUT,
                     "%s holds a run of a different task (%s): its sizes, tensors, operation, tolerance or kind of "
                     "device differ. Choose another --out, or remove that folder",
                     path_folder(store->arena, store->path), other);
-    return check(store, error);
+    return database_check(store, error);
 }
 
 static Store *start(const char *folder, const char *advice) {
@@ -154,16 +150,33 @@ static void connect_to(Store *store, int flags) {
     sqlite3_busy_timeout(store->database, 30000);
 }
 
+static bool hold(Store *store, const char *folder, const char *advice, Error *error) {
+    store->lock = open(path_join(store->arena, folder, "run.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    return store->lock < 0 || flock(store->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           FAIL(error, STATUS_INPUT, "another hone is working in %s; wait for it%s", folder, advice);
+}
+
 Store *store_open(const char *folder, const char *task, const char *identity, Error *error) {
     if (!folder_make(folder, error))
         return NULL;
     Store *store = start(folder, "; choose another --out");
-    store->lock = open(path_join(store->arena, folder, "run.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (store->lock >= 0 && flock(store->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        error_set(error, STATUS_INPUT, "another hone is working in %s; wait for it, or choose another --out", folder);
-    } else {
+    if (hold(store, folder, ", or choose another --out", error)) {
         connect_to(store, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
         if (create_or_check(store, task, identity, error))
+            return store;
+    }
+    store_free(store);
+    return NULL;
+}
+
+Store *store_visit(const char *folder, bool writes, Error *error) {
+    Store *store = start(folder, "");
+    if (!file_exists(store->path)) {
+        error_set(error, STATUS_INPUT, "there is no %s, so that is not the folder of a run", store->path);
+    } else if (!writes || hold(store, folder, "", error)) {
+        connect_to(store, writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+        execute(store, "PRAGMA trusted_schema = OFF");
+        if (check_format(store, error))
             return store;
     }
     store_free(store);
@@ -183,67 +196,66 @@ bool store_set_run(Store *store, const Run *run, Error *error) {
     Text sizes = text_start(store->arena);
     for (int i = 0; i < run->sizes.count; i++)
         text_format(&sizes, "%s\n", run->sizes.items[i]);
-    change(store, "UPDATE run SET path = ?, text = ?, sizes = ?, device = ?", "tttt", run->path, run->text, sizes.data,
-           run->device);
-    return check(store, error);
+    database_change(store, "UPDATE run SET path = ?, text = ?, sizes = ?, device = ?", "tttt", run->path, run->text,
+                    sizes.data, run->device);
+    return database_check(store, error);
 }
 
 bool store_set_winner(Store *store, const Winner *winner, Error *error) {
     if (winner->file)
-        change(store, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?)", "ttt", winner->workload, winner->file,
-               winner->device);
+        database_change(store, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?)", "ttttii", winner->workload,
+                        winner->file, winner->device, winner->proposer, (int64_t)winner->untrusted,
+                        (int64_t)winner->scripted);
     else
-        change(store, "DELETE FROM winners WHERE workload = ?", "t", winner->workload);
-    return check(store, error);
+        database_change(store, "DELETE FROM winners WHERE workload = ?", "t", winner->workload);
+    return database_check(store, error);
 }
 
 static bool read_run(Store *store, Arena *arena, Run *run, Error *error) {
     *run = (Run){0};
-    if (!file_exists(store->path))
-        return FAIL(error, STATUS_INPUT, "there is no %s, so that is not the folder of a run", store->path);
-    connect_to(store, SQLITE_OPEN_READONLY);
-    execute(store, "PRAGMA trusted_schema = OFF");
-    if (!check_format(store, error))
-        return false;
-    for (sqlite3_stmt *row = query(store, "SELECT path, text, sizes, device FROM run WHERE path IS NOT NULL", "");
-         next_row(store, row);)
-        *run = (Run){bytes_at(arena, row, 0), bytes_at(arena, row, 1),
-                     strings_split(arena, bytes_at(arena, row, 2), "\n"), text_at(arena, row, 3), .winner_count = 0};
-    for (sqlite3_stmt *row = query(store, "SELECT workload, file, device FROM winners", ""); next_row(store, row);)
+    for (sqlite3_stmt *row =
+             database_query(store, "SELECT path, text, sizes, device FROM run WHERE path IS NOT NULL", "");
+         database_next_row(store, row);)
+        *run = (Run){row_bytes(arena, row, 0), row_bytes(arena, row, 1),
+                     strings_split(arena, row_bytes(arena, row, 2), "\n"), row_text(arena, row, 3), .winner_count = 0};
+    for (sqlite3_stmt *row = database_query(store, "SELECT * FROM winners", ""); database_next_row(store, row);)
         *ARENA_PUSH(arena, run->winners, run->winner_count) =
-            (Winner){text_at(arena, row, 0), path_file(text_at(arena, row, 1)), text_at(arena, row, 2)};
-    return check(store, error) && (run->path || FAIL(error, STATUS_NO, "the search in %s never began", store->path));
+            (Winner){row_text(arena, row, 0), path_file(row_text(arena, row, 1)), row_text(arena, row, 2),
+                     row_text(arena, row, 3), sqlite3_column_int(row, 4),         sqlite3_column_int(row, 5)};
+    return database_check(store, error) &&
+           (run->path || FAIL(error, STATUS_NO, "the search in %s never began", store->path));
 }
 
 bool store_read_run(const char *folder, Arena *arena, Run *run, Error *error) {
-    Store *store = start(folder, "");
-    const bool done = read_run(store, arena, run, error);
+    Store *store = store_visit(folder, false, error);
+    const bool done = store && read_run(store, arena, run, error);
     store_free(store);
     return done;
 }
 
 bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error) {
     *records = (Records){0};
-    sqlite3_stmt *row = query(store,
-                              "SELECT id, key, kernel, params, outcome, detail, seconds, score, spent FROM verdicts "
-                              "WHERE workload = ? ORDER BY id",
-                              "t", workload->label);
-    while (next_row(store, row)) {
-        const char *name = text_at(arena, row, 4);
+    sqlite3_stmt *row =
+        database_query(store,
+                       "SELECT id, key, kernel, params, outcome, detail, seconds, score, spent FROM verdicts "
+                       "WHERE workload = ? ORDER BY id",
+                       "t", workload->label);
+    while (database_next_row(store, row)) {
+        const char *name = row_text(arena, row, 4);
         Outcome outcome = 0;
         while (outcome < OUTCOME_COUNT - 1 && !same(name, outcome_name(outcome)))
             outcome++;
         *ARENA_PUSH(arena, records->items, records->count) = (Record){sqlite3_column_int64(row, 0),
-                                                                      text_at(arena, row, 1),
-                                                                      text_at(arena, row, 2),
-                                                                      text_at(arena, row, 3),
+                                                                      row_text(arena, row, 1),
+                                                                      row_text(arena, row, 2),
+                                                                      row_text(arena, row, 3),
                                                                       outcome,
-                                                                      text_at(arena, row, 5),
+                                                                      row_text(arena, row, 5),
                                                                       sqlite3_column_double(row, 6),
                                                                       sqlite3_column_double(row, 7),
                                                                       sqlite3_column_double(row, 8)};
     }
-    return check(store, error);
+    return database_check(store, error);
 }
 
 bool store_add(Store *store, const Workload *workload, const char *source, const char *environment,
@@ -252,42 +264,42 @@ bool store_add(Store *store, const Workload *workload, const char *source, const
     digester_add_text(&digester, source);
     const Digest digest = digester_finish(&digester);
     execute(store, "BEGIN IMMEDIATE");
-    change(store, "INSERT OR IGNORE INTO sources VALUES (?, ?)", "tt", digest.hex, source);
-    record->id =
-        change(store, "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "ttttttttttirrr",
-               workload->label, record->key, record->kernel, digest.hex, record->params, environment,
-               outcome_name(record->outcome), record->detail, verdict->confinement, verdict->libraries,
-               (int64_t)verdict->launch_count, record->seconds, record->score, record->spent);
+    database_change(store, "INSERT OR IGNORE INTO sources VALUES (?, ?)", "tt", digest.hex, source);
+    record->id = database_change(store, "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                 "ttttttttttirrr", workload->label, record->key, record->kernel, digest.hex,
+                                 record->params, environment, outcome_name(record->outcome), record->detail,
+                                 verdict->confinement, verdict->libraries, (int64_t)verdict->launch_count,
+                                 record->seconds, record->score, record->spent);
     execute(store, "COMMIT");
-    return check(store, error);
+    return database_check(store, error);
 }
 
 bool store_add_certification(Store *store, int64_t record, const Verdict *verdict, Error *error) {
     const char *outcome = outcome_name(verdict->outcome);
     execute(store, "BEGIN IMMEDIATE");
-    change(store, "INSERT INTO certifications VALUES (NULL, ?, ?, ?, ?, ?)", "iittt", record, (int64_t)verdict->seed,
-           outcome, verdict->detail, verdict->confinement);
+    database_change(store, "INSERT INTO certifications VALUES (NULL, ?, ?, ?, ?, ?)", "iittt", record,
+                    (int64_t)verdict->seed, outcome, verdict->detail, verdict->confinement);
     if (verdict->outcome)
-        change(store, "UPDATE verdicts SET outcome = ?, detail = ?, score = 0 WHERE id = ?", "tti", outcome,
-               verdict->detail, record);
+        database_change(store, "UPDATE verdicts SET outcome = ?, detail = ?, score = 0 WHERE id = ?", "tti", outcome,
+                        verdict->detail, record);
     execute(store, "COMMIT");
-    return check(store, error);
+    return database_check(store, error);
 }
 
 bool store_add_pairing(Store *store, int64_t baseline, int64_t candidate, const char *clock, const Pairing *pairing,
                        Error *error) {
     execute(store, "BEGIN IMMEDIATE");
-    const int64_t id = change(store, "INSERT INTO pairings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", "iittrrrr", baseline,
-                              candidate, clock, pair_result_name(pairing->result), pairing->speedup, pairing->low,
-                              pairing->high, pairing->spread);
+    const int64_t id = database_change(store, "INSERT INTO pairings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", "iittrrrr",
+                                       baseline, candidate, clock, pair_result_name(pairing->result), pairing->speedup,
+                                       pairing->low, pairing->high, pairing->spread);
     for (int i = 0; i < 2 * pairing->count; i++) {
         const Sample *sample = &(i % 2 ? pairing->candidate : pairing->baseline)[i / 2];
-        change(store, "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "iitrriiiiiii", id,
-               (int64_t)(i / 2), i % 2 ? "candidate" : "baseline", sample->seconds, sample->own_seconds,
-               (int64_t)sample->calls, sample->flushed_bytes, (int64_t)sample->checked,
-               (int64_t)sample->before.megahertz, (int64_t)sample->before.reasons, (int64_t)sample->after.megahertz,
-               (int64_t)sample->after.reasons);
+        database_change(store, "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "iitrriiiiiii", id,
+                        (int64_t)(i / 2), i % 2 ? "candidate" : "baseline", sample->seconds, sample->own_seconds,
+                        (int64_t)sample->calls, sample->flushed_bytes, (int64_t)sample->checked,
+                        (int64_t)sample->before.megahertz, (int64_t)sample->before.reasons,
+                        (int64_t)sample->after.megahertz, (int64_t)sample->after.reasons);
     }
     execute(store, "COMMIT");
-    return check(store, error);
+    return database_check(store, error);
 }

@@ -26,6 +26,9 @@ typedef struct {
     const char *workload; // its label
     const char *file;     // in the run's folder
     const char *device;   // its name
+    const char *proposer; // of its source
+    bool untrusted;       // a model, an agent or a seed gave its source
+    bool scripted;        // the run had canned replies
 } Winner;
 
 // What a run was a search of, and what it found.
@@ -39,6 +42,8 @@ typedef struct {
 
 // Makes the folder and the database, or opens those of an earlier run with the same `identity`.
 Store *store_open(const char *folder, const char *task, const char *identity, Error *error);
+// Opens the database of any run. Only one that `writes` holds the folder.
+Store *store_visit(const char *folder, bool writes, Error *error);
 void store_free(Store *store);
 
 // All but the winners.

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -46,12 +48,27 @@ kernel:
 """
 
 
+def rewrite(passes="1", value="2 * x[i]", keys=""):
+    return f"""/* hone
+entry: scale
+{keys}*/
+void scale(const float *x, float *y, long n) {{
+    for (int pass = 0; pass < {passes}; pass++) {{
+        for (long i = 0; i < n; i++)
+            y[i] = {value};
+        __asm__ volatile("" ::: "memory");
+    }}
+}}
+"""
+
+
 class User:
     def __init__(self, folder):
         self.folder = folder
         self.program = str(BUILD / "hone")
         self.source = SOURCE
         self.build = BUILD
+        self.rewrite = rewrite
         shutil.copytree(SOURCE / "examples", folder / "examples")
 
     def write(self, name, text):
@@ -62,6 +79,15 @@ class User:
         self.write("factor.h", "#define FACTOR 2\n")
         self.write("scale.c", KERNEL)
         return self.write("task.yaml", TASK.format(variants=variants, sizes=sizes) + more)
+
+    def slow_task(self):
+        """A task with no parameters, whose kernel is far slower than `rewrite`'s."""
+        self.write("scale.c", rewrite("400").split("*/")[1])
+        return self.write("task.yaml", TASK.split("  params:")[0].format(sizes="{n: 20000}"))
+
+    def rows(self, query):
+        with closing(sqlite3.connect(f"file:{self.folder}/run/run.db?mode=ro", uri=True)) as run:
+            return run.execute(query).fetchall()
 
     def start(self, *arguments, **environment):
         return subprocess.Popen(

@@ -1,0 +1,125 @@
+#include "cli/searching.h"
+
+#include "base/file.h"
+#include "base/system.h"
+#include "model/regions.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+// Between lines of progress where stderr is not a terminal.
+#define QUIET_SECONDS 5
+
+static void close_line(Searching *searching) {
+    if (searching->line_open)
+        fputs("\r\033[K", stderr);
+    searching->line_open = false;
+}
+
+static void show_note(void *context, const char *text) {
+    Searching *searching = context;
+    close_line(searching);
+    print_note(searching->setup->options, "%s", text);
+}
+
+static void show_progress(void *context, const Progress *progress) {
+    Searching *searching = context;
+    if (*searching->setup->options->interrupts && !searching->told_of_interrupt)
+        show_note(searching, "interrupted: certifying the best so far; interrupt again to stop at once");
+    searching->told_of_interrupt = *searching->setup->options->interrupts;
+    const double now = system_seconds();
+    if (searching->setup->options->quiet ||
+        (progress->phase == searching->phase &&
+         now - searching->last_shown < (searching->on_terminal ? 0.1 : QUIET_SECONDS)))
+        return;
+    searching->phase = progress->phase;
+    searching->last_shown = now;
+    close_line(searching);
+    fprintf(stderr, "%d candidates", progress->evaluated);
+    if (progress->failed)
+        fprintf(stderr, " (%d failed)", progress->failed);
+    if (progress->best_speedup > 0)
+        fprintf(stderr, ", best %s, about %.2fx", spell_seconds(progress->best_seconds).text, progress->best_speedup);
+    if (progress->phase)
+        fprintf(stderr, ", %s", progress->phase);
+    else if (progress->seconds_left >= 0)
+        fprintf(stderr, ", %.0f s left", progress->seconds_left);
+    else if (searching->options.evaluations)
+        fprintf(stderr, ", %d left", progress->evaluations_left);
+    searching->line_open = searching->on_terminal;
+    fputs(searching->on_terminal ? "" : "\n", stderr);
+}
+
+static void show_rejection(void *context, const char *name, const char *file, bool untrusted, const Verdict *verdict) {
+    Searching *searching = context;
+    Arena *arena = searching->setup->arena;
+    show_note(searching,
+              arena_format(arena, "%s fails certification, and the search does without it: %s\nTo repeat: %s%s", name,
+                           report_rejection(arena, verdict),
+                           setup_repeat(searching->setup, searching->workload, file, NULL, verdict),
+                           untrusted ? " --untrusted" : ""));
+}
+
+Digest searching_identity(const Setup *setup) {
+    Digester digester = digester_start();
+    digester_add_integer(&digester, setup->toolkit->device.limits.language);
+    for (int i = 0; i < setup->task->workload_count; i++)
+        digester_add_text(&digester, setup->task->workloads[i].identity.hex);
+    return digester_finish(&digester);
+}
+
+bool searching_settings(const Options *options, const char **settings, Error *error) {
+    Text text = text_start(options->arena);
+    for (int i = 0; i < options->evolve.count; i++)
+        text_format(&text, "%s ", options->evolve.items[i]);
+    *settings = text.data;
+    // What the shares add up to is known only once the run's own settings are.
+    ArchiveSettings tried = settings_default();
+    tried.explore = tried.exploit = 0;
+    return settings_read(&tried, text.data, error) || FAIL(error, STATUS_INPUT, "--evolve: %s", error->message);
+}
+
+bool searching_begin(Searching *searching, Setup *setup, Store *store, const char *folder, int workload, bool prompts,
+                     Error *error) {
+    const Options *options = setup->options;
+    const Task *task = setup->task;
+    *searching = (Searching){
+        setup, store, &task->workloads[workload], arena_create(), .on_terminal = isatty(STDERR_FILENO), .phase = ""};
+    searching->result = ARENA_NEW(searching->arena, SearchResult, 1);
+    searching->options = (SearchOptions){
+        .seed = (uint64_t)options->seed,
+        .judge = setup->judge,
+        .folder = folder,
+        .suffix = task->workload_count > 1 ? arena_format(setup->arena, "-%d", workload + 1) : "",
+        .observer = {searching, show_progress, show_note, show_rejection},
+        .evolution = {.seeding = {options->from, options->from_task, options->from_architecture, options->from_speedup},
+                      .task = setup->text,
+                      .instructions = options->instructions,
+                      .light = &searching->light}};
+    return searching_settings(options, &searching->options.evolution.settings, error) &&
+           (!prompts || ((!task->kernel || regions_check(task->kernel->source, task->kernel->name, error)) &&
+                         setup_light(setup, searching->workload, &searching->light, error)));
+}
+
+bool searching_report(Searching *searching, Json *json, Text *text, Error *error) {
+    const SearchResult *result = searching->result;
+    const DeviceInfo *device = &searching->setup->toolkit->device;
+    const Winner winner = {searching->workload->label,
+                           result->found ? path_file(result->file) : NULL,
+                           device->name,
+                           result->winner.proposer,
+                           result->winner.untrusted,
+                           result->scripted};
+    if (!store_set_winner(searching->store, &winner, error) ||
+        !setup_light(searching->setup, searching->workload, &searching->light, error))
+        return false;
+    json_fill_workload(json, searching->workload, &searching->light, &result->warnings);
+    json_fill_search(json, result, &searching->light);
+    report_search(text, searching->workload, device, result, &searching->light);
+    return true;
+}
+
+void searching_end(Searching *searching) {
+    close_line(searching);
+    arena_free(searching->arena);
+}

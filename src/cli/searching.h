@@ -1,0 +1,34 @@
+// What the commands that search have in common: the run's store, the search's options, its progress and its report.
+#ifndef HONE_CLI_SEARCHING_H
+#define HONE_CLI_SEARCHING_H
+
+#include "cli/setup.h"
+
+// One workload's search. It must not move once it has begun.
+typedef struct {
+    Setup *setup;
+    Store *store;
+    const Workload *workload;
+    Arena *arena;
+    SearchOptions options; // with no budget
+    SearchResult *result;
+    SpeedOfLight light;
+    // The rest is for the line of progress.
+    bool on_terminal, line_open, told_of_interrupt;
+    const char *phase;
+    double last_shown;
+} Searching;
+
+// Of the workloads and the kind of device.
+Digest searching_identity(const Setup *setup);
+// Whatever the outcome, searching_end must follow. Prompts need the peaks, which may take measuring.
+bool searching_begin(Searching *searching, Setup *setup, Store *store, const char *folder, int workload, bool prompts,
+                     Error *error);
+// Records the winner, fills the object, and adds the report to the text.
+bool searching_report(Searching *searching, Json *json, Text *text, Error *error);
+void searching_end(Searching *searching);
+
+// The settings of all --evolve as one text, checked.
+bool searching_settings(const Options *options, const char **settings, Error *error);
+
+#endif

@@ -1,0 +1,114 @@
+// Seeds: given files, and the elites of earlier runs. Nothing that was known of them counts; they are judged again.
+#include "base/file.h"
+#include "search/lineage.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+
+// Of each archive.
+enum { MOST_SEEDS = 8 };
+
+static bool plant(Search *search, const char *origin, const Attempt *given, int *count, Error *error) {
+    Family *family;
+    ++*count;
+    if (attempt_twin(search, given->text))
+        return true;
+    Attempt *attempt = attempt_create(search, "seed", origin, NULL);
+    attempt->text = given->text;
+    attempt->params = arena_copy(search->arena, given->params);
+    attempt->scripted = given->scripted;
+    if (!attempt_admit(search, attempt, &family, error))
+        return false;
+    if (family)
+        search_owe(search, (Proposal){family, family->space->start});
+    else
+        search_note(search, "a seed from %s does not fit the task: %s", origin, attempt->detail);
+    return true;
+}
+
+// A rewrite brings its text. Of the user's kernel and the generators, only the parameters' values carry over.
+static bool plant_elite(Search *search, const char *folder, const Attempts *attempts, const Specimen *elite, int *count,
+                        Error *error) {
+    for (int i = 0; i < attempts->count; i++)
+        if (same(attempt_name(search, attempts->items[i]), elite->name) && *attempts->items[i]->text) {
+            Attempt given = *attempts->items[i];
+            given.params = elite->params;
+            return plant(search, folder, &given, count, error);
+        }
+    Proposal proposal;
+    if (search_find_candidate(search, elite->name, elite->params, &proposal) && !proposal.family->attempt) {
+        search_owe(search, proposal);
+        ++*count;
+    }
+    return true;
+}
+
+static bool passes(const Search *search, const SavedArchive *saved) {
+    const Seeding *seeding = &search->options->evolution.seeding;
+    const char *task = seeding->task ? seeding->task : search->workload->task->name;
+    return (same(task, "any") || same(task, saved->task)) &&
+           same(saved->language, language_info(search->toolkit->device.limits.language).key) &&
+           (!seeding->architecture || same(seeding->architecture, saved->architecture));
+}
+
+static bool plant_run(Search *search, const char *folder, int *count, Error *error) {
+    Store *store = store_visit(folder, false, error);
+    SavedArchives saved = {0};
+    Attempts attempts;
+    bool done = store && store_read_archives(store, search->arena, &saved, error) &&
+                store_read_attempts(store, search->arena, NULL, &attempts, error);
+    store_free(store);
+    for (int i = 0; done && i < saved.count; i++) {
+        if (!passes(search, &saved.items[i]))
+            continue;
+        Archive *archive = archive_load(saved.items[i].checkpoint, error);
+        if (!archive)
+            return FAIL(error, STATUS_INPUT, "%s: %s", folder, error->message);
+        const Specimens elites =
+            archive_top(archive, search->arena, (Query){BY_SPEEDUP, MOST_SEEDS, ANY, ANY, ANY, ANY, true});
+        for (int at = 0; done && at < elites.count; at++)
+            done = elites.items[at].speedup < search->options->evolution.seeding.least_speedup ||
+                   plant_elite(search, folder, &attempts, &elites.items[at], count, error);
+        archive_free(archive);
+    }
+    return done;
+}
+
+static bool is_run(Arena *arena, const char *folder) {
+    return file_exists(path_join(arena, folder, "run.db"));
+}
+
+// A file, a run, or a folder of runs.
+static bool plant_path(Search *search, const char *path, int *count, Error *error) {
+    Arena *arena = search->arena;
+    struct dirent **entries;
+    if (is_run(arena, path))
+        return plant_run(search, path, count, error);
+    const int entry_count = scandir(path, &entries, NULL, alphasort);
+    if (entry_count < 0) {
+        Attempt given = {.params = ""};
+        return file_read_text(arena, path, LARGEST_REWRITE, &given.text, error) &&
+               plant(search, path, &given, count, error);
+    }
+    bool done = true;
+    for (int i = 0; i < entry_count; i++) {
+        const char *folder = path_join(arena, path, arena_copy(arena, entries[i]->d_name));
+        done =
+            done && (*entries[i]->d_name == '.' || !is_run(arena, folder) || plant_run(search, folder, count, error));
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return done;
+}
+
+bool lineage_seed(Search *search, Error *error) {
+    const Strings *paths = &search->options->evolution.seeding.paths;
+    for (int i = 0; i < paths->count; i++) {
+        int count = 0;
+        if (!plant_path(search, paths->items[i], &count, error))
+            return false;
+        if (!count)
+            search_note(search, "nothing in %s is of this task and language, and passes the filters", paths->items[i]);
+    }
+    return true;
+}
