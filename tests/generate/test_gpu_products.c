@@ -55,7 +55,9 @@ static void check_all(Toolkit *toolkit, const Generator *generator, const Chosen
     Random random = {(uint64_t)(1000 * seed_count() + 10 * limits->capability + most_count)};
     for (int i = 0; i < chosen_count; i++)
         check(toolkit, generator, &chosen[i], seed_count() > 1, &random);
-    const int count = is_real(toolkit) ? 6 * seed_count() : seed_count() - limits->is_host;
+    // By default, each generator has one random case on one of the stand-in's architectures.
+    const bool has_turn = limits->capability == (generator == &wgmma_generator ? 90 : 80);
+    const int count = is_real(toolkit) ? 6 * seed_count() : seed_count() - !has_turn;
     for (int i = 0; i < count; i++) {
         ProductCase bounds = most[i % most_count];
         if (is_real(toolkit)) {

@@ -125,11 +125,11 @@ static void compile_guess(Arena *arena, const Space *space, const char *stem) {
     REQUIRE(status == DEVICE_OK, "%s: %s", name, error.message);
 }
 
-// By default only with the first generator that applies on an H100, and a few for older GPUs.
+// By default with the first generator that applies on an H100, half of the look-alikes, and once for an A100.
 static void guesses_compile_without_spills(void **state) {
     (void)state;
     const bool all = getenv("HONE_TEST_KEEP") || seed_count() > 1;
-    for (int i = 0; i < COUNT_OF(products); i++) {
+    for (int i = 0; i < COUNT_OF(products); i += !all && products[i].best ? 2 : 1) {
         Arena *arena = arena_create();
         const char *text = product_text(arena, &products[i].it);
         Task *task = test_task(text);
