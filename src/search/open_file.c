@@ -38,8 +38,7 @@ static void add_space(Text *text, const Candidate *candidate) {
         text_format(text, "  - %s\n", yaml_quote(arena, kernel->constraints[i]->source));
     text_add(text, kernel->parameter_count ? "baseline:\n" : "");
     for (int i = 0; i < kernel->parameter_count; i++)
-        text_format(text, "  %s: %s\n", kernel->parameters[i].name,
-                    yaml_quote(arena, spell_choice(arena, candidate_value(candidate, i))));
+        text_format(text, "  %s: %s\n", kernel->parameters[i].name, spell_choice(arena, candidate_value(candidate, i)));
 }
 
 // The pinned file ends its header with the parameters and the constraints, and a blank line ends their macros.
