@@ -35,7 +35,8 @@ static const char *renamed(const Renaming *renaming, const char *source, const W
     for (const char *name; (name = source_next_name(source, &length)); source = name + length) {
         int at = 0;
         while (at < renaming->from.count &&
-               (strncmp(renaming->from.items[at], name, length) != 0 || renaming->from.items[at][length]))
+               (*renaming->from.items[at] != *name || strncmp(renaming->from.items[at], name, length) != 0 ||
+                renaming->from.items[at][length]))
             at++;
         const bool changes =
             at < renaming->from.count && (!spared || workload_find(spared, renaming->from.items[at]) < 0);
@@ -104,12 +105,13 @@ static void add_code(const Kernel *own, int number, Text *all) {
     source_find_header(arena, own->source, &header);
     const char *code = template_without_common(arena, own->language, header.end + strspn(header.end, "\n"));
     const Names names = names_find(arena, code);
+    const Strings common = template_common_names(arena, own->language);
     Strings defined = names.macros;
     for (int i = 0; i < names.all.count; i++)
         strings_add(arena, &defined, names.all.items[i]);
     Renaming renaming = {arena, number, .from = {0}};
     for (int i = 0; i < defined.count; i++)
-        if (!template_is_common(arena, own->language, defined.items[i]))
+        if (!strings_have(&common, defined.items[i]))
             add_name(&renaming, defined.items[i], NULL);
     for (int i = 0; i < own->parameter_count; i++)
         add_name(&renaming, own->parameters[i].name, NULL);

@@ -247,10 +247,13 @@ static const char *make_header(Plain *plain) {
             text_format(&text, "    grid: %" PRId64 "\n    block: %d\n",
                         MIN(ceil_div(pass->threads, block), MOST_BLOCKS), block);
     }
-    text_format(&text, "%s*/\n",
-                plain->limits->language == LANGUAGE_C
-                    ? "flags: [-fwrapv, -fno-math-errno, -fno-trapping-math, -ffp-contract=fast]\n"
-                    : "");
+    const bool brief = plain->options.brief;
+    if (plain->limits->language == LANGUAGE_C)
+        text_format(&text, "flags: [-fwrapv, -fno-math-errno, -fno-trapping-math, -ffp-contract=fast%s]\n",
+                    brief ? ", -O1" : "");
+    else if (plain->limits->language == LANGUAGE_OPENCL && plain->limits->is_host && brief)
+        text_add(&text, "flags: [-cl-opt-disable]\n");
+    text_add(&text, "*/\n");
     return text.data;
 }
 

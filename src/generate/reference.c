@@ -9,6 +9,8 @@
 
 // Covers the second-order terms that the error bounds leave out.
 #define MARGIN 1.25
+// Up to this many elements, compiling a routine takes longer than all its runs.
+enum { BRIEF = 1 << 17 };
 
 static int add_tensor(Routine *routine, Role role, int of, Tensor tensor) {
     static const char *const prefixes[ROLE_COUNT] = {"tensor", "seed",  "answer",  "tolerance",
@@ -45,6 +47,12 @@ static bool finish(Routine *routine, const DeviceLimits *limits, PlainOptions op
     const Place place = {routine->workload.task->path, 0};
     if (graph->problem[0])
         return FAIL_AT(error, place, "the reference cannot be built: %s", graph->problem);
+    options.brief = true;
+    for (int id = 0; id < graph->count; id++) {
+        const Node *node = graph->nodes[id];
+        options.brief &=
+            node_count(node) <= (node->op == OP_MATMUL ? 16 * BRIEF / node->from[0]->shape.size[2] : BRIEF);
+    }
     const char *source = plain_generate(arena, &routine->workload, limits, options);
     const Kernel *kernel = kernel_from_text(arena, "reference", limits->language, source, error);
     Space *space = kernel ? space_create(kernel, &routine->workload, limits, error) : NULL;

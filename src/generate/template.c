@@ -8,16 +8,26 @@
 #define MARK "\n//@ "
 
 typedef struct {
-    const char *names, *start, *end;
+    const char *start, *end;
+    Strings names;
+    uint64_t hashes; // a bit for each name, by its hash: most words of a kernel then need no comparing
     bool used;
 } Section;
+
+static uint64_t hash_of(const char *name, size_t length) {
+    return (uint64_t)1 << ((size_t)name[0] * 7 + (size_t)name[length / 2] * 3 + (size_t)name[length - 1] +
+                           length * 11) %
+                              64;
+}
 
 static void split(Arena *arena, const char *file, Section **sections, int *count) {
     for (const char *at = strstr(embedded_text(file), MARK); at;) {
         Section *section = ARENA_PUSH(arena, *sections, *count);
         at += strlen(MARK);
-        section->names = arena_copy_part(arena, at, strcspn(at, "\n"));
-        section->start = at + strlen(section->names) + 1;
+        section->start = at + strcspn(at, "\n") + 1;
+        section->names = strings_split(arena, arena_copy_part(arena, at, (size_t)(section->start - at)), " \n");
+        for (int i = 0; i < section->names.count; i++)
+            section->hashes |= hash_of(section->names.items[i], strlen(section->names.items[i]));
         at = strstr(section->start - 1, MARK);
         section->end = at ? at + 1 : section->start + strlen(section->start);
     }
@@ -74,8 +84,9 @@ static void use_names(Section *sections, int count, const char *at, const char *
     for (size_t length; (at = source_next_name(at, &length)) && at < end; at += length) {
         char name[48];
         copy_string(name, MIN(length + 1, sizeof name), at);
+        const uint64_t hash = hash_of(at, length);
         for (Section *section = sections; section < sections + count; section++)
-            if (!section->used && is_one_of(name, section->names)) {
+            if (section->hashes & hash && !section->used && strings_have(&section->names, name)) {
                 section->used = true;
                 use_names(sections, count, section->start, section->end);
             }
@@ -103,7 +114,7 @@ static const char *used_sections(Arena *arena, Language language, int files, con
     use_names(sections, count, code, code + strlen(code));
     Text text = text_start(arena);
     for (int i = 0; i < count; i++)
-        if (sections[i].used || is_one_of("always", sections[i].names)) {
+        if (sections[i].used || strings_have(&sections[i].names, "always")) {
             text_add_part(&text, sections[i].start, (size_t)(sections[i].end - sections[i].start));
             text_add(&text, ends_with(text.data, "\n\n") ? "" : "\n");
         }
@@ -131,13 +142,14 @@ const char *template_without_common(Arena *arena, Language language, const char 
     return rest;
 }
 
-bool template_is_common(Arena *arena, Language language, const char *name) {
+Strings template_common_names(Arena *arena, Language language) {
     Section *sections;
     const int count = read_libraries(arena, language, COMMON_FILES, &sections);
-    for (int i = 0; i < count; i++)
-        if (is_one_of(name, sections[i].names))
-            return true;
-    return false;
+    Strings names = {0};
+    for (const Section *section = sections; section < sections + count; section++)
+        for (int i = 0; i < section->names.count; i++)
+            strings_add(arena, &names, section->names.items[i]);
+    return names;
 }
 
 const char *spell_integer(Arena *arena, int64_t value) {

@@ -19,10 +19,10 @@ void template_add(Text *text, const char *file, const char *name, const Slot *sl
 const char *template_library(Arena *arena, Language language, const char *code);
 
 // The same for only the common libraries, whose sections depend on nothing of a kernel's; code without those sections;
-// and whether one of them defines the name.
+// and the names that they define.
 const char *template_common(Arena *arena, Language language, const char *code);
 const char *template_without_common(Arena *arena, Language language, const char *code);
-bool template_is_common(Arena *arena, Language language, const char *name);
+Strings template_common_names(Arena *arena, Language language);
 
 const char *spell_integer(Arena *arena, int64_t value);
 

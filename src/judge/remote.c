@@ -87,6 +87,9 @@ void remote_transfer(Worker *to, const Spot *target, Worker *from, const Spot *s
 }
 
 bool remote_allocate_shared(Worker *worker, int64_t bytes, Region *region, SharedHandle *handle) {
+    // An earlier request's trouble is not this one's to forgive.
+    if (worker->trouble)
+        return false;
     if (backend_for(worker->options.language)->allocate_shared &&
         ask(worker, REQUEST_ALLOCATE_SHARED, 0, bytes, 0, 0)) {
         *region = (Region){handle_from(worker), {.bytes = bytes}};

@@ -162,8 +162,23 @@ static void a_reference_may_be_in_another_language(void **state) {
     trial_close(&trial);
 }
 
-TEST_MAIN(TEST(a_rejection_says_where_and_can_be_repeated), TEST(a_task_that_cannot_tell_kernels_apart_is_warned_of),
-          TEST(ordinary_tasks_get_no_warning), TEST(a_reference_with_nan_asks_for_a_domain),
-          TEST(declared_domains_hold_on_every_pattern),
+static void a_failed_load_is_not_forgotten_by_later_requests(void **state) {
+    (void)state;
+    Toolkit *toolkit = test_toolkit_create(NULL);
+    Post post = {0};
+    Error error;
+    Region region = {0};
+    SharedHandle handle;
+    REQUIRE(post_open(&post, toolkit, 1 << 20, NULL, &error), "%s", error.message);
+    remote_load(post.worker, (Bytes){"no program", 10}, TRUSTED);
+    remote_allocate_shared(post.worker, 64, &region, &handle);
+    assert_int_equal(post.worker->trouble, TROUBLE_REFUSED);
+    post_close(&post);
+    test_toolkit_free(toolkit);
+}
+
+TEST_MAIN(TEST(a_failed_load_is_not_forgotten_by_later_requests), TEST(a_rejection_says_where_and_can_be_repeated),
+          TEST(a_task_that_cannot_tell_kernels_apart_is_warned_of), TEST(ordinary_tasks_get_no_warning),
+          TEST(a_reference_with_nan_asks_for_a_domain), TEST(declared_domains_hold_on_every_pattern),
           TEST(zeroed_in_place_and_file_tensors_are_as_declared_in_every_call),
           TEST(a_tolerance_replaces_the_default_either_way), TEST(a_reference_may_be_in_another_language))

@@ -102,9 +102,11 @@ static uint64_t look_up(const uint64_t sources[4]) {
 
 static uint64_t dot_product(const struct instruction *instruction, const uint64_t sources[4]) {
     uint64_t sum = sources[2];
-    for (int shift = 0; shift < 32; shift += 8)
-        sum += extend(sources[0] >> shift, 56, type_is_signed(instruction->type)) *
-               extend(sources[1] >> shift, 56, type_is_signed(instruction->source_type));
+    // Four bytes by four; or, where it is wide, two halves by the low or the high two.
+    const int bits = instruction->flags & FLAG_WIDE ? 16 : 8, first = instruction->flags & FLAG_HIGH ? 16 : 0;
+    for (int i = 0; i < 32 / bits; i++)
+        sum += extend(sources[0] >> i * bits, 64 - bits, type_is_signed(instruction->type)) *
+               extend(sources[1] >> (first + 8 * i), 56, type_is_signed(instruction->source_type));
     return sum;
 }
 

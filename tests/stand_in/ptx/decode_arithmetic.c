@@ -44,6 +44,7 @@ static const struct arithmetic {
     {"lop3", DO_LOOK_UP, 4, INTEGERS, 0},
     {"sad", DO_ADD_DIFFERENCE, 3, INTEGERS, 0},
     {"dp4a", DO_DOT_PRODUCT, 3, INTEGERS, 0},
+    {"dp2a", DO_DOT_PRODUCT, 3, INTEGERS, FLAG_WIDE},
     {"rcp", DO_RECIPROCAL, 1, FLOATS, 0},
     {"sqrt", DO_ROOT, 1, FLOATS, 0},
     {"rsqrt", DO_RECIPROCAL_ROOT, 1, FLOATS, 0},
@@ -110,6 +111,8 @@ static void take_integer_operation(struct parser *parser, struct instruction *in
         instruction->flags |= take_flag(parser, "shiftamt", FLAG_SHIFT_AMOUNT);
         break;
     case DO_DOT_PRODUCT:
+        if (instruction->flags & FLAG_WIDE && !take(parser, "lo"))
+            instruction->flags |= take_flag(parser, "hi", FLAG_HIGH);
         instruction->source_type = take_type(parser);
         break;
     default:

@@ -46,6 +46,8 @@ static const struct example {
     {"brev.b32 r, 3", 0xc0000000},
     {"bfind.s32 r, -5", 2},
     {"dp4a.s32.u32 r, 0xff02, 0xff03, 1000", 751},
+    {"dp2a.lo.u32.u32 r, 0x01000002, 0x07060503, 10", 1296},
+    {"dp2a.hi.s32.u32 r, 0xffff0002, 0x07060503, 10", 15},
     {"mov.b32 s, 0x12345678; mov.b32 {g, h}, s; mov.b32 r, {h, g}; mov.b16 h, 0", 0x56781234},
     {"setp.lo.u32 p, -1, 1", 0},
     {"setp.lt.s32 p, -1, 1", 1},
