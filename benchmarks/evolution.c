@@ -54,7 +54,7 @@ static double draw_speeds(const Ground *ground, uint64_t seed, double speeds[CEL
                 logarithm += 0.15 + 0.15 * normal(&own);
             for (int b = 0; b < a; b++) {
                 const int pair = cell_of((const int[]){a, b, cell_level(cell, a), cell_level(cell, b)});
-                logarithm += ground->interaction * normal(&(Random){random_derive(seed, (uint64_t)(CELLS + pair))});
+                logarithm += ground->interaction * normal(&(Random){random_derive(seed, CELLS + (uint64_t)pair)});
             }
         }
         best = fmax(best, speeds[cell] = exp(logarithm));

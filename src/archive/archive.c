@@ -125,18 +125,18 @@ static Specimen *append(Archive *archive, const Specimen *given, const Descent *
     const int islands = archive->settings.islands;
     programs->items = memory_resize(programs->items, (size_t)++programs->count * sizeof *programs->items);
     Specimen *program = &programs->items[programs->count - 1];
-    *program =
-        (Specimen){.id = ++archive->last_id,
-                   .hash = given->hash,
-                   .cell = given->cell,
-                   .name = arena_copy(archive->arena, given->name),
-                   .proposer = arena_copy(archive->arena, given->proposer),
-                   .note = arena_copy(archive->arena, given->note ? given->note : ""),
-                   .size = given->size,
-                   .parent = descent ? descent->parent : 0,
-                   .origin = descent ? descent->origin : 0,
-                   .generation = descent ? descent->generation + 1 : 0,
-                   .islands = descent ? 1u << descent->island % islands : UINT32_MAX >> (MOST_ISLANDS - islands)};
+    *program = (Specimen){.id = ++archive->last_id,
+                          .hash = given->hash,
+                          .cell = given->cell,
+                          .name = arena_copy(archive->arena, given->name),
+                          .proposer = arena_copy(archive->arena, given->proposer),
+                          .note = arena_copy(archive->arena, given->note ? given->note : ""),
+                          .size = given->size,
+                          .parent = descent ? descent->parent : 0,
+                          .origin = descent ? descent->origin : 0,
+                          .generation = descent ? descent->generation + 1 : 0,
+                          .islands = descent ? 1u << (unsigned)descent->island % (unsigned)islands
+                                             : UINT32_MAX >> (MOST_ISLANDS - islands)};
     set_result(archive, program, given);
     return program;
 }

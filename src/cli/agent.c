@@ -7,7 +7,7 @@
 #define RUN_OPTIONS "evolve jobs allow-unconfined timeout compile-timeout clock peaks no-confine json quiet"
 
 typedef struct {
-    Options options;
+    Options *options;
     Setup setup;
     const char *folder;
     Store *store;
@@ -17,12 +17,14 @@ typedef struct {
 // The task is as the run's latest search had it; the kernel's files are read again.
 static bool open_run(Visit *visit, const Options *options, Error *error) {
     Run run;
-    *visit = (Visit){*options, {.options = options}, options->operands.items[0], .store = NULL};
+    *visit =
+        (Visit){ARENA_NEW(options->arena, Options, 1), {.options = options}, options->operands.items[0], .store = NULL};
+    *visit->options = *options;
     if (!store_read_run(visit->folder, options->arena, &run, error))
         return false;
-    visit->options.sizes = run.sizes;
-    visit->options.device = run.device;
-    return setup_open_text(&visit->setup, &visit->options, run.path, run.text, &(Strings){0}, error) &&
+    visit->options->sizes = run.sizes;
+    visit->options->device = run.device;
+    return setup_open_text(&visit->setup, visit->options, run.path, run.text, &(Strings){0}, error) &&
            (visit->store =
                 store_open(visit->folder, visit->setup.task->name, searching_identity(&visit->setup).hex, error));
 }
@@ -30,9 +32,9 @@ static bool open_run(Visit *visit, const Options *options, Error *error) {
 static Status close_run(Visit *visit, Json *json, const Text *text, bool done, Status status, Error *error) {
     searching_end(&visit->searching);
     store_free(visit->store);
-    if (done && !visit->options.json)
+    if (done && !visit->options->json)
         print_result(text->data);
-    if (!done && *visit->options.interrupts)
+    if (!done && *visit->options->interrupts)
         error_set(error, STATUS_NO, "interrupted; the verdicts so far are in %s", visit->folder);
     return setup_close(&visit->setup, json, done, status, error);
 }
@@ -73,11 +75,11 @@ static Status ask(const Options *options, Error *error) {
 // Where no prompt has that id it is the first, whose search then says so.
 static bool find_workload(const Visit *visit, int *index, Error *error) {
     Attempts attempts;
-    if (!store_read_attempts(visit->store, visit->options.arena, NULL, &attempts, error))
+    if (!store_read_attempts(visit->store, visit->options->arena, NULL, &attempts, error))
         return false;
     *index = 0;
     for (int i = 0; i < attempts.count; i++)
-        for (int at = 0; attempts.items[i]->id == visit->options.id && at < visit->setup.task->workload_count; at++)
+        for (int at = 0; attempts.items[i]->id == visit->options->id && at < visit->setup.task->workload_count; at++)
             *index = same(attempts.items[i]->workload, visit->setup.task->workloads[at].label) ? at : *index;
     return true;
 }
