@@ -91,7 +91,9 @@ def measure(case: Case, budget: str, folder: Path) -> str:
     # With `y` among the inputs, a kernel may leave rows of it alone.
     text = TASK.format(**case._replace(compute="y = x")._asdict()) + "tolerance: {abs: 1e30}\n"
     loose.write_text(text.replace("outputs:", f"  y: {case.type}[rows, cols]\noutputs:"))
-    winner = hone("optimize", task, "--device", "cpu", "--budget", budget, "--out", folder / "run")["winner"]
+    winner = hone("optimize", task, "--device", "cpu", "--budget", budget, "--no-tunings", "--out", folder / "run")[
+        "winner"
+    ]
     size = 4 if case.type == "f32" else 2
     results = []
     for stream in (0, 1):

@@ -77,7 +77,7 @@ def main() -> None:
         scratch.mkdir()
         task.write_text(TASK)
         (folder / "scale.c").write_text(KERNEL)
-        arguments = ["optimize", str(task), "--out", str(run), "--timeout", "300ms"]
+        arguments = ["optimize", str(task), "--out", str(run), "--timeout", "300ms", "--no-tunings"]
         for _ in range(options.kills):
             environment = {**os.environ, "TMPDIR": str(scratch)}
             process = subprocess.Popen([HONE, *arguments, "--budget", "1h"], env=environment, stderr=subprocess.DEVNULL)

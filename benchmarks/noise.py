@@ -73,7 +73,9 @@ def main() -> None:
                 task.write_text(TASK.format(fastest=fastest, threaded=int(options.threaded)))
                 promoted = right = 0
                 for run in range(options.runs):
-                    result = hone("optimize", task, "--seed", str(run), "--out", folder / f"{fastest}-{run}")
+                    result = hone(
+                        "optimize", task, "--seed", str(run), "--no-tunings", "--out", folder / f"{fastest}-{run}"
+                    )
                     promoted += result["promoted"]
                     right += result["promoted"] and fastest == 20 and result["winner"]["params"]["VARIANT"] == 5
                 print(

@@ -121,7 +121,17 @@ def run_task(task: Path, device: Any, options: argparse.Namespace) -> Any:
     if not search_file.exists():
         measure_peaks()
         progress(f"{task.stem}: searching for {stamp['budget']}")
-        search = hone("optimize", task, "--device", device["id"], "--budget", stamp["budget"], "--out", folder / "run")
+        search = hone(
+            "optimize",
+            task,
+            "--device",
+            device["id"],
+            "--budget",
+            stamp["budget"],
+            "--no-tunings",
+            "--out",
+            folder / "run",
+        )
         if search["interrupted"]:
             raise KeyboardInterrupt
         # The kernel was certified a moment ago, so one pattern will do for its export.

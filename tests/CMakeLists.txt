@@ -6,6 +6,7 @@ set(HONE_PYTHON python3 CACHE STRING "A Python with pytest and PyTorch")
 # Tests neither read nor fill the user's own cache and settings. They run side by side, so OpenMP must not spin.
 set(test_environment OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
     XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/no-settings
+    XDG_DATA_HOME=${PROJECT_BINARY_DIR}/data
     HONE_BUILD=${PROJECT_BINARY_DIR} HONE_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1
     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0)
 

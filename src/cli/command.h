@@ -13,6 +13,10 @@ typedef struct {
     double budget, timeout, compile_timeout, max_slowdown;
     int64_t evals, seed, jobs, workload;
     bool has_seed, json, quiet, sanitize, measure, untrusted, allow_unconfined, no_confine, help;
+    // Of tunings files.
+    const char *tunings;
+    double lifetime;
+    bool cache_only, no_tunings;
     // Of evolution.
     Strings models, evolve, from;
     const char *base_url, *instructions, *from_task, *from_architecture, *note;
@@ -34,13 +38,15 @@ typedef struct {
 } Command;
 
 extern const Command optimize_command, verify_command, bench_command, export_command, classify_command, devices_command;
-extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command;
+extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command, tunings_command;
 
 #define TASK_OPTIONS "device size workload timeout compile-timeout clock peaks no-confine json quiet"
 
 bool options_parse(const Command *command, int count, char **arguments, Options *options, Error *error);
 // The pattern that --pattern names, or -1 for all.
 bool options_pattern(const Options *options, int *pattern, Error *error);
+// The file that --tunings names, or the user's own; null with --no-tunings, or where there is no home folder.
+const char *options_tunings(const Options *options);
 // The JSON Schema of an option's value.
 void options_fill_schema(const char *name, Json *schema);
 void options_write_help(const Command *command, Text *text);

@@ -2,6 +2,7 @@
 #include "cli/setup.h"
 
 #include "export/export.h"
+#include "task/dynamic.h"
 
 #include <sys/stat.h>
 
@@ -161,14 +162,15 @@ static bool write_and_verify(Order *order, Error *error) {
     order->verified = "whole";
     if (!export_find_sizes(export, error))
         return false;
-    if (on_cpu)
-        export_write(export);
+    if (on_cpu && !export_write(export, error))
+        return false;
     for (int i = 0; i < export->variant_count; i++)
         if (!certify(order, i, error))
             return false;
     if (on_cpu)
         return true;
-    export_write(export);
+    if (!export_write(export, error))
+        return false;
     bool compiled = false;
     Toolkit *host = toolkit_create_beside(order->origins->setup.toolkit, LANGUAGE_C, error);
     const bool done = host && export_compile(export, host, &compiled, error);
@@ -203,12 +205,16 @@ static void report(const Order *order, const char *header, const char *source) {
     Table notes = {arena, "ll", .count = 0};
     TABLE_ADD(&notes, "wrote", arena_format(arena, "%s and %s", header, source));
     TABLE_ADD(&notes, "build", export->build_line);
+    const Task *task = export->variants->workload->task;
+    for (int i = 0; i < task->dynamic_count; i++)
+        TABLE_ADD(&notes, "serves", dynamic_describe(arena, &task->dynamic[i]));
     for (const Variant *variant = export->variants; variant < export->variants + export->variant_count; variant++) {
         Json *item = json_add_object(list, NULL);
         json_fill_workload(item, variant->workload, NULL, &(Strings){0});
         json_add_tensors(item, "tensors", variant->workload);
         json_add_integer(item, "workspace_bytes", export_workspace(export, variant));
-        TABLE_ADD(&notes, "serves", *variant->workload->label ? variant->workload->label : "the task's shapes");
+        TABLE_ADD(&notes, task->dynamic_count ? "tuned at" : "serves",
+                  *variant->workload->label ? variant->workload->label : "the task's shapes");
     }
     TABLE_ADD(&notes, "certified",
               arena_format(arena, "%s%s",

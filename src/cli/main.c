@@ -9,9 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-static const Command *const commands[] = {&optimize_command, &verify_command,   &bench_command,   &export_command,
-                                          &profile_command,  &classify_command, &archive_command, &ask_command,
-                                          &tell_command,     &mcp_command,      &devices_command};
+static const Command *const commands[] = {&optimize_command, &verify_command,  &bench_command,    &export_command,
+                                          &tunings_command,  &profile_command, &classify_command, &archive_command,
+                                          &ask_command,      &tell_command,    &mcp_command,      &devices_command};
 
 // The only mutable globals: a signal handler can reach nothing else.
 static volatile sig_atomic_t interrupts;

@@ -1,6 +1,8 @@
 // hone optimize: the main job.
 #include "cli/searching.h"
 
+#include "select/tunings.h"
+
 #include <limits.h>
 #include <unistd.h>
 
@@ -36,6 +38,8 @@ static bool optimize_workload(Setup *setup, Store *store, ModelPool *pool, const
     searching.options.seconds = options->budget > 0 || options->evals ? options->budget : 60;
     searching.options.evaluations = (int)options->evals;
     searching.options.evolution.pool = pool;
+    searching.options.tunings = options_tunings(options);
+    searching.options.cache_only = options->cache_only;
     done = done &&
            search_run(searching.arena, setup->toolkit, store, workload, &searching.options, searching.result, error) &&
            searching_report(&searching, json_add_object(list, NULL), &text, error);
@@ -61,10 +65,26 @@ static bool check_evolution(const Options *options, ModelPool **pool, Error *err
            (!options->models.count || (*pool = pool_create(&models, error)));
 }
 
+// The user's own file, if it is damaged, is only passed over; one that is named or needed must be read.
+static bool check_tunings(const Options *options, Error *error) {
+    const char *path = options_tunings(options);
+    if (options->no_tunings && (options->tunings || options->cache_only))
+        return FAIL(error, STATUS_INPUT, "--no-tunings goes with neither --tunings nor --cache-only");
+    if (options->cache_only && (options->models.count || options->from.count || options->evals || options->budget > 0))
+        return FAIL(error, STATUS_INPUT,
+                    "--cache-only does not search, so it takes no --budget, --evals, --model or --from");
+    if (!options->tunings && !options->cache_only)
+        return true;
+    Tunings tunings = {0};
+    const bool read = path && hone_tunings_load(path, true, &tunings) == HONE_OK;
+    hone_tunings_clear(&tunings);
+    return read || FAIL(error, STATUS_INPUT, "%s", path ? hone_reason() : "--cache-only needs --tunings here");
+}
+
 static Status run(const Options *options, Error *error) {
     Setup setup;
     ModelPool *pool = NULL;
-    if (!check_evolution(options, &pool, error))
+    if (!check_tunings(options, error) || !check_evolution(options, &pool, error))
         return error->status;
     if (!setup_open(&setup, options, &(Strings){0}, error)) {
         pool_free(pool);
@@ -90,12 +110,13 @@ static Status run(const Options *options, Error *error) {
     return setup_close(&setup, json, done, found ? STATUS_OK : STATUS_NO, error);
 }
 
-const Command optimize_command = {"optimize",
-                                  "TASK",
-                                  "Search for a faster kernel, and certify the best",
-                                  "hone optimize examples/softmax.yaml --budget 30s",
-                                  "out budget evals seed jobs sanitize model base-url max-tokens max-cost instructions "
-                                  "evolve from from-task from-architecture from-speedup allow-unconfined " TASK_OPTIONS,
-                                  1,
-                                  1,
-                                  run};
+const Command optimize_command = {
+    "optimize",
+    "TASK",
+    "Search for a faster kernel, and certify the best",
+    "hone optimize examples/softmax.yaml --budget 30s",
+    "out budget evals seed jobs tunings no-tunings cache-only sanitize model base-url max-tokens max-cost instructions "
+    "evolve from from-task from-architecture from-speedup allow-unconfined " TASK_OPTIONS,
+    1,
+    1,
+    run};

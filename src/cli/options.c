@@ -17,13 +17,17 @@ typedef struct {
 #define AT(field) offsetof(Options, field)
 
 static const Option table[] = {
-    {"out", "FOLDER", WORD, AT(out), "of the results; for a search, the same one resumes (default: under hone-runs/)"},
+    {"out", "PATH", WORD, AT(out), "of the results; for a search, the same one resumes (default: under hone-runs/)"},
     {"name", "NAME", WORD, AT(name), "of the files, and the start of their functions' names (default: the task's)"},
     {"budget", "TIME", DURATION, AT(budget),
      "search time for each workload, as 90s or 5m (default: 60s, or none with --evals)"},
     {"evals", "N", COUNT, AT(evals), "candidates for each workload; in tell, points of the rewrite to try"},
     {"seed", "N", SEED, AT(seed), "of the search in optimize; of the inputs in verify and bench"},
     {"jobs", "N", COUNT, AT(jobs), "compilers at once (default: one for each core)"},
+    {"tunings", "FILE", WORD, AT(tunings), "of recorded winners (default: ~/.local/share/hone/tunings)"},
+    {"no-tunings", "", FLAG, AT(no_tunings), "neither start from a recorded winner nor record one"},
+    {"cache-only", "", FLAG, AT(cache_only), "do not search: rebuild and check the recorded winner"},
+    {"lifetime", "TIME", DURATION, AT(lifetime), "after which a result of libhone's has expired, as 30d (default: 7d)"},
     {"model", "KIND:NAME", WORDS, AT(models),
      "rewrites the source: openai:NAME, anthropic:NAME, command:PROGRAM or script:DIR"},
     {"base-url", "URL", WORD, AT(base_url), "of the models' service, as http://localhost:8080/v1"},
@@ -74,7 +78,7 @@ static bool read_duration(const char *text, double *seconds) {
     static const struct {
         const char *name;
         double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
     char *unit;
     const double amount = strtod(text, &unit);
     for (int i = 0; i < COUNT_OF(units); i++)
@@ -159,6 +163,14 @@ bool options_parse(const Command *command, int count, char **arguments, Options 
         return FAIL(error, STATUS_INPUT, "usage: hone %s %s (see `hone %s --help`)", command->name, command->operands,
                     command->name);
     return true;
+}
+
+const char *options_tunings(const Options *options) {
+    const char *folder = path_of_user(options->arena, "XDG_DATA_HOME", ".local/share");
+    return options->no_tunings ? NULL
+           : options->tunings  ? options->tunings
+           : folder            ? path_join(options->arena, folder, "tunings")
+                               : NULL;
 }
 
 bool options_pattern(const Options *options, int *pattern, Error *error) {

@@ -1,5 +1,6 @@
 // Puts exported code before the judge and the compiler.
 #include "export/target.h"
+#include "task/dynamic.h"
 
 // The source with the header written out, and with marks that make a compiler's messages name both.
 static const char *join_files(const Export *export) {
@@ -21,19 +22,24 @@ const Kernel *export_as_kernel(const Export *export, const Variant *variant, Err
     Text arguments = text_start(arena), parameters = text_start(arena), values = text_start(arena),
          sizes = text_start(arena), source = text_start(arena);
     for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++) {
-        text_format(&arguments, "%s, ", tensor->name);
-        text_format(&parameters, "%s%s_, ", export_passed_as(tensor), tensor->name);
+        text_format(&arguments, "%s%s", arguments.length ? ", " : "", tensor->name);
+        text_format(&parameters, "%s%s%s_", parameters.length ? ", " : "", export_passed_as(tensor), tensor->name);
         text_format(&values, "%s_, ", tensor->name);
     }
-    for (int i = 0; i < export->sizes.count; i++)
-        text_format(&sizes, "%s%s", i ? ", " : "", export_size(export, variant, i));
-    text_add(&arguments, "hone_workspace");
-    text_add(&parameters, "void *workspace");
-    text_format(&values, "%s%sworkspace", sizes.data, sizes.length ? ", " : "");
-    EXPORT_ADD(&source, export, "export_cpu.c", "check", {"arguments", arguments.data},
-               {"bytes", spell_integer(arena, MAX(export_workspace(export, variant), 1))},
-               {"files", join_files(export)}, {"parameters", parameters.data}, {"sizes", sizes.data},
-               {"values", values.data});
+    for (int i = 0; i < export->sizes.count; i++) {
+        const char *name = export->sizes.items[i];
+        text_separate(&sizes, ", ");
+        if (dynamic_find(workload->task, name) < 0) {
+            text_add(&sizes, export_size(export, variant, i));
+            continue;
+        }
+        text_format(&arguments, ", %s", name);
+        text_format(&parameters, ", long long %s_", name);
+        text_format(&sizes, "%s_", name);
+    }
+    text_format(&values, "%s%shone_workspace", sizes.data, sizes.length ? ", " : "");
+    EXPORT_ADD(&source, export, "export_cpu.c", "check", {"arguments", arguments.data}, {"files", join_files(export)},
+               {"parameters", parameters.data}, {"sizes", sizes.data}, {"values", values.data});
     const Kernel *read =
         kernel_from_text(arena, arena_format(arena, "%s.c", export->name), LANGUAGE_C, source.data, error);
     if (!read)

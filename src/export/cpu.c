@@ -1,4 +1,5 @@
 // Exports C kernels: each one's source as it is, between its own macros, compiler switches and names.
+#include "export/formula.h"
 #include "export/target.h"
 #include "task/names.h"
 #include "task/source.h"
@@ -115,23 +116,28 @@ static const char *spell_number(Arena *arena, const Argument *argument) {
     return arena_format(arena, "%s%#.17g", type, real);
 }
 
-static const char *spell_argument(const Export *export, const Variant *variant, const Argument *argument) {
+// `formula` is null unless the argument follows from dynamic sizes.
+static const char *spell_argument(Export *export, const Variant *variant, const Argument *argument,
+                                  const Expr *formula) {
     Arena *arena = export->arena;
     if (argument->kind == ARGUMENT_TENSOR)
         return arena_format(arena, "%s_", variant->workload->tensors[argument->value].name);
+    if (argument->kind == ARGUMENT_NUMBER && formula)
+        return arena_format(arena, "%s%s", argument->type == TYPE_F32 ? "(float)" : "",
+                            formula_of(export, variant, formula));
     if (argument->kind == ARGUMENT_NUMBER)
         return spell_number(arena, argument);
-    return arena_format(arena, "(void *)(hone_workspace + %" PRId64 ")",
-                        export_offset(export, variant->plan, (int)argument->value));
+    return arena_format(arena, "(void *)(hone_workspace + %s)",
+                        formula_of_offset(export, variant, (int)argument->value));
 }
 
-static void add_clears(Text *body, const Export *export, const Variant *variant, ArgumentKind kind,
-                       const Tensor *tensors, int count) {
+static void add_clears(Text *body, Export *export, const Variant *variant, ArgumentKind kind, const Tensor *tensors,
+                       int count) {
     for (int i = 0; i < count; i++)
         if (tensors[i].zeroed)
-            text_format(body, "__builtin_memset(%s, 0, %" PRId64 ");\n",
-                        spell_argument(export, variant, &(Argument){.kind = kind, .value = i}),
-                        tensor_bytes(&tensors[i]));
+            text_format(body, "__builtin_memset(%s, 0, %s);\n",
+                        spell_argument(export, variant, &(Argument){.kind = kind, .value = i}, NULL),
+                        formula_of_bytes(export, variant, &tensors[i]));
 }
 
 static void write_variant(Text *text, Export *export, int index) {
@@ -156,6 +162,8 @@ static void write_variant(Text *text, Export *export, int index) {
     source = isolate(&frame, export, source + strspn(source, "\n"), &names, prefix, &in_text);
 
     Text parameters = text_start(arena), body = text_start(arena);
+    text_add(&parameters, export_dynamic_sizes(export, "long long"));
+    text_add(&body, export_dynamic_sizes(export, "(void)"));
     for (int i = 0; i < workload->tensor_count; i++) {
         const Tensor *tensor = &workload->tensors[i];
         text_format(&parameters, "%s%s%s_", i ? ", " : "", export_passed_as(tensor), tensor->name);
@@ -167,7 +175,9 @@ static void write_variant(Text *text, Export *export, int index) {
     for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
         text_format(&body, "%s%s(", strings_have(&in_text, launch->entry) ? prefix : "", launch->entry);
         for (int i = 0; i < launch->argument_count; i++)
-            text_format(&body, "%s%s", i ? ", " : "", spell_argument(export, variant, &launch->arguments[i]));
+            text_format(&body, "%s%s", i ? ", " : "",
+                        spell_argument(export, variant, &launch->arguments[i],
+                                       dynamic_argument(variant, (int)(launch - plan->launches), i)));
         text_add(&body, ");\n");
     }
     EXPORT_ADD(text, export, TEMPLATES, "open", {"title", export_title(arena, variant)},
@@ -179,15 +189,17 @@ static void write_variant(Text *text, Export *export, int index) {
 
 static void write_kernels(Text *text, Export *export) {
     export_add(text, export, TEMPLATES, "start", NULL);
+    export_add_arithmetic(text, export);
     for (int i = 0; i < export->variant_count; i++)
         write_variant(text, export, i);
     // The header comes last, so that a kernel's feature macros precede every system header.
     export_add(text, export, TEMPLATES, "include", NULL);
 }
 
-static void write_call(Text *text, const Export *export) {
+static void write_call(Text *text, Export *export) {
     const Workload *workload = export->variants->workload;
     Text arguments = text_start(export->arena), calls = text_start(export->arena);
+    text_add(&arguments, export_dynamic_sizes(export, ""));
     for (int i = 0; i < workload->tensor_count; i++)
         text_format(&arguments, "%s%s_, ", workload->tensors[i].by_value ? "" : "(void *)", workload->tensors[i].name);
     for (int i = 0; i < export->variant_count; i++)

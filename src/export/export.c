@@ -1,14 +1,16 @@
 // The header, and the public functions that choose among the variants.
 #include "export/target.h"
 
+#include "export/formula.h"
 #include "hone.h"
+#include "task/dynamic.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
 #define TEMPLATES "export_interface.c"
 
-static const Target *target_of(const Export *export) {
+const Target *export_target(const Export *export) {
     static const Target *const targets[LANGUAGE_COUNT] = {&cpu_target, &cuda_target, &opencl_target};
     return targets[export->device->limits.language];
 }
@@ -34,15 +36,27 @@ const char *export_title(Arena *arena, const Variant *variant) {
                                            *variant->params ? " " : "", variant->params));
 }
 
-int64_t export_offset(const Export *export, const Plan *plan, int scratch) {
-    int64_t offset = 0;
-    for (int i = 0; i < scratch; i++)
-        offset += round_up(tensor_bytes(&plan->scratch[i]), target_of(export)->scratch_alignment);
-    return offset;
+int64_t export_workspace(const Export *export, const Variant *variant) {
+    int64_t bytes = 0;
+    for (int i = 0; i < variant->plan->scratch_count; i++)
+        bytes += round_up(tensor_bytes(&variant->plan->scratch[i]), export_target(export)->scratch_alignment);
+    return bytes;
 }
 
-int64_t export_workspace(const Export *export, const Variant *variant) {
-    return export_offset(export, variant->plan, variant->plan->scratch_count);
+static const Task *task_of(const Export *export) {
+    return export->variants->workload->task;
+}
+
+const char *export_dynamic_sizes(const Export *export, const char *type) {
+    Text text = text_start(export->arena);
+    for (int i = 0; i < task_of(export)->dynamic_count; i++)
+        text_format(&text, "%s%s%s_, ", type, *type ? " " : "", task_of(export)->dynamic[i].name);
+    return text.data;
+}
+
+void export_add_arithmetic(Text *text, const Export *export) {
+    if (task_of(export)->dynamic_count)
+        export_add(text, export, TEMPLATES, "arithmetic", NULL);
 }
 
 const char *export_size(const Export *export, const Variant *variant, int size) {
@@ -75,13 +89,17 @@ void export_add(Text *text, const Export *export, const char *file, const char *
     template_add(text, file, section, slots);
 }
 
-// Adds those that differ between the variants, in the task's order.
+// Adds those that are dynamic or differ between the variants, in the task's order.
 static bool find_sizes(Export *export, const Binding *size, Error *error) {
     if (!size)
         return true;
     if (!find_sizes(export, size->earlier, error))
         return false;
-    bool differs = false, whole = true;
+    bool differs = dynamic_find(task_of(export), size->name) >= 0, whole = true, follows = true;
+    for (int i = 0; i < export->variant_count; i++)
+        follows = follows && dynamic_formula(export->variants[i].workload, size->name);
+    if (follows)
+        return true;
     for (int i = 0; i < export->variant_count; i++) {
         const Value *value = binding_find(export->variants[i].workload->sizes, size->name);
         if (!value)
@@ -142,7 +160,7 @@ static const char *size_parameters(const Export *export, bool in_header) {
 static const char *run_parameters(const Export *export, bool in_header) {
     static const char *const types[TYPE_COUNT] = {"uint8_t", "uint8_t",  "int8_t",   "uint32_t", "int32_t",
                                                   "int64_t", "uint16_t", "uint16_t", "float",    "double"};
-    const Target *target = target_of(export);
+    const Target *target = export_target(export);
     const Workload *workload = export->variants->workload;
     Text list = text_start(export->arena);
     for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++) {
@@ -162,17 +180,25 @@ static const char *run_parameters(const Export *export, bool in_header) {
 
 static const char *describe_variants(const Export *export) {
     Arena *arena = export->arena;
+    const Task *task = task_of(export);
     Text text = text_start(arena);
+    for (const DynamicSize *size = task->dynamic; size < task->dynamic + task->dynamic_count; size++)
+        text_format(&text, "//   any %s\n", dynamic_describe(arena, size));
+    text_add(&text, task->dynamic_count ? "// with the nearest of the kernels that were tuned at:\n" : "");
     for (const Variant *variant = export->variants; variant < export->variants + export->variant_count; variant++) {
         const Workload *workload = variant->workload;
         text_format(&text, "//   %s\n", *workload->label ? workload->label : "one set of shapes");
         for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++)
             text_format(&text, "//     %s: %s%s, %s\n", tensor->name, type_name(tensor->type),
-                        tensor->by_value ? "" : shape_spell(arena, &tensor->shape),
+                        tensor->by_value ? ""
+                        : dynamic_affects(workload, tensor->declaration)
+                            ? for_comment(arena, strchr(tensor->declaration->source, '['))
+                            : shape_spell(arena, &tensor->shape),
                         !tensor->is_output ? "input"
                         : tensor->is_input ? "updated in place"
                                            : "output");
-        text_format(&text, "//     workspace: %" PRId64 " bytes\n", export_workspace(export, variant));
+        text_format(&text, "//     workspace: %" PRId64 " bytes%s\n", export_workspace(export, variant),
+                    task->dynamic_count ? " at these sizes" : "");
     }
     return text.data;
 }
@@ -192,48 +218,76 @@ static const char *write_header(const Export *export, const char *opening) {
     Arena *arena = export->arena;
     const DeviceInfo *device = export->device;
     Text text = text_start(arena), contract = text_start(arena);
-    EXPORT_ADD(&contract, export, TEMPLATES, target_of(export)->contract, {"switches", list_switches(export)},
+    EXPORT_ADD(&contract, export, TEMPLATES, export_target(export)->contract, {"switches", list_switches(export)},
                {"architecture", device->architecture}, {"units", spell_integer(arena, device->limits.units)});
     text_add(&text, opening);
     EXPORT_ADD(&text, export, TEMPLATES, "header", {"guard", constant(export, "EXPORTED_H")},
                {"build_line", for_comment(arena, export->build_line)}, {"variants", describe_variants(export)},
-               {"contract", contract.data}, {"includes", target_of(export)->includes},
+               {"contract", contract.data}, {"includes", export_target(export)->includes},
                {"alignment", spell_integer(arena, device->alignment)}, {"sizes", size_parameters(export, true)},
                {"parameters", run_parameters(export, true)});
     return text.data;
 }
 
-static void write_functions(Text *text, const Export *export) {
+// The fixed sizes must be a variant's own. Of several such, that whose dynamic sizes are nearest in ratio.
+static const char *write_choices(const Export *export) {
+    Arena *arena = export->arena;
+    const Task *task = task_of(export);
+    const bool compares = task->dynamic_count && export->variant_count > 1;
+    Text text = text_start(arena);
+    for (const DynamicSize *size = task->dynamic; size < task->dynamic + task->dynamic_count; size++)
+        text_format(&text, "if (%s_ < %" PRId64 " || %s_ > %" PRId64 "%s)\n    return -1;\n", size->name, size->first,
+                    size->name, size->last,
+                    size->step > 1 ? arena_format(arena, " || %s_ %% %" PRId64 " != %" PRId64, size->name, size->step,
+                                                  size->first % size->step)
+                                   : "");
+    text_add(&text, compares ? "struct hone_nearest nearest = {-1, 0};\n" : "");
+    bool ends = false;
+    for (int i = 0; i < export->variant_count; i++) {
+        Text condition = text_start(arena), distance = text_start(arena);
+        for (int size = 0; size < export->sizes.count; size++) {
+            const char *name = export->sizes.items[size], *value = export_size(export, &export->variants[i], size);
+            if (dynamic_find(task, name) >= 0)
+                text_format(&distance, "%shone_ratio(%s_, %s)", distance.length ? " * " : "", name, value);
+            else
+                text_format(&condition, "%s%s_ == %s", condition.length ? " && " : "", name, value);
+        }
+        if (condition.length)
+            text_format(&text, "if (%s)\n    ", condition.data);
+        if (compares)
+            text_format(&text, "hone_offer(&nearest, %d, %s);\n", i, distance.data);
+        else
+            text_format(&text, "return %d;\n", i);
+        ends = !condition.length;
+    }
+    text_add(&text, compares ? "return nearest.variant;\n" : ends ? "" : "return -1;\n");
+    return text.data;
+}
+
+static void write_functions(Text *text, Export *export) {
     Arena *arena = export->arena;
     const Workload *workload = export->variants->workload;
-    Text choices = text_start(arena), bytes = text_start(arena), sizes = text_start(arena),
-         addresses = text_start(arena), checks = text_start(arena), call = text_start(arena);
-    for (int i = 0; i < export->variant_count; i++) {
-        Text condition = text_start(arena);
-        for (int size = 0; size < export->sizes.count; size++)
-            text_format(&condition, "%s%s_ == %s", size ? " && " : "", export->sizes.items[size],
-                        export_size(export, &export->variants[i], size));
-        if (condition.length)
-            text_format(&choices, "if (%s)\n    return %d;\n", condition.data, i);
-        text_format(&bytes, "%s%" PRId64, i ? ", " : "", export_workspace(export, &export->variants[i]));
-    }
-    text_format(&choices, "return %d;\n", export->sizes.count ? -1 : 0);
+    Text bytes = text_start(arena), sizes = text_start(arena), addresses = text_start(arena),
+         checks = text_start(arena), call = text_start(arena);
+    for (int i = 0; i < export->variant_count; i++)
+        text_format(&bytes, "if (variant == %d)\n    return (size_t)(%s);\n", i,
+                    formula_of_offset(export, &export->variants[i], export->variants[i].plan->scratch_count));
     for (int size = 0; size < export->sizes.count; size++)
         text_format(&sizes, "%s%s_", size ? ", " : "", export->sizes.items[size]);
     for (int i = 0; i < workload->tensor_count; i++)
         if (!workload->tensors[i].by_value)
             text_format(&addresses, "%s%s_", addresses.length ? ", " : "", workload->tensors[i].name);
-    if (!target_of(export)->buffer)
+    if (!export_target(export)->buffer)
         EXPORT_ADD(&checks, export, TEMPLATES, "alignment", {"addresses", addresses.data}, {"sizes", sizes.data});
-    target_of(export)->write_call(&call, export);
+    export_target(export)->write_call(&call, export);
     EXPORT_ADD(text, export, TEMPLATES, "functions", {"size_parameters", size_parameters(export, false)},
-               {"parameters", run_parameters(export, false)}, {"sizes", sizes.data}, {"choices", choices.data},
+               {"parameters", run_parameters(export, false)}, {"sizes", sizes.data}, {"choices", write_choices(export)},
                {"bytes", bytes.data}, {"checks", checks.data}, {"call", call.data});
 }
 
-void export_write(Export *export) {
+bool export_write(Export *export, Error *error) {
     Arena *arena = export->arena;
-    const Target *target = target_of(export);
+    const Target *target = export_target(export);
     const char *opening =
         arena_format(arena, EXPORT_MARK " %s for %s: %s.\n", hone_version(),
                      language_info(export->device->limits.language).device, for_comment(arena, export->device->name));
@@ -248,4 +302,7 @@ void export_write(Export *export) {
     export->source = source.data;
     export->build_line = line.data;
     export->header = write_header(export, opening);
+    if (export->problem.status)
+        *error = export->problem;
+    return !export->problem.status;
 }

@@ -4,7 +4,7 @@
 
 #include "judge/toolkit.h"
 
-// The kernel for one set of sizes.
+// The kernel for one set of sizes; or, of those that are dynamic, for the values nearest to that set.
 typedef struct {
     const Workload *workload;
     const Plan *plan;
@@ -22,6 +22,7 @@ typedef struct {
     // The rest is filled by export_write.
     Strings flags; // that the build line needs beyond the usual ones
     const char *build_line, *header, *source;
+    Error problem; // the first
 } Export;
 
 // How both files begin.
@@ -32,7 +33,8 @@ const char *export_name(Arena *arena, const char *task);
 // Fails where arguments could not tell the variants apart.
 bool export_find_sizes(Export *export, Error *error);
 // Once the sizes are found, and on CUDA the variants have their binaries.
-void export_write(Export *export);
+bool export_write(Export *export, Error *error);
+// At its workload's own sizes.
 int64_t export_workspace(const Export *export, const Variant *variant);
 
 // For the CPU: a kernel that is the exported files, called as a user would call them for that variant.

@@ -1,5 +1,8 @@
 // Exports CUDA and OpenCL kernels: their code and launches as tables, for the host code in the templates to walk.
+#include "export/formula.h"
 #include "export/target.h"
+#include "task/dynamic.h"
+#include "task/map_argument.h"
 
 #include <inttypes.h>
 
@@ -56,77 +59,116 @@ static const char *spell_code(const Export *export, const Variant *variant) {
     return code.data;
 }
 
-static void add_buffer(Text *text, const Export *export, const Variant *variant, const Argument *argument) {
+static const Tensor *tensor_of(const Variant *variant, const Argument *argument) {
+    return &(argument->kind == ARGUMENT_TENSOR ? variant->workload->tensors : variant->plan->scratch)[argument->value];
+}
+
+static void add_buffer(Text *text, Export *export, const Variant *variant, const Argument *argument) {
     const bool is_tensor = argument->kind == ARGUMENT_TENSOR;
-    const int at = (int)argument->value;
-    const Tensor *tensor = is_tensor ? &variant->workload->tensors[at] : &variant->plan->scratch[at];
-    text_format(text, ".kind = %s, .value = %" PRId64 ", .bytes = %" PRId64,
+    const Tensor *tensor = tensor_of(variant, argument);
+    text_format(text, ".kind = %s, .value = %s, .bytes = %s",
                 tensor->by_value ? "SCALAR"
                 : is_tensor      ? "TENSOR"
                                  : "SCRATCH",
-                is_tensor ? at : export_offset(export, variant->plan, at), tensor_bytes(tensor));
+                is_tensor ? spell_integer(export->arena, argument->value)
+                          : formula_of_offset(export, variant, (int)argument->value),
+                formula_of_bytes(export, variant, tensor));
 }
 
-static void add_numbers(Text *text, const char *field, const uint64_t *wide, const uint32_t *narrow, uint32_t count) {
-    text_format(text, ", .%s = {%s", field, count ? "" : "0");
-    for (uint32_t i = 0; i < count; i++)
-        text_format(text, "%s%" PRIu64, i ? ", " : "", wide ? wide[i] : narrow[i]);
-    text_add(text, "}");
+// The size along an axis, which is counted from the innermost.
+static const char *map_axis(Export *export, const Variant *variant, const Expr *list, const TensorMap *map,
+                            uint32_t axis, uint64_t known) {
+    return dynamic_affects(variant->workload, list)
+               ? formula_of_axis(export, variant, list, (int)(map->rank - 1 - axis))
+               : spell_integer(export->arena, (int64_t)known);
 }
 
-static void add_argument(Text *text, const Export *export, const Variant *variant, const Argument *argument) {
-    text_add(text, "{");
-    if (argument->kind == ARGUMENT_NUMBER) {
-        text_format(text, ".kind = NUMBER, .value = 0x%" PRIx64 ", .bytes = %d", (uint64_t)argument->value,
-                    type_info(argument->type)->bytes);
-    } else if (argument->kind == ARGUMENT_MAP) {
-        const MappedTensor *mapped = &variant->plan->maps[argument->value];
-        const TensorMap *map = &mapped->map;
-        add_buffer(text, export, variant, &mapped->target);
-        text_format(text, ",\n .map = &(const Map){.offset = %" PRId64 ", .rank = %u, .type = %u, .swizzle = %u",
-                    map->offset, map->rank, map->data_type, map->swizzle);
-        add_numbers(text, "sizes", map->sizes, NULL, map->rank);
-        add_numbers(text, "strides", map->strides, NULL, map->rank - 1);
-        add_numbers(text, "box", NULL, map->box, map->rank);
-        text_add(text, "}");
-    } else {
-        add_buffer(text, export, variant, argument);
+static void add_map(Text *text, Export *export, const Variant *variant, const MappedTensor *mapped, const Expr *call) {
+    Arena *arena = export->arena;
+    const TensorMap *map = &mapped->map;
+    const Tensor *tensor = tensor_of(variant, &mapped->target);
+    const int bytes = type_info(tensor->type)->bytes;
+    const Expr *shape = map_argument_key(call, "shape"), *strides = map_argument_key(call, "strides"),
+               *offset = map_argument_key(call, "offset");
+    Text sizes = text_start(arena), steps = text_start(arena), box = text_start(arena), dense = text_start(arena);
+    for (uint32_t axis = 0; axis < map->rank; axis++) {
+        const char *size =
+            map_axis(export, variant, shape ? shape : tensor->declaration->parts[1], map, axis, map->sizes[axis]);
+        text_format(&sizes, "%s%s", axis ? ", " : "", size);
+        text_format(&box, "%s%s", axis ? ", " : "",
+                    map_axis(export, variant, map_argument_key(call, "box"), map, axis, map->box[axis]));
+        if (axis)
+            text_format(&steps, "%s%dLL%s", axis > 1 ? ", " : "", bytes,
+                        strides ? arena_format(arena, " * %s",
+                                               map_axis(export, variant, strides, map, axis,
+                                                        map->strides[axis - 1] / (uint64_t)bytes))
+                                : dense.data);
+        text_format(&dense, " * %s", size);
     }
+    add_buffer(text, export, variant, &mapped->target);
+    text_format(text,
+                ",\n .map = &(const Map){.offset = %s, .rank = %u, .type = %u, .swizzle = %u,\n"
+                "                     .sizes = {%s}, .strides = {%s}, .box = {%s}}",
+                offset ? arena_format(arena, "%d * %s", bytes, formula_of_axis(export, variant, offset, 0)) : "0",
+                map->rank, map->data_type, map->swizzle, sizes.data, steps.length ? steps.data : "0", box.data);
+}
+
+// `expr` is as the launch has it, and may be null for a buffer.
+static void add_argument(Text *text, Export *export, const Variant *variant, const Argument *argument,
+                         const Expr *expr) {
+    const int bytes = type_info(argument->type)->bytes;
+    text_add(text, "{");
+    if (argument->kind == ARGUMENT_MAP && expr)
+        add_map(text, export, variant, &variant->plan->maps[argument->value], expr);
+    else if (argument->kind != ARGUMENT_NUMBER)
+        add_buffer(text, export, variant, argument);
+    else if (!dynamic_affects(variant->workload, expr))
+        text_format(text, ".kind = NUMBER, .value = 0x%" PRIx64 ", .bytes = %d", (uint64_t)argument->value, bytes);
+    else if (type_is_float(argument->type))
+        text_format(text, ".kind = NUMBER, .value = hone_bits(%s, %d), .bytes = %d", formula_of(export, variant, expr),
+                    bytes, bytes);
+    else
+        text_format(text, ".kind = NUMBER, .value = (uint64_t)%s, .bytes = %d", formula_of(export, variant, expr),
+                    bytes);
     text_add(text, "},\n");
 }
 
 // The tensors and then the scratch: all of them, or those that are zeroed.
-static const char *list_buffers(const Export *export, const Variant *variant, bool zeroed) {
+static const char *list_buffers(Export *export, const Variant *variant, bool zeroed) {
     const Workload *workload = variant->workload;
     Text list = text_start(export->arena);
     for (int i = 0; i < workload->tensor_count; i++)
         if (!zeroed || workload->tensors[i].zeroed)
-            add_argument(&list, export, variant, &(Argument){.kind = ARGUMENT_TENSOR, .value = i});
+            add_argument(&list, export, variant, &(Argument){.kind = ARGUMENT_TENSOR, .value = i}, NULL);
     for (int i = 0; zeroed && i < variant->plan->scratch_count; i++)
         if (variant->plan->scratch[i].zeroed)
-            add_argument(&list, export, variant, &(Argument){.kind = ARGUMENT_SCRATCH, .value = i});
+            add_argument(&list, export, variant, &(Argument){.kind = ARGUMENT_SCRATCH, .value = i}, NULL);
     return list.data;
 }
 
-static const char *spell_triple(Arena *arena, const int64_t sizes[3]) {
-    return arena_format(arena, "%" PRId64 ", %" PRId64 ", %" PRId64, sizes[0], sizes[1], sizes[2]);
+static const char *spell_triple(Export *export, const Variant *variant, const Expr *list) {
+    return arena_format(export->arena, "%s, %s, %s", formula_of_axis(export, variant, list, 0),
+                        formula_of_axis(export, variant, list, 1), formula_of_axis(export, variant, list, 2));
 }
 
-static void write_variant(Text *text, const Export *export, int index) {
+static void write_variant(Text *text, Export *export, int index) {
     Arena *arena = export->arena;
     const Variant *variant = &export->variants[index];
     const Plan *plan = variant->plan;
     Text launches = text_start(arena), flags = text_start(arena), options = text_start(arena);
     for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
-        const Geometry *geometry = &launch->geometry;
+        const LaunchSpec *spec = &plan->kernel->launches[launch - plan->launches];
         Text arguments = text_start(arena);
         for (int i = 0; i < launch->argument_count; i++)
-            add_argument(&arguments, export, variant, &launch->arguments[i]);
+            add_argument(&arguments, export, variant, &launch->arguments[i],
+                         spec->args && spec->args->kind == EXPR_LIST ? spec->args->parts[i] : spec->args);
         EXPORT_ADD(&launches, export, TEMPLATES, "launch",
                    {"entry", is_cuda(export) ? look_up(variant->binary, launch->entry) : launch->entry},
-                   {"grid", spell_triple(arena, geometry->grid)}, {"block", spell_triple(arena, geometry->block)},
-                   {"cluster", spell_triple(arena, geometry->cluster)},
-                   {"shared", spell_integer(arena, geometry->shared)}, {"arguments", arguments.data});
+                   {"grid", spell_triple(export, variant, spec->grid)},
+                   {"block", spell_triple(export, variant, spec->block)},
+                   {"cluster", spell_triple(export, variant, spec->cluster)},
+                   {"shared", spec->shared ? formula_of_axis(export, variant, spec->shared, 0) : "0"},
+                   {"arguments", arguments.data});
     }
     for (int i = 0; i < plan->kernel->flags.count; i++)
         text_format(&flags, "%s ", plan->kernel->flags.items[i]);
@@ -135,7 +177,11 @@ static void write_variant(Text *text, const Export *export, int index) {
                {"variant", arena_format(arena, "variant%d", index)}, {"array", arena_format(arena, "code%d", index)},
                {"code", spell_code(export, variant)}, {"options", options.data},
                {"tensors", list_buffers(export, variant, false)},
-               {"bytes", spell_integer(arena, export_workspace(export, variant))},
+               {"bytes", formula_of_offset(export, variant, plan->scratch_count)},
+               {"parameters", arena_format(arena, "%sconst void *const *values, %s",
+                                           export_dynamic_sizes(export, "__attribute__((unused)) long long"),
+                                           is_cuda(export) ? "void *workspace, void *queue"
+                                                           : "cl_mem workspace, cl_command_queue queue")},
                {"clears", list_buffers(export, variant, true)}, {"launches", launches.data},
                {"launch_count", spell_integer(arena, plan->launch_count)});
 }
@@ -147,6 +193,7 @@ static void write_kernels(Text *text, Export *export) {
         for (int i = 0; i < variant->plan->launch_count; i++)
             arguments = MAX(arguments, variant->plan->launches[i].argument_count);
     EXPORT_ADD(text, export, TEMPLATES, "tables", {"most_arguments", spell_integer(arena, arguments)});
+    export_add_arithmetic(text, export);
     EXPORT_ADD(text, export, is_cuda(export) ? "export_cuda.c" : "export_opencl.c", "host",
                {"capability", spell_integer(arena, export->device->limits.capability)},
                {"units", spell_integer(arena, export->device->limits.units)},
@@ -156,16 +203,17 @@ static void write_kernels(Text *text, Export *export) {
         write_variant(text, export, i);
 }
 
-static void write_call(Text *text, const Export *export) {
+static void write_call(Text *text, Export *export) {
     const Workload *workload = export->variants->workload;
-    Text variants = text_start(export->arena), values = text_start(export->arena);
+    Text calls = text_start(export->arena), values = text_start(export->arena);
     for (int i = 0; i < export->variant_count; i++)
-        text_format(&variants, "%s&variant%d", i ? ", " : "", i);
+        text_format(&calls, "%sreturn variant%d(%svalues, workspace, %s);\n",
+                    i < export->variant_count - 1 ? arena_format(export->arena, "if (variant == %d)\n    ", i) : "", i,
+                    export_dynamic_sizes(export, ""), is_cuda(export) ? "stream" : "queue");
     for (int i = 0; i < workload->tensor_count; i++)
         text_format(&values, "%s%s%s_", i ? ", " : "", workload->tensors[i].by_value ? "&" : "",
                     workload->tensors[i].name);
-    EXPORT_ADD(text, export, TEMPLATES, "call", {"variants", variants.data}, {"values", values.data},
-               {"queue", is_cuda(export) ? "stream" : "queue"});
+    EXPORT_ADD(text, export, TEMPLATES, "call", {"calls", calls.data}, {"values", values.data});
 }
 
 const Target cuda_target = {.options = "-O2 -pthread",

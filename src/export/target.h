@@ -15,18 +15,21 @@ typedef struct {
     // All that precedes the public functions. It may add to the export's flags.
     void (*write_kernels)(Text *text, Export *export);
     // The statements that end NAME_run, once `variant` and the alignment are known to be served.
-    void (*write_call)(Text *text, const Export *export);
+    void (*write_call)(Text *text, Export *export);
 } Target;
 
 extern const Target cpu_target, cuda_target, opencl_target;
+const Target *export_target(const Export *export);
 
 // Appends a section, with the slots that any may use and these further ones, which end with a zero entry.
 void export_add(Text *text, const Export *export, const char *file, const char *section, const Slot *more);
 #define EXPORT_ADD(text, export, file, section, ...) \
     export_add(text, export, file, section, (const Slot[]){__VA_ARGS__, {0}})
 
-// Where a scratch tensor lies in the workspace.
-int64_t export_offset(const Export *export, const Plan *plan, int scratch);
+// The dynamic sizes, each followed by a comma: as parameters where `type` is not empty, and otherwise as arguments.
+const char *export_dynamic_sizes(const Export *export, const char *type);
+// The functions that formulas call, if there are dynamic sizes.
+void export_add_arithmetic(Text *text, const Export *export);
 // The sizes, the kernel and its parameters, fit for a line comment.
 const char *export_title(Arena *arena, const Variant *variant);
 const char *export_size(const Export *export, const Variant *variant, int size);

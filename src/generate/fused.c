@@ -22,6 +22,8 @@ static const char *rows(Arena *arena, const Workload *workload, const DeviceLimi
 }
 
 static const char *columns(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    if (workload->varying_count)
+        return NULL;
     return write_pipeline(arena, workload, limits, PIPELINE_COLUMNS, columns_for_cpu, columns_for_gpu);
 }
 
@@ -30,7 +32,7 @@ static const char *scan(Arena *arena, const Workload *workload, const DeviceLimi
 }
 
 static const char *matvec(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
-    return write_product(arena, workload, limits, matvec_for_cpu, matvec_for_gpu);
+    return write_product(arena, workload, limits, matvec_for_cpu, workload->varying_count ? NULL : matvec_for_gpu);
 }
 
 static const char *wgmma(Arena *arena, const Workload *workload, const DeviceLimits *limits) {

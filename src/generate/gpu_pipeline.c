@@ -53,6 +53,15 @@ Sweep gpu_sweep(const GpuWriter *writer, unsigned passes) {
     return sweep;
 }
 
+const char *gpu_vectors(const GpuWriter *writer) {
+    const Pipeline *pipeline = writer->pipeline;
+    if (!pipeline_has_any_length(pipeline))
+        return spell_integer(writer->arena, writer->vectors);
+    const int64_t slack = pipeline->rows > 1 && pipeline->columns % writer->lanes ? writer->lanes - 1 : 0;
+    return arena_format(writer->arena, "ceil_div(%s, %d)", spell_integer(writer->arena, pipeline->columns + slack),
+                        writer->lanes);
+}
+
 const char *gpu_source(const GpuWriter *writer, const char *header) {
     const Pipeline *pipeline = writer->pipeline;
     Arena *arena = writer->arena;
@@ -60,7 +69,10 @@ const char *gpu_source(const GpuWriter *writer, const char *header) {
     text_add(&text, header);
     TEMPLATE_ADD(&text, "gpu_pipeline.cu", "sizes", {"rows", spell_integer(arena, pipeline->rows)},
                  {"columns", spell_integer(arena, pipeline->columns)}, {"lanes", spell_integer(arena, writer->lanes)},
-                 {"vectors", spell_integer(arena, writer->vectors)},
+                 {"vectors", gpu_vectors(writer)},
+                 {"ragged", !pipeline_has_any_length(pipeline)  ? "(COLUMNS % LANES != 0)"
+                            : pipeline->columns % writer->lanes ? "1"
+                                                                : "0"},
                  {"column_type", pipeline->steps[STEP_COLUMN]->type == TYPE_I32 ? "int" : "long"});
     text_add(&text, template_library(arena, writer->speller.language, writer->functions.data));
     text_add(&text, writer->functions.data);

@@ -57,6 +57,8 @@ typedef struct {
 GpuWriter *gpu_writer_create(const Pipeline *pipeline, const DeviceLimits *limits);
 // The whole source: the header, the pipeline's sizes, the library and the functions.
 const char *gpu_source(const GpuWriter *writer, const char *header);
+// The vectors of a row, for a header or for code.
+const char *gpu_vectors(const GpuWriter *writer);
 // Whether a function of this name is still to be written. It is so only once.
 bool gpu_lacks(GpuWriter *writer, const char *name);
 

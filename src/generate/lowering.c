@@ -290,7 +290,7 @@ static bool schedule(Pipeline *pipeline) {
 
 static void add_counter(Pipeline *pipeline, StepKind kind, const char *name, int64_t count) {
     // Positions past the end are numbered too, up to a block of threads' worth.
-    const Type type = kind != STEP_ROW && count < 1 << 30 ? TYPE_I32 : TYPE_I64;
+    const Type type = kind != STEP_ROW && count_most(pipeline->workload, count) < 1 << 30 ? TYPE_I32 : TYPE_I64;
     step_add(pipeline, (Step){.kind = kind, .type = type, .name = name, .high = (double)count - 1});
 }
 

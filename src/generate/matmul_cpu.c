@@ -48,12 +48,16 @@ static double tiling_cycles(int64_t rows, int64_t vectors, int registers, int wi
            (double)across * tile_cycles(rows % tall, wide) + tile_cycles(rows % tall, vectors % wide);
 }
 
+static bool must_copy_left(const Product *product) {
+    return type_is_half(product->type) || count_varies(product->epilogue->workload, product->m);
+}
+
 static Guess guess_schedule(const Product *product, const DeviceLimits *limits, int threads, int most_split) {
     const int lanes = product_lanes(product, limits), bytes = limits->vector_bytes / lanes;
     Guess guess = {threads, .tile_vectors = 1, .row_parts = 1, .split = 1};
     // A thin factor is the one to pack, unless the other's lines cross the inner axis.
-    guess.swap =
-        product->m <= THIN && product->n > 4 * product->m && product->b.depth_stride == 1 && product->m >= lanes;
+    guess.swap = !product->epilogue->workload->varying_count && product->m <= THIN && product->n > 4 * product->m &&
+                 product->b.depth_stride == 1 && product->m >= lanes;
     const int64_t rows = guess.swap ? product->n : product->m, columns = guess.swap ? product->m : product->n;
     const Factor *left = guess.swap ? &product->b : &product->a;
     for (int vectors = 2; vectors <= 4; vectors++)
@@ -69,7 +73,7 @@ static Guess guess_schedule(const Product *product, const DeviceLimits *limits, 
     while (width > 0 && (int64_t)widths[width] * guess.depth > block)
         width--;
     guess.width = widths[width];
-    guess.copy_left = type_is_half(product->type) || left->depth_stride != 1 ||
+    guess.copy_left = must_copy_left(product) || left->depth_stride != 1 ||
                       (columns > THIN && left->outer_stride * bytes % 2048 == 0);
     // Threads that share columns each pack them, so rows are cut only where strips would get narrow.
     const int64_t strips = MAX(ceil_div(columns, guess.width), columns / THIN);
@@ -110,7 +114,10 @@ const char *matmul_for_cpu(const Product *product, const DeviceLimits *limits) {
     Text row_parts = text_start(arena), header = text_start(arena), code = text_start(arena);
     for (int64_t parts = 1; parts <= MAX(4 * guess.row_parts, 2 * limits->units); parts *= 2)
         text_format(&row_parts, "%s%" PRId64, parts > 1 ? ", " : "", parts);
-    const bool may_swap = guess.swap || (product->m <= 2 * THIN && product->n > product->m) || product->n < lanes;
+    const bool any_rows = count_varies(epilogue->workload, product->m),
+               any_columns = count_varies(epilogue->workload, product->n);
+    const bool may_swap = !any_rows && !any_columns &&
+                          (guess.swap || (product->m <= 2 * THIN && product->n > product->m) || product->n < lanes);
     TEMPLATE_ADD(
         &header, "matmul_cpu.c", "header", {"arguments", pipeline_arguments(epilogue)},
         {"title", generator_title(arena, epilogue->workload)}, {"real", working_name(real)},
@@ -121,7 +128,7 @@ const char *matmul_for_cpu(const Product *product, const DeviceLimits *limits) {
         {"width", spell_values(arena, widths, needed(widths, COUNT_OF(widths), may_swap ? longer : product->n))},
         {"least_width", spell_integer(arena, widths[0])},
         {"most_block", spell_integer(arena, MAX(limits->shared_bytes / 4, guess.depth * guess.width))},
-        {"row_parts", row_parts.data}, {"copy_left", type_is_half(product->type) ? "1" : "0, 1"},
+        {"row_parts", row_parts.data}, {"copy_left", must_copy_left(product) ? "1" : "0, 1"},
         {"swap", may_swap ? "0, 1" : "0"}, {"split", splits}, {"lanes", spell_integer(arena, lanes)},
         {"registers", spell_integer(arena, register_count(limits))},
         {"guess",
@@ -131,6 +138,8 @@ const char *matmul_for_cpu(const Product *product, const DeviceLimits *limits) {
                       guess.threads, guess.tile_vectors, guess.depth, guess.width, guess.row_parts, guess.copy_left,
                       guess.swap, guess.split)});
     product_add_factors(product, &code);
-    TEMPLATE_ADD(&code, "matmul_cpu.c", "kernel", {"parameters", pipeline_parameters(epilogue, LANGUAGE_C)});
+    TEMPLATE_ADD(&code, "matmul_cpu.c", "kernel", {"parameters", pipeline_parameters(epilogue, LANGUAGE_C)},
+                 {"most_rows", any_rows ? "12" : "LEFT_COUNT"}, {"any_rows", spell_integer(arena, any_rows)},
+                 {"any_columns", spell_integer(arena, any_columns)});
     return vector_source(&header, &code);
 }

@@ -124,9 +124,11 @@ static const char *in_registers(MatmulWriter *writer) {
 }
 
 const char *matmul_for_gpu(const Product *product, const DeviceLimits *limits) {
+    if (!product_suits_gpu(product))
+        return NULL;
     MatmulWriter writer = product_writer(product, limits);
     // With fewer terms than one instruction takes, copies would cost more than tensor cores save.
     const bool suits = limits->capability >= 80 && (type_is_half(product->type) || product->tf32) &&
-                       product->k * writer.bytes >= 32 && MAX(MAX(product->m, product->n), product->k) < 1 << 30;
+                       product->k * writer.bytes >= 32 && product_longest_side(product) < 1 << 30;
     return suits ? with_tensor_cores(&writer) : in_registers(&writer);
 }

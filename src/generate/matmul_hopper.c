@@ -119,8 +119,8 @@ static void add_functions(MatmulWriter *writer, const Tensor *output) {
 
 const char *matmul_for_hopper(const Product *product, const DeviceLimits *limits) {
     // Coordinates and the count of tiles have 32 bits.
-    if (limits->capability != 90 || !(type_is_half(product->type) || product->tf32) ||
-        MAX(MAX(product->m, product->n), MAX(product->k, count_tiles(product, 64, 64))) >= 1 << 30)
+    if (limits->capability != 90 || !(type_is_half(product->type) || product->tf32) || !product_suits_gpu(product) ||
+        MAX(product_longest_side(product), count_tiles(product, 64, 64)) >= 1 << 30)
         return NULL;
     MatmulWriter writer = product_writer(product, limits);
     Arena *arena = writer.arena;

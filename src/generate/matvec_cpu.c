@@ -14,6 +14,8 @@ const char *matvec_for_cpu(const Product *product, const DeviceLimits *limits) {
     const bool along = right->depth_stride == 1;
     if (thin > MOST_THIN || product->k < LEAST_DEPTH || (!along && right->outer_stride != 1))
         return NULL;
+    if (count_varies(epilogue->workload, thin) || (!along && count_varies(epilogue->workload, thick)))
+        return NULL;
     int threads, split;
     const char *thread_values = vector_threads(arena, limits, INT32_MAX, workload_bytes(epilogue->workload), &threads);
     // Threads that split the inner axis of crossing lines read long runs; chains of roundings must stay short too.

@@ -4,6 +4,7 @@
 #define HONE_GENERATE_PIPELINE_H
 
 #include "generate/access.h"
+#include "generate/probes.h"
 #include "generate/scalar.h"
 
 enum { MOST_STEPS = 512, MOST_PASSES = 8 };
@@ -93,6 +94,11 @@ static inline const Step *pipeline_axis(const Pipeline *pipeline) {
 
 static inline int64_t pipeline_length(const Pipeline *pipeline) {
     return pipeline->kind == PIPELINE_COLUMNS ? pipeline->levels : pipeline->columns;
+}
+
+// Whether the count of columns is known only when the kernel runs.
+static inline bool pipeline_has_any_length(const Pipeline *pipeline) {
+    return count_varies(pipeline->workload, pipeline->columns);
 }
 
 // Whether a step changes along that axis.

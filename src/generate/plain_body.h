@@ -8,8 +8,9 @@
 typedef struct {
     Tensor tensor;
     bool is_scratch;
-    int first_use, last_use; // launches
-    int slot;                // the scratch tensor that holds it
+    const char *varying_count; // of scratch whose elements change with the dynamic sizes; otherwise null
+    int first_use, last_use;   // launches
+    int slot;                  // the scratch tensor that holds it
 } Buffer;
 
 typedef struct {

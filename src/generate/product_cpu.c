@@ -44,6 +44,7 @@ int product_lanes(const Product *product, const DeviceLimits *limits) {
 const char *product_splits(Arena *arena, const Product *product, int64_t least_depth, int most, int *largest) {
     Text text = text_start(arena);
     text_add(&text, "1");
+    most = count_varies(product->epilogue->workload, product->k) ? 1 : most;
     // Parts are rounded up to whole vectors, which must not leave the last one empty.
     for (int split = 2 * (*largest = 1); split <= most && product->k / split >= MAX(least_depth, 16 * split);
          split *= 2)

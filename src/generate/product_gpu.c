@@ -85,8 +85,9 @@ void operand_copy(MatmulWriter *writer, Operand *operand, bool k_major) {
     const char *name = arena_format(arena, "_%s_copy", operand->letter);
     text_format(&writer->scratch, "  %s: %s[%" PRId64 "]\n", name, type_name(writer->product->type),
                 sheets * lines * pitch);
-    text_format(&writer->copies, "- entry: copy_%s\n  args: %s, %s\n  grid: %" PRId64 "\n  block: 256\n",
-                operand->letter, operand->argument, name, sheets * ceil_div(lines, 32) * ceil_div(units, 64));
+    text_format(&writer->copies, "- entry: copy_%s\n  args: %s, %s\n  grid: %s * %" PRId64 "\n  block: 256\n",
+                operand->letter, operand->argument, name,
+                count_parts_of(arena, writer->product->epilogue->workload, lines, 32), sheets * ceil_div(units, 64));
     TEMPLATE_ADD(&writer->functions, FILE_NAME, "copy", {"x", operand->letter}, {"turns", turns ? "true" : "false"},
                  {"unit", writer->sum_bytes == 8 ? "u64" : "u32"},
                  {"element", arena_format(arena, "u%d", 8 * writer->bytes)}, {"line", spell_integer(arena, line)},
@@ -98,6 +99,16 @@ void operand_copy(MatmulWriter *writer, Operand *operand, bool k_major) {
     operand->argument = name;
     operand->at = (Factor){-1, 0, sheets > 1 ? lines * pitch : 0, k_major ? pitch : 1, k_major ? 1 : pitch};
     operand->width = find_width(writer, operand);
+}
+
+bool product_suits_gpu(const Product *product) {
+    const Workload *workload = product->epilogue->workload;
+    return !count_varies(workload, product->n) && !count_varies(workload, product->k) &&
+           !count_varies(workload, product->a.depth_stride);
+}
+
+int64_t product_longest_side(const Product *product) {
+    return MAX(MAX(count_most(product->epilogue->workload, product->m), product->n), product->k);
 }
 
 int64_t count_tiles(const Product *product, int64_t rows, int64_t columns) {
@@ -128,7 +139,8 @@ int choose_tile(MatmulWriter *writer, const Tile *tiles, int count, double laten
     double least = INFINITY;
     int best = 0;
     for (const Tile *tile = tiles; tile < tiles + count; tile++) {
-        const bool few = count_tiles(product, tile->rows, tile->columns) < 2 * writer->limits->units;
+        const bool few = count_tiles(product, tile->rows, tile->columns) < 2 * writer->limits->units &&
+                         !count_varies(product->epilogue->workload, count_tiles(product, 1, 1));
         const int64_t most_split = few ? MIN(ceil_div(product->k, tile->depth), MOST_SPLIT) : 1;
         for (int split = 1; split <= most_split; split++) {
             const double cycles = estimate_cycles(writer, tile, split, latency);
@@ -179,7 +191,7 @@ void product_add_common(MatmulWriter *writer, int most_lanes) {
                  {"k", spell_integer(arena, product->k)}, {"lanes", spell_integer(arena, writer->lanes)},
                  {"bytes", spell_integer(arena, writer->bytes)}, {"sum_bytes", spell_integer(arena, writer->sum_bytes)},
                  {"element", storage_name(product->type)}, {"sum", sum},
-                 {"index", MAX(MAX(product->m, product->n), product->k) < 1 << 30 ? "i32" : "i64"},
+                 {"index", product_longest_side(product) < 1 << 30 ? "i32" : "i64"},
                  {"value", spell_lane(arena, product->type, "words")});
     add_operand(writer, &code, &writer->a);
     add_operand(writer, &code, &writer->b);

@@ -28,6 +28,10 @@ typedef struct {
 } MatmulWriter;
 
 MatmulWriter product_writer(const Product *product, const DeviceLimits *limits);
+// Of dynamic sizes, these kernels take only the rows and the batches.
+bool product_suits_gpu(const Product *product);
+// At any size.
+int64_t product_longest_side(const Product *product);
 
 // The distance from one line of neighbours to the next, and the length of a line.
 int64_t operand_pitch(const Operand *operand);

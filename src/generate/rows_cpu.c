@@ -47,7 +47,7 @@ static void keep_from(Writer *writer, const Step *step, int pass, bool *seen) {
 static void choose_kept(Writer *writer) {
     const Pipeline *pipeline = writer->pipeline;
     memset(writer->kept_at, -1, sizeof writer->kept_at);
-    for (int pass = 1; pass < pipeline->pass_count; pass++) {
+    for (int pass = 1; pass < pipeline->pass_count && !pipeline_has_any_length(pipeline); pass++) {
         bool seen[MOST_STEPS] = {0};
         for (int id = 0; id < pipeline->step_count; id++)
             if (is_reduction_in(pipeline->steps[id], pass))
@@ -214,7 +214,9 @@ static void write_header(const Writer *writer, const DeviceLimits *limits, Text 
     const bool narrower = lanes > 4 && (limits->vector_bytes > 32 || pipeline->columns < 4 * lanes);
     const bool overlaps = pipeline->pass_count > 1 && pipeline->rows > MIN(limits->units, items);
     const bool aligned = pipeline->rows == 1 || pipeline->columns % lanes == 0;
-    const bool streams = vector_may_stream(pipeline, lanes) && (aligned || pipeline->columns >= 4 * vector_line(pipeline));
+    const bool streams =
+        vector_may_stream(pipeline, lanes) &&
+        (aligned || (pipeline->columns >= 4 * vector_line(pipeline) && !pipeline_has_any_length(pipeline)));
     const bool row_fits = bytes / pipeline->rows * pipeline->pass_count < limits->shared_bytes;
     const bool keeps = writer->kept_bytes && writer->kept_bytes < limits->cache_bytes / limits->units / 4;
     const char *guess = arena_format(

@@ -85,7 +85,9 @@ static void choose_reducing(const GpuWriter *writer, const Bounds *bounds, const
     choice->start =
         arena_format(arena, "CLUSTER: %d, HOLD: %d, MIN_BLOCKS: %d", guess->cluster, guess->hold, guess->min_blocks);
     const int batch = CLAMP(32 / MAX(gpu_batch_words(writer, 1), 1), 1, 4);
-    TEMPLATE_ADD(&choice->derived, "rows_gpu.cu", "reducing", {"batch", spell_integer(arena, batch)});
+    TEMPLATE_ADD(&choice->derived, "rows_gpu.cu", "reducing", {"batch", spell_integer(arena, batch)},
+                 {"items", pipeline_has_any_length(writer->pipeline) ? spell_integer(arena, batch)
+                                                                     : "((SHARE + TURNS - 1) / TURNS)"});
 }
 
 // Only a CPU's threads are so few that each should take many turns.
@@ -95,7 +97,7 @@ static void choose_elementwise(const GpuWriter *writer, const Guess *guess, Choi
                   most_items = CLAMP(64 / MAX(gpu_batch_words(writer, 1), 1), 1, MIN(writer->vectors, 8)),
                   most_turns = writer->limits->is_host ? MIN(writer->vectors, 512) : 1;
     const int items = gpu_power_for(2, MIN(share, most_items));
-    const char *vectors = spell_integer(arena, writer->vectors);
+    const char *vectors = gpu_vectors(writer);
     choice->parts = arena_format(arena, "ceil_div(%s, THREADS * ITEMS * TURNS)", vectors);
     choice->schedule = arena_format(arena, "ITEMS: [%s]\nTURNS: [%s]", gpu_powers_of_two(arena, 1, most_items),
                                     gpu_powers_of_two(arena, 1, most_turns));
@@ -109,7 +111,7 @@ const char *rows_gpu_header(const GpuWriter *writer) {
     const Pipeline *pipeline = writer->pipeline;
     const DeviceLimits *limits = writer->limits;
     Arena *arena = writer->arena;
-    Bounds bounds = {writer->vectors, gpu_batch_words(writer, 2),
+    Bounds bounds = {writer->vectors, pipeline_has_any_length(pipeline) ? 0 : gpu_batch_words(writer, 2),
                      gpu_power_for(writer->vectors, MIN(limits->most_threads, 1024)), 1};
     while (pipeline->reduces && 2 * (int64_t)bounds.most_cluster <= MIN(limits->most_cluster, bounds.vectors / 256))
         bounds.most_cluster *= 2;

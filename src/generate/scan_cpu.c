@@ -60,7 +60,8 @@ static void write_header(const Pipeline *pipeline, const DeviceLimits *limits, T
     const int64_t bytes = workload_bytes(pipeline->workload), rows = pipeline->rows, columns = pipeline->columns;
     const int lanes = vector_lanes(pipeline, limits);
     const bool chunked = columns >= LEAST_CHUNKED && (rows < 8 * limits->units || columns > MOST_UNCHUNKED),
-               whole = !chunked || columns <= MOST_UNCHUNKED, streams = vector_may_stream(pipeline, lanes) && (rows == 1 || columns % lanes == 0);
+               whole = !chunked || columns <= MOST_UNCHUNKED,
+               streams = vector_may_stream(pipeline, lanes) && (rows == 1 || columns % lanes == 0);
     int threads, chunk = 4096;
     const char *thread_values = vector_threads(arena, limits, chunked ? INT32_MAX : rows, bytes, &threads);
     Text chunks = text_start(arena);

@@ -54,7 +54,7 @@ static Scan start_scan(const Pipeline *pipeline, const DeviceLimits *limits) {
                   spread.data,
                   of_lanes,
                   spell_integer(arena, pipeline->rows),
-                  spell_integer(arena, writer->vectors),
+                  gpu_vectors(writer),
                   gpu_batch_words(writer, 1)};
 }
 

@@ -94,8 +94,13 @@ static Tensor scratch_for(const Cutter *cutter, const Node *node, int number) {
 static Workload *stage_workload(const Cutter *cutter, const Outputs *outputs) {
     Arena *arena = cutter->arena;
     Workload *stage = ARENA_NEW(arena, Workload, 1);
-    *stage = (Workload){cutter->workload->task, cutter->workload->label, .graph = graph_create(arena), .flops = -1,
-                        .bytes = -1};
+    *stage = (Workload){cutter->workload->task,
+                        cutter->workload->label,
+                        .graph = graph_create(arena),
+                        .flops = -1,
+                        .bytes = -1,
+                        .varying = cutter->workload->varying,
+                        .varying_count = cutter->workload->varying_count};
     const bool *needed = needed_by(cutter, outputs);
     const Node **copies = ARENA_NEW(arena, const Node *, cutter->graph->count);
     for (int id = 0; id < cutter->graph->count; id++) {
@@ -338,8 +343,10 @@ static const char *early(Arena *arena, const Workload *workload, const DeviceLim
 }
 
 static const char *split(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
-    const Graph *graph =
-        workload->graph->count <= MOST_CUT_NODES ? split_reductions(arena, workload->graph, limits) : NULL;
+    // Its pieces are counted from the lengths, so these must be known.
+    const Graph *graph = workload->graph->count <= MOST_CUT_NODES && !workload->varying_count
+                             ? split_reductions(arena, workload->graph, limits)
+                             : NULL;
     return in_stages(arena, workload, graph, limits, CUT_SMALLEST);
 }
 

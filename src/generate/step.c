@@ -44,11 +44,18 @@ static Type width_for(double low, double high) {
     return low >= INT32_MIN && high <= INT32_MAX ? TYPE_I32 : TYPE_I64;
 }
 
+// Ranges hold at one set of sizes, so where those vary, arithmetic has all its bits.
+static Type least_width(const Pipeline *pipeline) {
+    return pipeline->workload->varying_count ? TYPE_I64 : TYPE_I32;
+}
+
 const Step *step_integer(Pipeline *pipeline, int64_t value) {
     const double real = (double)value;
-    return step_add(
-        pipeline,
-        (Step){.kind = STEP_CONSTANT, .type = width_for(real, real), .integer = value, .low = real, .high = real});
+    return step_add(pipeline, (Step){.kind = STEP_CONSTANT,
+                                     .type = MAX(width_for(real, real), least_width(pipeline)),
+                                     .integer = value,
+                                     .low = real,
+                                     .high = real});
 }
 
 static const Step *as_type(Pipeline *pipeline, const Step *x, Type type) {
@@ -129,7 +136,7 @@ const Step *step_apply(Pipeline *pipeline, Op op, Type declared, const Step *a, 
     if (is_integer(draft.type)) {
         find_range(&draft, draft.from[first], draft.from[last]);
         draft.type = width_for(draft.low, draft.high);
-        draft.type = width = converts ? draft.type : MAX(width, draft.type);
+        draft.type = width = converts ? draft.type : MAX(MAX(width, least_width(pipeline)), draft.type);
     }
     for (int i = first; i <= last && !converts && is_integer(width); i++)
         if (!(draft.from[i] = as_type(pipeline, draft.from[i], width)))
@@ -147,7 +154,7 @@ const Step *step_fold(Pipeline *pipeline, StepKind kind, Fold fold, const Step *
         draft.type = pipeline_axis(pipeline)->type;
     } else if (is_integer(source->type) && fold <= FOLD_PROD) {
         set_range(&draft, source->low * length, source->high * length, fold == FOLD_PROD ? INFINITY : 0, 0);
-        draft.type = MAX(source->type, width_for(draft.low, draft.high));
+        draft.type = MAX(MAX(source->type, least_width(pipeline)), width_for(draft.low, draft.high));
         source = as_type(pipeline, source, draft.type);
     }
     draft.from[0] = source;

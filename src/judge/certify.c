@@ -1,8 +1,9 @@
 // Certification: fresh workers, fresh seeds, hard inputs, and timed calls that are checked.
 #include "base/system.h"
 #include "judge/court.h"
+#include "task/dynamic.h"
 
-enum { LEAST_PAIRS = 9, LONE_SAMPLES = 5, SANITIZER_FOUND = 86 };
+enum { LEAST_PAIRS = 9, SANITIZER_FOUND = 86 };
 
 // Certification needs the memory that screening's workers hold.
 static void dismiss_screeners(Judge *judge) {
@@ -113,6 +114,8 @@ bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, b
                 (verdict->outcome || check_patterns(judge, stage, seed, pattern, verdict, error)) &&
                 (verdict->outcome || !timed || time_alone(judge, stage, seed, verdict, error));
     stage_free(stage);
+    if (done && !verdict->outcome && pattern <= PATTERN_USUAL && workload_is_dynamic(judge->workload))
+        done = court_check_sizes(judge, entrant, seed, verdict, error);
     for (int i = 0; i < COUNT_OF(tools) && done && judge->options.sanitize && !verdict->outcome; i++)
         done = sanitize(judge, entrant, tools[i], seed, verdict, error);
     verdict->seed = seed;

@@ -49,6 +49,10 @@ bool court_check_set(Judge *judge, Stage *stage, int set, int poison, Verdict *v
 bool court_check_call(Judge *judge, Stage *stage, Draw draw, int64_t placement, int poison, Patience patience,
                       Verdict *verdict, Error *error);
 
+// For a task with dynamic sizes: the usual inputs at the edges of their ranges and at odd values, each before a judge
+// of its own. It sets only the verdict's `sizes`, unless it finds a fault.
+bool court_check_sizes(Judge *judge, const Entrant *entrant, uint64_t seed, Verdict *verdict, Error *error);
+
 // How many calls make a sample of this stage's entrant, given the other side's stage or null.
 int court_calls(const Judge *judge, const Stage *stage, const Stage *other);
 // With `secret`, the inputs are new and a call is checked; the same `placement` gives the same addresses.

@@ -20,6 +20,9 @@ static inline const char *judge_clock_name(const JudgeOptions *options) {
     return options->end_to_end ? "end-to-end" : "device";
 }
 
+// Of a kernel that is certified with no other to time it against.
+enum { LONE_SAMPLES = 5 };
+
 // A speedup must be at least this, with at most this spread, to count.
 #define LEAST_SPEEDUP 1.05
 #define MOST_SPREAD 0.15
@@ -57,6 +60,7 @@ bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error);
 bool judge_challenge(Judge *judge, Entrant *entrant, double *ratio, Error *error);
 
 // In a fresh worker: every pattern of input, twice, and timed calls. Only `pattern` if it is not negative.
+// The usual pattern is also tried at other values of dynamic sizes.
 // `timed` may be false where judge_pair follows, which checks timed calls itself.
 bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, bool timed, Verdict *verdict,
                    Error *error);

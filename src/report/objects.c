@@ -93,6 +93,8 @@ void json_fill_verdict(Json *json, const Verdict *verdict) {
     json_add_text(json, "confinement", verdict->confinement);
     json_add_text(json, "libraries", verdict->libraries);
     json_add_integer(json, "launches", verdict->launch_count);
+    if (*verdict->sizes)
+        json_add_text(json, "other_sizes", verdict->sizes);
     if (verdict->has_input)
         json_add_text(json, "pattern", pattern_name(verdict->pattern));
     if (!verdict->worst.count)
@@ -152,6 +154,8 @@ static Json *add_standing(Json *parent, const char *key, const Standing *standin
     json_fill_time(json, standing->seconds, light);
     json_add_text(json, "confinement", standing->verdict.confinement);
     json_add_text(json, "libraries", standing->verdict.libraries);
+    if (*standing->verdict.sizes)
+        json_add_text(json, "other_sizes", standing->verdict.sizes);
     return json;
 }
 
@@ -180,6 +184,7 @@ void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight
     json_add_integer(evolution, "input_tokens", result->account.input_tokens);
     json_add_integer(evolution, "output_tokens", result->account.output_tokens);
     json_add_real(evolution, "cost", result->account.money);
+    json_add_flag(json, "recalled", result->recalled);
     json_add_flag(json, "exhausted", result->exhausted);
     json_add_flag(json, "interrupted", result->interrupted);
     json_add_text(json, "first_failure", result->first_failure);

@@ -110,6 +110,8 @@ static void add_findings(Table *notes, const Workload *workload, const SearchRes
         TABLE_ADD(notes, "speedup", report_pairs(arena, &result->pairing));
     TABLE_ADD(notes, "speed of light", report_light(arena, light));
     TABLE_ADD(notes, "verified against", report_reference(workload));
+    if (*result->winner.verdict.sizes)
+        TABLE_ADD(notes, "also verified at", result->winner.verdict.sizes);
     if (*result->winner.verdict.libraries)
         TABLE_ADD(notes, "libraries", result->winner.verdict.libraries);
 }
@@ -131,9 +133,13 @@ void report_search(Text *text, const Workload *workload, const DeviceInfo *devic
         text_add(text, "\n");
         add_findings(&notes, workload, result, light);
     } else {
-        TABLE_ADD(&notes, "result", "no candidate was correct");
+        TABLE_ADD(&notes, "result",
+                  result->outcomes[OUTCOME_CORRECT] && result->recalled ? "the recorded winner fails"
+                                                                        : "no candidate was correct");
     }
     TABLE_ADD(&notes, "candidates", report_counts(arena, result));
+    if (result->recalled)
+        TABLE_ADD(&notes, "began from", "the winner in the tunings file");
     if (result->rewrites || result->account.calls)
         TABLE_ADD(&notes, "rewrites", report_rewrites(arena, result));
     if (result->scripted)

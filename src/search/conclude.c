@@ -2,6 +2,7 @@
 // is reported is measured afresh.
 #include "base/file.h"
 #include "search/lineage.h"
+#include "search/recorded.h"
 
 #include <inttypes.h>
 
@@ -107,6 +108,8 @@ static Standing standing_of(const Search *search, const Trial *trial, const Verd
                          family_proposer(search, trial->family),
                          !is_start(trial->family, &trial->point),
                          trial->family->attempt};
+    if (trial->certification)
+        memcpy(standing.verdict.sizes, trial->certification->sizes, sizeof verdict->sizes);
     for (int i = 0; i < kernel->parameter_count; i++) {
         const Value value = candidate_value(&candidate, i);
         strings_add(arena, &standing.parameter_names, kernel->parameters[i].name);
@@ -115,10 +118,11 @@ static Standing standing_of(const Search *search, const Trial *trial, const Verd
     return standing;
 }
 
-static bool declare(Search *search, const Trial *winner, const Verdict verdicts[2], Error *error) {
+static bool declare(Search *search, Trial *winner, const Verdict verdicts[2], Error *error) {
     SearchResult *result = search->result;
     const Family *first = search->families[0];
     result->found = true;
+    search->winner = winner;
     result->promoted = winner != search->baseline;
     result->baseline = standing_of(search, search->baseline, &verdicts[0]);
     result->winner = standing_of(search, winner, &verdicts[result->promoted]);
@@ -152,7 +156,7 @@ static bool contest(Search *search, Trial *challenger, Error *error) {
     if (!store_add_pairing(search->store, baseline->record.id, challenger->record.id,
                            judge_clock_name(&search->options->judge), &result->pairing, error))
         return false;
-    Trial *winner = result->pairing.result == RESULT_FASTER ? challenger : baseline;
+    Trial *winner = result->pairing.result == RESULT_FASTER || search->options->cache_only ? challenger : baseline;
     if (!search_certify(search, winner, false, error))
         return false;
     if (winner->record.outcome)
@@ -165,13 +169,18 @@ bool search_conclude(Search *search, Error *error) {
     // A first interrupt ends the search, not this.
     search->toolkit->crew->patience = 1;
     const int rejections = search->rejections;
-    bool done = rank_finalists(search, error);
-    while (done && !search->result->found &&
+    // With `cache_only` the recorded winner stands or falls alone.
+    Trial *fixed = search->options->cache_only ? recorded_trial(search) : NULL;
+    const bool is_open = !search->options->cache_only;
+    bool done = !is_open || rank_finalists(search, error);
+    while (done && !search->result->found && (is_open || (fixed && !fixed->record.outcome)) &&
            (search->baseline = search->baseline ? search->baseline : search_first_correct(search))) {
-        Trial *baseline = search->baseline, *challenger = next_best(search, NULL, 0);
+        Trial *baseline = search->baseline, *challenger = is_open             ? next_best(search, NULL, 0)
+                                                          : fixed == baseline ? NULL
+                                                                              : fixed;
         if (judge_needs_oracle(search->judge))
             break;
-        if (challenger && challenger->record.score > CLOSE * baseline->record.score) {
+        if (challenger && (!is_open || challenger->record.score > CLOSE * baseline->record.score)) {
             done = contest(search, challenger, error);
             continue;
         }

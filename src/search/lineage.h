@@ -30,6 +30,9 @@ const char *attempt_name(const Search *search, const Attempt *attempt);
 // Null where it gave no kernel.
 Family *attempt_family(const Search *search, const Attempt *attempt);
 
+// Makes a family of a seed's text, unless there is one, and gives its start; or no family where it does not fit the
+// task.
+bool lineage_plant(Search *search, const char *origin, const char *text, Proposal *start, Error *error);
 // Takes in the seeds that the options name, to be judged like any other kernel.
 bool lineage_seed(Search *search, Error *error);
 

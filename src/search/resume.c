@@ -1,5 +1,5 @@
 // Takes over the verdicts of an earlier run that still hold.
-#include "search/state.h"
+#include "search/recorded.h"
 
 #include <stdlib.h>
 
@@ -41,8 +41,13 @@ bool search_resume(Search *search, Error *error) {
             outdated[outdated_count++] = (Outdated){proposal, record->score};
     }
     search->result->resumed = search->trial_count;
+    search_owe(search, (Proposal){search->families[0], search->families[0]->space->start});
+    if (!recorded_recall(search, error))
+        return false;
+    if (search->options->cache_only)
+        return true;
     // Of the rewrites, which may be many, only those that never had a verdict, and the leaders.
-    for (int i = 0; i < search->family_count; i++) {
+    for (int i = 1; i < search->family_count; i++) {
         Family *family = search->families[i];
         if (!family->attempt || same(family->attempt->result, "proposed"))
             search_owe(search, (Proposal){family, family->space->start});

@@ -3,6 +3,7 @@
 #include "generate/generator.h"
 #include "search/breeder.h"
 #include "search/lineage.h"
+#include "search/recorded.h"
 
 #include <math.h>
 
@@ -98,7 +99,7 @@ static bool has_time(const Search *search) {
 }
 
 static bool propose_next(Search *search, const Breeder *breeder, const Queue *queue, Proposal *proposal) {
-    if (!has_time(search) || (search_has_debts(search) && queue->count))
+    if (!has_time(search) || search->options->cache_only || (search_has_debts(search) && queue->count))
         return false;
     if (search->favoured && propose_favoured(search, queue, proposal))
         return true;
@@ -331,6 +332,8 @@ bool search_run(Arena *arena, Toolkit *toolkit, Store *store, const Workload *wo
     Search search = {arena, toolkit, store, workload, options, result, .judge = NULL};
     const bool done = search_open(&search, true, error) && search_explore(&search, error) &&
                       search_conclude(&search, error) && lineage_save(&search, error);
+    if (done)
+        recorded_update(&search);
     search_close(&search);
     return done;
 }

@@ -48,8 +48,10 @@ typedef struct {
     int evaluations; // likewise
     uint64_t seed;
     JudgeOptions judge;
-    const char *folder; // of the run
-    const char *suffix; // that tells this workload's files from others'
+    const char *folder;  // of the run
+    const char *suffix;  // that tells this workload's files from others'
+    const char *tunings; // the file of winners, or null
+    bool cache_only;     // nothing is judged but the baseline and the winner in that file
     Observer observer;
     Evolution evolution;
 } SearchOptions;
@@ -77,6 +79,7 @@ typedef struct {
     Pairing pairing;
     int evaluated, resumed, outcomes[OUTCOME_COUNT];
     bool exhausted, interrupted;
+    bool recalled; // it began from a winner in the tunings file
     const char *first_failure;
     Strings warnings;
     int rewrites, misses; // replies that gave a kernel, and those that gave none

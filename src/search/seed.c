@@ -26,6 +26,16 @@ static bool plant(Search *search, const char *origin, const Attempt *given, int 
     return true;
 }
 
+bool lineage_plant(Search *search, const char *origin, const char *text, Proposal *start, Error *error) {
+    int count = 0;
+    if (!plant(search, origin, &(Attempt){.text = text, .params = ""}, &count, error))
+        return false;
+    const Attempt *attempt = attempt_twin(search, text);
+    Family *family = attempt ? attempt_family(search, attempt) : NULL;
+    *start = family ? (Proposal){family, family->space->start} : (Proposal){0};
+    return true;
+}
+
 // A rewrite brings its text. Of the user's kernel and the generators, only the parameters' values carry over.
 static bool plant_elite(Search *search, const char *folder, const Attempts *attempts, const Specimen *elite, int *count,
                         Error *error) {

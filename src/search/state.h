@@ -31,7 +31,9 @@ typedef struct {
     int family_count;
     Trial **trials;
     int trial_count;
-    Trial *baseline, *leader;
+    Trial *baseline, *leader, *winner;
+    Proposal recalled; // from the tunings file; with no family where there is none
+    const char *recalled_name;
     Entrant *oracle;
     Proposal *owed; // to be judged whatever the budget: the starts, and leaders whose verdicts no longer hold
     int owed_count, owed_done, owed_settled;

@@ -18,6 +18,7 @@ bool tensor_declare(Evaluator *evaluator, const Expr *declaration, Tensor *tenso
                        tensor->name, declaration->source, suggestion.hint, types);
     }
     tensor->by_value = !shaped;
+    tensor->declaration = declaration;
     if (!shaped)
         return true;
     const Expr *sizes = declaration->parts[1];

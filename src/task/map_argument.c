@@ -13,7 +13,7 @@ typedef struct {
     bool tf32;
 } Window;
 
-static const Expr *find_key(const Expr *call, const char *key) {
+const Expr *map_argument_key(const Expr *call, const char *key) {
     for (int i = 2; i < call->count; i++)
         if (same(call->parts[i]->text, key))
             return call->parts[i]->parts[0];
@@ -30,15 +30,16 @@ static bool check_keys(const Expr *call, Error *error) {
             suggestion_offer_all(&suggestion, KEYS);
             return FAIL_AT(error, call->place, "`tensor_map` has no `%s`%s", part->text, suggestion.hint);
         }
-        if (find_key(call, part->text) != part->parts[0])
+        if (map_argument_key(call, part->text) != part->parts[0])
             return FAIL_AT(error, call->place, "`%s` is given twice", part->text);
     }
-    return find_key(call, "box") || FAIL_AT(error, call->place, "`tensor_map` needs a box, as in box=(128, 64)");
+    return map_argument_key(call, "box") ||
+           FAIL_AT(error, call->place, "`tensor_map` needs a box, as in box=(128, 64)");
 }
 
 // Leaves `axes` as it is where the key is not given.
 static bool read_axes(Evaluator *evaluator, const Expr *call, const char *key, Shape *axes) {
-    const Expr *expr = find_key(call, key);
+    const Expr *expr = map_argument_key(call, key);
     if (!expr)
         return true;
     const Value value = evaluate(evaluator, expr);
@@ -54,7 +55,8 @@ static bool read_axes(Evaluator *evaluator, const Expr *call, const char *key, S
 }
 
 static bool read_window(Evaluator *evaluator, const Expr *call, const Tensor *tensor, Window *window) {
-    const Expr *offset = find_key(call, "offset"), *swizzle = find_key(call, "swizzle"), *tf32 = find_key(call, "tf32");
+    const Expr *offset = map_argument_key(call, "offset"), *swizzle = map_argument_key(call, "swizzle"),
+               *tf32 = map_argument_key(call, "tf32");
     *window = (Window){.shape = tensor->shape};
     if (!read_axes(evaluator, call, "box", &window->box) || !read_axes(evaluator, call, "shape", &window->shape))
         return false;

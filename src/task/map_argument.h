@@ -12,4 +12,7 @@ static inline bool is_map_argument(const Expr *expr) {
 // Reads what follows the call's first argument, which names `tensor`. It refuses all that the driver would.
 bool map_argument_read(Evaluator *evaluator, const Expr *call, const Tensor *tensor, TensorMap *map);
 
+// What a call gives for a keyword, or null.
+const Expr *map_argument_key(const Expr *call, const char *key);
+
 #endif

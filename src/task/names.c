@@ -1,59 +1,6 @@
 #include "task/names.h"
 
-typedef struct {
-    const char *at, *text;
-    const char *directive; // of the line that it stands on, or null
-    int position;          // on that line, where the directive's own name is 0
-} Token;
-
-typedef struct {
-    Token *items;
-    int count;
-} Tokens;
-
-static const char *skip_blank(const char *at) {
-    for (;;) {
-        const char *end = starts_with(at, "/*") ? strstr(at + 2, "*/") : NULL;
-        if (end)
-            at = end + 2;
-        else if (starts_with(at, "//"))
-            at += strcspn(at, "\n");
-        else if (starts_with(at, "\\\n") || (*at && strchr(" \t\f\v", *at)))
-            at += 1 + (*at == '\\');
-        else
-            return at;
-    }
-}
-
-static size_t token_length(const char *at) {
-    size_t length = 1;
-    if (*at == '"' || *at == '\'') {
-        while (at[length] && at[length] != *at && at[length] != '\n')
-            length += 1 + (at[length] == '\\' && at[length + 1]);
-        return length + (at[length] == *at);
-    }
-    while (is_name_part(*at) && (is_name_part(at[length]) || (is_digit(*at) && at[length] == '.')))
-        length++;
-    return length;
-}
-
-static Tokens split(Arena *arena, const char *at) {
-    Tokens tokens = {0};
-    const char *directive = NULL;
-    int position = 0;
-    while (*(at = skip_blank(at))) {
-        if (*at == '\n' || (*at == '#' && !directive)) {
-            directive = *at++ == '#' ? "" : NULL;
-            position = 0;
-            continue;
-        }
-        const char *text = arena_copy_part(arena, at, token_length(at));
-        directive = directive && !position ? text : directive;
-        *ARENA_PUSH(arena, tokens.items, tokens.count) = (Token){at, text, directive, position++};
-        at += strlen(text);
-    }
-    return tokens;
-}
+#include "task/c_tokens.h"
 
 static void add_once(Arena *arena, Strings *strings, const char *name) {
     if (!strings_have(strings, name))
@@ -136,13 +83,13 @@ static void read_token(Reader *reader, const char *const *at) {
 
 Names names_find(Arena *arena, const char *source) {
     enum { MARGIN = 2 };
-    const Tokens tokens = split(arena, source);
+    const CTokens tokens = c_tokens(arena, source);
     Reader reader = {arena, .code = ARENA_NEW(arena, const char *, tokens.count + 2 * MARGIN)};
     int count = MARGIN, conditions = 0;
     for (int i = 0; i < tokens.count + 2 * MARGIN; i++)
         reader.code[i] = " ";
     strings_add(arena, &reader.private_words, "static");
-    for (const Token *token = tokens.items; token < tokens.items + tokens.count; token++)
+    for (const CToken *token = tokens.items; token < tokens.items + tokens.count; token++)
         if (!token->directive)
             reader.code[count++] = token->text;
         else if (same(token->directive, "define") && token->position == 1)
@@ -152,7 +99,7 @@ Names names_find(Arena *arena, const char *source) {
     // Each branch starts where the first did, since each may open the same bracket.
     State *opened = ARENA_NEW(arena, State, tokens.count + 1);
     const char *const *at = reader.code + MARGIN;
-    for (const Token *token = tokens.items; token < tokens.items + tokens.count; token++)
+    for (const CToken *token = tokens.items; token < tokens.items + tokens.count; token++)
         if (!token->directive)
             read_token(&reader, at++);
         else if (!token->position && is_one_of(token->text, "if ifdef ifndef"))
@@ -165,10 +112,10 @@ Names names_find(Arena *arena, const char *source) {
 }
 
 const char *names_prefix(Arena *arena, const char *source, const Strings *names, const char *prefix) {
-    const Tokens tokens = split(arena, source);
+    const CTokens tokens = c_tokens(arena, source);
     Text text = text_start(arena);
     int depth = 0;
-    for (const Token *token = tokens.items; token < tokens.items + tokens.count; token++) {
+    for (const CToken *token = tokens.items; token < tokens.items + tokens.count; token++) {
         depth = (token->position ? depth : 0) + (*token->text == '(') - (*token->text == ')');
         if (!strings_have(names, token->text) ||
             (token->directive &&

@@ -189,7 +189,8 @@ const Plan *plan_create(Arena *arena, const Candidate *candidate, Error *error) 
     Plan *plan = ARENA_NEW(arena, Plan, 1);
     *plan = (Plan){.kernel = kernel,
                    .launches = ARENA_NEW(arena, Launch, kernel->launch_count),
-                   .launch_count = kernel->launch_count};
+                   .launch_count = kernel->launch_count,
+                   .names = evaluator.names};
     if (!read_macros(&evaluator, candidate, plan) || !read_scratch(&evaluator, candidate->space->workload, plan))
         return NULL;
     for (int i = 0; i < kernel->launch_count; i++)

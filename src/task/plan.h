@@ -41,6 +41,7 @@ typedef struct {
     int scratch_count;
     MappedTensor *maps;
     int map_count;
+    const Binding *names; // that its expressions were evaluated with
 } Plan;
 
 const Plan *plan_create(Arena *arena, const Candidate *candidate, Error *error);

@@ -1,5 +1,6 @@
 #include "task/space.h"
 
+#include "task/dynamic.h"
 #include "task/plan.h"
 
 #include <math.h>
@@ -221,10 +222,25 @@ static bool find_start(Space *space, Evaluator *evaluator) {
     return true;
 }
 
+static const Binding *outer_names(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    const Binding *names = binding_add(arena, workload->sizes, "device.units", value_integer(limits->units));
+    return binding_add(arena, names, "device.shared_bytes", value_integer(limits->shared_bytes));
+}
+
+static bool check_defines(const Space *space, Error *error) {
+    const NamedExprs *defines = &space->kernel->defines;
+    for (const NamedExpr *define = defines->items; define < defines->items + defines->count; define++)
+        if (dynamic_affects(space->workload, define->expr) && space->kernel != space->workload->task->reference)
+            return FAIL_AT(error, define->expr->place,
+                           "the macro `%s` depends on a dynamic size, which is not known when compiling; pass it under "
+                           "`args`",
+                           define->name);
+    return true;
+}
+
 static bool fill(Space *space, Arena *arena, Error *error) {
     const Kernel *kernel = space->kernel;
-    space->outer = binding_add(arena, space->workload->sizes, "device.units", value_integer(space->limits.units));
-    space->outer = binding_add(arena, space->outer, "device.shared_bytes", value_integer(space->limits.shared_bytes));
+    space->outer = outer_names(arena, space->workload, &space->limits);
     Evaluator evaluator = {.arena = arena, .names = space->outer, .error = error};
     for (int i = 0; i < kernel->parameter_count; i++) {
         const Parameter *parameter = &kernel->parameters[i];
@@ -256,7 +272,8 @@ static bool fill(Space *space, Arena *arena, Error *error) {
     if (plan_has_maps(kernel))
         space->reads[kernel->constraint_count] |= read_by_arguments(kernel);
     // A mistake in the arguments or the scratch shows at any point, so one is enough.
-    return find_start(space, &evaluator) && plan_create(arena, &(Candidate){space, space->start}, error);
+    return check_defines(space, error) && find_start(space, &evaluator) &&
+           plan_create(arena, &(Candidate){space, space->start}, error);
 }
 
 Space *space_create(const Kernel *kernel, const Workload *workload, const DeviceLimits *limits, Error *error) {
@@ -275,6 +292,14 @@ void space_free(Space *space) {
         return;
     arena_free(space->scratch);
     arena_free(space->arena);
+}
+
+Candidate candidate_resized(Arena *arena, const Candidate *candidate, const Workload *workload) {
+    Space *space = ARENA_NEW(arena, Space, 1);
+    *space = *candidate->space;
+    space->workload = workload;
+    space->outer = outer_names(arena, workload, &space->limits);
+    return (Candidate){space, candidate->point};
 }
 
 const char *macro_spell(Arena *arena, Value value) {

@@ -52,6 +52,8 @@ bool space_find(const Space *space, Random *random, bool (*accept)(void *context
 // The sizes, the device's limits and the parameters.
 const Binding *candidate_names(Arena *arena, const Candidate *candidate);
 Value candidate_value(const Candidate *candidate, int parameter);
+// The same code and values for other sizes of its task, whatever the constraints say there. It borrows the space.
+Candidate candidate_resized(Arena *arena, const Candidate *candidate, const Workload *workload);
 // "BLOCK=256 TILE=4", which candidate_read reads.
 const char *candidate_spell(Arena *arena, const Candidate *candidate);
 // Sets the parameters that the text names.

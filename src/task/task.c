@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "task/draw.h"
+#include "task/dynamic.h"
 
 #include <stdio.h>
 
@@ -53,6 +54,7 @@ static bool read_sizes(Evaluator *evaluator, const Yaml *sizes, const Strings *o
         if (value.kind == VALUE_REAL && value_count(value, &count))
             value = value_integer(count);
         evaluator->names = binding_add(arena, evaluator->names, item->key, value);
+        *ARENA_PUSH(arena, workload->formulas.items, workload->formulas.count) = (NamedExpr){item->key, expr, false};
         text_format(&label, "%s%s=%s", i ? ", " : "", item->key, value_spell(arena, value));
     }
     workload->sizes = evaluator->names;
@@ -164,6 +166,10 @@ static Digest identify(const Workload *workload) {
     Digester digester = digester_start();
     digester_add_text(&digester, workload->label);
     digester_add_integer(&digester, task->tf32);
+    for (const DynamicSize *size = task->dynamic; size < task->dynamic + task->dynamic_count; size++) {
+        digester_add_text(&digester, size->name);
+        digester_add(&digester, (const int64_t[]){size->first, size->last, size->step}, 3 * sizeof(int64_t));
+    }
     for (int i = 0; i < workload->tensor_count; i++) {
         const Tensor *tensor = &workload->tensors[i];
         const double fields[] = {
@@ -185,39 +191,43 @@ static Digest identify(const Workload *workload) {
     return digester_finish(&digester);
 }
 
-static bool read_workload(Task *task, const Yaml *root, const Yaml *sizes, const Script *script,
-                          const Strings *overrides, int64_t *steps, Error *error) {
-    Workload workload = {.task = task};
+bool workload_read(Evaluator *evaluator, const Task *task, const Yaml *sizes, const Strings *overrides,
+                   Workload *workload) {
+    *workload = (Workload){.task = task, .keys = sizes};
+    if (!read_sizes(evaluator, sizes, overrides, workload) || !tensors_read(evaluator, task->root, workload) ||
+        (task->script && !read_compute(evaluator, task->script, workload)) ||
+        !read_work(evaluator, yaml_get(task->root, "flops"), &workload->flops) ||
+        !read_work(evaluator, yaml_get(task->root, "bytes"), &workload->bytes) ||
+        !draw_check_domains(workload, evaluator->error))
+        return false;
+    workload->identity = identify(workload);
+    return true;
+}
+
+static bool add_workload(Task *task, const Yaml *sizes, int64_t *steps, Error *error) {
+    Workload workload;
     Evaluator evaluator = {.arena = task->arena, .error = error, .steps = *steps};
-    if (!read_sizes(&evaluator, sizes, overrides, &workload) || !tensors_read(&evaluator, root, &workload) ||
-        (script && !read_compute(&evaluator, script, &workload)) ||
-        !read_work(&evaluator, yaml_get(root, "flops"), &workload.flops) ||
-        !read_work(&evaluator, yaml_get(root, "bytes"), &workload.bytes) || !draw_check_domains(&workload, error))
+    if (!workload_read(&evaluator, task, sizes, &task->overrides, &workload) || !dynamic_check(&workload, error))
         return false;
     *steps = evaluator.steps;
     // An override can make two workloads one.
     for (int i = 0; i < task->workload_count; i++)
         if (same(task->workloads[i].label, workload.label))
             return true;
-    workload.identity = identify(&workload);
     *ARENA_PUSH(task->arena, task->workloads, task->workload_count) = workload;
     return true;
 }
 
 static bool read_settings(Task *task, const Yaml *root, Error *error) {
-    const Yaml *version = yaml_get(root, "version"), *precision = yaml_get(root, "precision"),
-               *dynamic = yaml_get(root, "dynamic");
+    const Yaml *version = yaml_get(root, "version"), *precision = yaml_get(root, "precision");
     if (version && (version->kind != YAML_TEXT || !same(version->text, "1")))
         return FAIL_AT(error, version->place, "this hone reads task files of version %d; is the file from a newer one?",
                        TASK_VERSION);
     if (!yaml_expect_keys(
             root, "name sizes inputs outputs compute kernel reference tolerance precision flops bytes dynamic version",
             error) ||
-        !yaml_text(yaml_get(root, "name"), &task->name, error))
+        !yaml_text(yaml_get(root, "name"), &task->name, error) || !dynamic_read(task, yaml_get(root, "dynamic"), error))
         return false;
-    if (dynamic)
-        return FAIL_AT(error, dynamic->key_place,
-                       "this version has no `dynamic`; list the sizes that you need under `sizes`");
     if (precision && (precision->kind != YAML_TEXT || !is_one_of(precision->text, "tf32 f32")))
         return FAIL_AT(error, precision->place, "`precision` must be tf32, or f32, the default");
     task->tf32 = precision && same(precision->text, "tf32");
@@ -229,7 +239,7 @@ static bool read_settings(Task *task, const Yaml *root, Error *error) {
 
 static bool read_task(Task *task, const char *text, const Strings *overrides, Error *error) {
     Arena *arena = task->arena;
-    const Yaml *root = yaml_read(arena, text, (Place){task->path, 1}, error);
+    const Yaml *root = task->root = yaml_read(arena, text, (Place){task->path, 1}, error);
     if (!root || !read_settings(task, root, error))
         return false;
     const Yaml *compute = yaml_get(root, "compute"), *kernel = yaml_get(root, "kernel");
@@ -239,9 +249,12 @@ static bool read_task(Task *task, const char *text, const Strings *overrides, Er
         return FAIL_AT(error, root->place, "the task needs `compute` (an operation) or `kernel` (your own source)");
     if (compute && reference)
         return FAIL_AT(error, reference->key_place, "`compute` is the reference already; keep one of the two");
-    Script script;
+    Script *script = compute ? ARENA_NEW(arena, Script, 1) : NULL;
+    task->script = script;
+    for (int i = 0; i < overrides->count; i++)
+        strings_add(arena, &task->overrides, arena_copy(arena, overrides->items[i]));
     if ((compute && (!yaml_expect(compute, YAML_TEXT, error) ||
-                     !syntax_parse_script(arena, compute->text, compute->place, &script, error))) ||
+                     !syntax_parse_script(arena, compute->text, compute->place, script, error))) ||
         (kernel && !(task->kernel = kernel_from_task(arena, kernel, folder, error))) ||
         (reference && !(task->reference = kernel_from_task(arena, reference, folder, error))))
         return false;
@@ -249,8 +262,7 @@ static bool read_task(Task *task, const char *text, const Strings *overrides, Er
         return FAIL_AT(error, sizes->key_place, "`sizes` must list from 1 to %d workloads", MOST_WORKLOADS);
     int64_t steps = 0; // the workloads share one allowance
     for (int i = 0; i < MAX(yaml_item_count(sizes), 1); i++)
-        if (!read_workload(task, root, sizes ? yaml_item(sizes, i) : NULL, compute ? &script : NULL, overrides, &steps,
-                           error))
+        if (!add_workload(task, sizes ? yaml_item(sizes, i) : NULL, &steps, error))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 #include "task/kernel.h"
 #include "task/value.h"
 
-enum { TASK_VERSION = 1, MOST_WORKLOADS = 256 };
+enum { TASK_VERSION = 1, MOST_WORKLOADS = 256, MOST_DYNAMIC = 4 };
 
 typedef struct {
     bool given;
@@ -18,6 +18,7 @@ typedef struct {
     Place place;
     Type type;
     Shape shape;
+    const Expr *declaration;  // null for one that hone made up
     bool is_input, is_output; // both: updated in place
     bool by_value;            // a scalar argument
     bool zeroed;
@@ -26,6 +27,18 @@ typedef struct {
     int64_t file_offset; // where the elements start
     Tolerance tolerance;
 } Tensor;
+
+// A size that the winner must serve at every value from `first` to `last`.
+typedef struct {
+    const char *name;
+    int64_t first, last, step;
+} DynamicSize;
+
+// An extent that changes with the dynamic sizes.
+typedef struct {
+    int64_t value;
+    double most;
+} Varying;
 
 typedef struct Task Task;
 
@@ -38,6 +51,12 @@ typedef struct {
     Graph *graph;        // null without `compute`
     double flops, bytes; // as declared; negative where they are not
     Digest identity;     // of all that decides the right answer
+    const Yaml *keys;    // its entry of `sizes`, or null
+    NamedExprs formulas; // of the sizes
+    bool is_resized;     // from another, so it stands for its own sizes alone
+    // Only where a generator is given one set of sizes that stands for all (generate/any_size.h). The largest is first.
+    Varying *varying;
+    int varying_count;
 } Workload;
 
 struct Task {
@@ -47,6 +66,12 @@ struct Task {
     int workload_count;
     const Kernel *kernel, *reference; // each may be null
     bool tf32;
+    DynamicSize dynamic[MOST_DYNAMIC];
+    int dynamic_count;
+    // What workloads are made from.
+    const Yaml *root;
+    const Script *script; // null without `compute`
+    Strings overrides;
 };
 
 // `overrides` are of the form NAME=VALUE, and replace sizes.
@@ -55,6 +80,9 @@ Task *task_load(const char *path, const Strings *overrides, Error *error);
 Task *task_parse(const char *text, const char *path, const Strings *overrides, Error *error);
 void task_free(Task *task);
 
+// From an entry of `sizes`, which may be null. The evaluator's steps count towards its limit.
+bool workload_read(Evaluator *evaluator, const Task *task, const Yaml *sizes, const Strings *overrides,
+                   Workload *workload);
 // -1 where there is none.
 int workload_find(const Workload *workload, const char *name);
 int64_t workload_bytes(const Workload *workload);

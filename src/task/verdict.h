@@ -37,6 +37,7 @@ typedef struct {
     Mismatch worst;
     char confinement[24];
     char libraries[256]; // that it loaded beyond the C, math and OpenMP run times, separated by spaces
+    char sizes[512];     // the other values of dynamic sizes that it passed at, as "n=1, n=67"
     int launch_count;
     double seconds; // of one call; 0 where it was not timed
 } Verdict;

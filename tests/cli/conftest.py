@@ -93,7 +93,7 @@ class User:
         return subprocess.Popen(
             [self.program, *arguments],
             cwd=self.folder,
-            env={**os.environ, **environment},
+            env={**os.environ, "XDG_DATA_HOME": str(self.folder / "data"), **environment},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -109,16 +109,46 @@ def test_an_export_for_opencl(shop):
     succeed(shop, "./program")
 
 
-def test_an_export_for_cuda(shop):
+def stand_in(shop):
+    """The environment for the stand-in driver, and the options that link a program to it."""
     driver = shop.build / "stand_in/libcuda.so.1"
     if not driver.exists():
         pytest.skip("there is no stand-in driver")
     libraries = f"{driver.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     environment = {"HONE_CUDA_PTX": "1", "LD_LIBRARY_PATH": libraries, "CUDA_STAND_IN_DEVICES": "2"}
+    headers = f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include"
+    return environment, ("-isystem", headers, driver, "-pthread", "-fsanitize=address,undefined")
+
+
+def test_an_export_for_cuda(shop):
+    environment, options = stand_in(shop)
     shop.run("export", "tally.yaml", "tally.cu", "--out", "out", *QUICK, **environment)
     build(shop, "tally", "-std=c11", "-Wall", "-Wextra", "-Werror")
-    headers = f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include"
-    link(shop, "use_cuda.cpp", "-isystem", headers, "out/tally.o", driver, "-pthread", "-fsanitize=address,undefined")
+    link(shop, "use_cuda.cpp", "out/tally.o", *options)
     environment["ASAN_OPTIONS"] = "detect_leaks=0"
     succeed(shop, "./program", **environment)
     succeed(shop, "./program", "refused", **environment, CUDA_STAND_IN_ARCH="80")
+
+
+@pytest.mark.parametrize("kernel", ["spread.c", "spread.cl", "spread.cu"])
+def test_an_export_serves_every_dynamic_size(shop, kernel):
+    environment, options = {}, ()
+    if kernel.endswith(".cu"):
+        environment, options = stand_in(shop)
+        options += ("-DON_CUDA",)
+    elif kernel.endswith(".cl"):
+        options = ("-DON_OPENCL", "-pthread", "-l:libOpenCL.so.1")
+    # The usual pattern would also be tried at other sizes, which the program does for itself.
+    quick = QUICK if kernel == "spread.c" else ("--pattern", "tiny", "--workload", "1", "--timeout", "2m")
+    assert shop.json("export", "spread.yaml", kernel, "--out", "out", *quick, **environment)["size_arguments"] == ["n"]
+    build(shop, "spread", "-Wall", "-Wextra", "-Werror")
+    link(shop, "use_spread.cpp", "out/spread.o", *options)
+    succeed(shop, "./program", **environment, ASAN_OPTIONS="detect_leaks=0")
+
+
+def test_a_launch_that_c_cannot_work_out_is_refused(shop):
+    shop.write("odd.c", (shop.folder / "spread.c").read_text().replace("else 3]", "else 1 + round(sqrt(n))]"))
+    assert (
+        "odd.c:7: exported code cannot work out `sqrt`"
+        in shop.run("export", "spread.yaml", "odd.c", "--out", "out", status=2)[1]
+    )

@@ -2,7 +2,7 @@ hone_test_program(dump_task dump_task.c)
 set(against_pytorch ${HONE_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_against_pytorch.py)
 hone_test(test_against_pytorch COMMAND ${against_pytorch})
 
-foreach(kind rows scans columns stages)
+foreach(kind rows scans columns stages any_size)
     hone_test_program(test_${kind}_on_device test_${kind}_on_device.c programs.c)
     hone_test_on_devices(test_${kind}_on_device)
 endforeach()

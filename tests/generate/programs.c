@@ -49,6 +49,14 @@ const char *recipe_sized(Arena *arena, const Recipe *recipe, int64_t m, int64_t 
     return text.data;
 }
 
+const char *recipe_dynamic(Arena *arena, const char *task, const char *dynamic) {
+    Text text = text_start(arena);
+    text_add(&text, task);
+    if (dynamic)
+        add_lines(&text, "dynamic:", dynamic);
+    return text.data;
+}
+
 const char *recipe_text(Arena *arena, const Recipe *recipe, int64_t m, int64_t n) {
     return recipe_sized(arena, recipe, m, n, 0);
 }
@@ -133,7 +141,7 @@ void require_correct(Judge *judge, const Candidate *candidate, bool thorough, co
 Sweep sweep_start(const Generator *generator, uint64_t seed) {
     Toolkit *toolkit = test_toolkit_create(NULL);
     // Each kind of device draws other cases, so that together they cover more.
-    return (Sweep){toolkit, generator, {random_derive(seed, toolkit->device.limits.language)}, 0};
+    return (Sweep){toolkit, generator, {random_derive(seed, toolkit->device.limits.language)}, 0, NULL};
 }
 
 void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64_t k) {
@@ -143,7 +151,7 @@ void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64
         return;
     Arena *arena = arena_create();
     Error error;
-    const char *text = recipe_sized(arena, recipe, m, n, k);
+    const char *text = recipe_dynamic(arena, recipe_sized(arena, recipe, m, n, k), sweep->dynamic);
     Task *task = test_task(text);
     // Vectors of any width run on any CPU, so the schedules for other CPUs are judged here too.
     DeviceLimits limits = toolkit->device.limits;
@@ -155,10 +163,12 @@ void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64
     Judge *judge = judge_create(toolkit, task->workloads, &(JudgeOptions){.timeout_seconds = 120}, &error);
     REQUIRE(judge, "%s%s", text, error.message);
     // The stand-in for a GPU takes too long over many calls on large tensors.
-    const bool thorough = m * n * MAX(k, 1) < 10000 || (toolkit->device.limits.is_host && seed_count() > 1);
+    const bool thorough =
+        sweep->dynamic || m * n * MAX(k, 1) < 10000 || (toolkit->device.limits.is_host && seed_count() > 1);
     require_correct(judge, &(Candidate){space, space->start}, thorough, text);
     for (int i = is_slow; i < MIN(seed_count(), 2); i++)
-        require_correct(judge, &(Candidate){space, random_point(space, &sweep->random)}, false, text);
+        require_correct(judge, &(Candidate){space, random_point(space, &sweep->random)},
+                        sweep->dynamic && seed_count() > 1, text);
     judge_free(judge);
     space_free(space);
     task_free(task);

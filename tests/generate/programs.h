@@ -16,6 +16,8 @@ extern const Recipe row_recipes[];
 #define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
 
 const char *recipe_sized(Arena *arena, const Recipe *recipe, int64_t m, int64_t n, int64_t k);
+// The task with these lines under `dynamic`, unless they are null.
+const char *recipe_dynamic(Arena *arena, const char *task, const char *dynamic);
 // Without `k`.
 const char *recipe_text(Arena *arena, const Recipe *recipe, int64_t m, int64_t n);
 // A chain of elementwise work and reductions along rows.
@@ -35,6 +37,7 @@ typedef struct {
     const Generator *generator;
     Random random;
     int cases;
+    const char *dynamic; // of the next case, as for recipe_dynamic
 } Sweep;
 
 Sweep sweep_start(const Generator *generator, uint64_t seed);

@@ -39,13 +39,21 @@ return $OK;
 /* hone
 entry: hone_check
 args: $arguments
-scratch:
-  hone_workspace: u8[$bytes]
 */
 // clang-format on
 $files;
 
+#include <sys/mman.h>
+
+// The workspace is as large as the export says, is full of NaN, and ends where an access faults.
 void hone_check($parameters) {
-    if ($workspace($sizes) > $bytes || $run($values) != $OK)
+    const size_t hone_fence = 1 << 16, hone_bytes = $workspace($sizes);
+    const size_t hone_open = (hone_bytes + hone_fence - 1) / hone_fence * hone_fence;
+    char *hone_all = mmap(0, hone_open + 2 * hone_fence, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (hone_all == MAP_FAILED || mprotect(hone_all + hone_fence, hone_open, PROT_READ | PROT_WRITE))
         __builtin_trap();
+    void *hone_workspace = __builtin_memset(hone_all + hone_fence + hone_open - hone_bytes, 0xff, hone_bytes);
+    if ($run($values) != $OK)
+        __builtin_trap();
+    munmap(hone_all, hone_open + 2 * hone_fence);
 }

@@ -29,12 +29,18 @@ int cuLaunchKernelEx(const Configuration *configuration, void *function, void **
 
 enum { UNITS = 16, MAJOR = 75, MINOR = 76, DYNAMIC_SHARED = 8, LARGE_CLUSTERS = 14, CLUSTER_SIZE = 4, NO_MEMORY = 2 };
 
+typedef struct {
+    void *handle;
+    unsigned shared; // the most dynamic shared memory that it has been allowed
+    int has_large_clusters;
+} Function;
+
 // A variant's kernels in one context. A context's id is never used again, even after a reset.
 typedef struct Loaded {
     struct Loaded *next;
-    const Variant *variant;
+    const unsigned char *code;
     unsigned long long context;
-    void *functions[];
+    Function functions[];
 } Loaded;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -53,31 +59,40 @@ static unsigned cluster_blocks(const Launch *launch) {
     return launch->cluster[0] * launch->cluster[1] * launch->cluster[2];
 }
 
-static int find_functions(const Variant *variant, void *module, void **functions) {
+static int find_functions(const Variant *variant, void *module, Function *functions) {
+    int result = 0;
+    for (int i = 0; i < variant->launch_count && !result; i++)
+        result = cuModuleGetFunction(&functions[i].handle, module, variant->launches[i].entry);
+    return result;
+}
+
+// What a launch needs can grow with the sizes. Launches of one function share its first entry. The caller holds the
+// lock.
+static int allow_launches(const Variant *variant, Function *functions) {
     int result = 0;
     for (int i = 0; i < variant->launch_count && !result; i++) {
-        result = cuModuleGetFunction(&functions[i], module, variant->launches[i].entry);
-        unsigned shared = 0;
-        for (int other = 0; other <= i; other++)
-            if (functions[other] == functions[i] && variant->launches[other].shared > shared)
-                shared = variant->launches[other].shared;
-        if (!result && shared)
-            result = cuFuncSetAttribute(functions[i], DYNAMIC_SHARED, (int)shared);
-        if (!result && cluster_blocks(&variant->launches[i]) > 8)
-            result = cuFuncSetAttribute(functions[i], LARGE_CLUSTERS, 1);
+        const Launch *launch = &variant->launches[i];
+        Function *function = functions;
+        while (function->handle != functions[i].handle)
+            function++;
+        if (launch->shared > function->shared &&
+            !(result = cuFuncSetAttribute(function->handle, DYNAMIC_SHARED, (int)launch->shared)))
+            function->shared = launch->shared;
+        if (!result && cluster_blocks(launch) > 8 && !function->has_large_clusters)
+            function->has_large_clusters = !(result = cuFuncSetAttribute(function->handle, LARGE_CLUSTERS, 1));
     }
-    return result;
+    return -result;
 }
 
 // The caller holds the lock.
 static int load(const Variant *variant, unsigned long long context, Loaded **found) {
     for (*found = all_loaded; *found; *found = (*found)->next)
-        if ((*found)->variant == variant && (*found)->context == context)
+        if ((*found)->code == variant->code && (*found)->context == context)
             return $OK;
     const int status = check_device();
     if (status)
         return status;
-    Loaded *loaded = calloc(1, sizeof *loaded + (size_t)variant->launch_count * sizeof(void *));
+    Loaded *loaded = calloc(1, sizeof *loaded + (size_t)variant->launch_count * sizeof(Function));
     void *module = NULL;
     int result = loaded ? cuModuleLoadData(&module, variant->code) : NO_MEMORY;
     if (!result && (result = find_functions(variant, module, loaded->functions)))
@@ -87,7 +102,7 @@ static int load(const Variant *variant, unsigned long long context, Loaded **fou
         return -result;
     }
     loaded->next = all_loaded;
-    loaded->variant = variant;
+    loaded->code = variant->code;
     loaded->context = context;
     *found = all_loaded = loaded;
     return $OK;
@@ -133,13 +148,14 @@ static int enqueue(const Variant *variant, const void *const *values, void *work
         return -result;
     Loaded *loaded;
     pthread_mutex_lock(&lock);
-    const int status = load(variant, context, &loaded);
+    int status = load(variant, context, &loaded);
+    status = status ? status : allow_launches(variant, loaded->functions);
     pthread_mutex_unlock(&lock);
     if (status)
         return status;
     for (const Argument *buffer = variant->zeroed; buffer->kind != END && !result; buffer++)
         result = cuMemsetD8Async(address_of(buffer, values, workspace), 0, buffer->bytes, stream);
     for (int i = 0; i < variant->launch_count && !result; i++)
-        result = submit(&variant->launches[i], loaded->functions[i], values, workspace, stream);
+        result = submit(&variant->launches[i], loaded->functions[i].handle, values, workspace, stream);
     return -result;
 }

@@ -50,22 +50,24 @@ static _Alignas(64) const unsigned char $array[] = {
     $code;
 };
 
-static const Variant $variant = {
-    .code = $array,
-    .options = $options,
-    .workspace_bytes = $bytes,
-    .tensors = (const Argument[]){
-        $tensors;
-        {.kind = END}},
-    .zeroed = (const Argument[]){
-        $clears;
-        {.kind = END}},
-    .launch_count = $launch_count,
-    .launches = (const Launch[]){
-        $launches;
-    }};
+static int $variant($parameters) {
+    const Variant variant = {
+        .code = $array,
+        .options = $options,
+        .workspace_bytes = $bytes,
+        .tensors = (const Argument[]){
+            $tensors;
+            {.kind = END}},
+        .zeroed = (const Argument[]){
+            $clears;
+            {.kind = END}},
+        .launch_count = $launch_count,
+        .launches = (const Launch[]){
+            $launches;
+        }};
+    return enqueue(&variant, values, workspace, queue);
+}
 // clang-format on
 //@ call
-static const Variant *const variants[] = {$variants};
 const void *const values[] = {$values};
-return enqueue(variants[variant], values, workspace, $queue);
+$calls;

@@ -54,6 +54,62 @@ int $run($parameters);
 //
 // The queue is in order, and the workspace is not a sub-buffer. The first call for a context, device and set of sizes
 // compiles the kernels and keeps the context for good; later ones only queue work. A negative status is OpenCL's error.
+//@ arithmetic
+
+// For what follows from the dynamic sizes. Quotients are rounded as in Python.
+#define HONE_HELPER static inline __attribute__((unused))
+
+HONE_HELPER long long hone_floor_div(long long a, long long b) {
+    return a / b - (a % b && (a < 0) != (b < 0));
+}
+
+HONE_HELPER long long hone_ceil_div(long long a, long long b) {
+    return -hone_floor_div(-a, b);
+}
+
+HONE_HELPER long long hone_round_up(long long a, long long multiple) {
+    return hone_ceil_div(a, multiple) * multiple;
+}
+
+HONE_HELPER long long hone_floor(double a) {
+    return (long long)a - (a < (double)(long long)a);
+}
+
+HONE_HELPER long long hone_ceil(double a) {
+    return -hone_floor(-a);
+}
+
+HONE_HELPER long long hone_min(long long a, long long b) {
+    return a < b ? a : b;
+}
+
+HONE_HELPER long long hone_max(long long a, long long b) {
+    return a > b ? a : b;
+}
+
+HONE_HELPER unsigned long long hone_bits(double a, int bytes) {
+    const float single = (float)a;
+    unsigned long long bits = 0;
+    if (bytes == 4)
+        __builtin_memcpy(&bits, &single, sizeof single);
+    else
+        __builtin_memcpy(&bits, &a, sizeof a);
+    return bits;
+}
+
+HONE_HELPER double hone_ratio(long long a, long long b) {
+    return (double)hone_max(a, b) / (double)hone_min(a, b);
+}
+
+struct hone_nearest {
+    int variant;
+    double distance;
+};
+
+HONE_HELPER void hone_offer(struct hone_nearest *nearest, int variant, double distance) {
+    if (nearest->variant < 0 || distance < nearest->distance)
+        *nearest = (struct hone_nearest){variant, distance};
+}
 //@ alignment
 const void *const addresses[] = {workspace, $addresses};
 for (size_t i = $workspace($sizes) ? 0 : 1; i < sizeof addresses / sizeof *addresses; i++)
@@ -66,9 +122,9 @@ static int $choose($size_parameters) {
 }
 
 size_t $workspace($size_parameters) {
-    static const size_t bytes[] = {$bytes};
     const int variant = $choose($sizes);
-    return variant < 0 ? 0 : bytes[variant];
+    $bytes;
+    return 0;
 }
 
 int $run($parameters) {

@@ -4,7 +4,7 @@
 // A variant's kernels for one context and device. Its program keeps the context, so no other can take that address.
 typedef struct Loaded {
     struct Loaded *next;
-    const Variant *variant;
+    const unsigned char *code;
     cl_context context;
     cl_device_id device;
     cl_kernel kernels[];
@@ -30,7 +30,7 @@ static int create_kernel(cl_program program, cl_device_id device, const Launch *
 
 static int load(const Variant *variant, cl_context context, cl_device_id device, Loaded **found) {
     for (*found = all_loaded; *found; *found = (*found)->next)
-        if ((*found)->variant == variant && (*found)->context == context && (*found)->device == device)
+        if ((*found)->code == variant->code && (*found)->context == context && (*found)->device == device)
             return $OK;
     Loaded *loaded = calloc(1, sizeof *loaded + (size_t)variant->launch_count * sizeof(cl_kernel));
     if (!loaded)
@@ -50,7 +50,7 @@ static int load(const Variant *variant, cl_context context, cl_device_id device,
         return status == CL_BUILD_PROGRAM_FAILURE ? $UNSERVED_DEVICE : status;
     }
     loaded->next = all_loaded;
-    loaded->variant = variant;
+    loaded->code = variant->code;
     loaded->context = context;
     loaded->device = device;
     *found = all_loaded = loaded;

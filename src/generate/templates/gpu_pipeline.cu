@@ -5,7 +5,7 @@
 #define COLUMNS $columns
 #define LANES $lanes
 // Where rows do not begin on a boundary, vectors still do: the first and last of a row then stick out of it.
-#define RAGGED (COLUMNS % LANES != 0)
+#define RAGGED $ragged
 #define VECTORS $vectors
 #define IS_WHOLE(first) (RAGGED ? first >= 0 && first + LANES <= COLUMNS : VECTORS == VISITED || first < COLUMNS)
 #define IS_INSIDE(first, lane) (RAGGED ? first + lane >= 0 && first + lane < COLUMNS : IS_WHOLE(first))

@@ -38,7 +38,7 @@ baseline: {$guess}
 #define REGISTERS $registers
 
 //@ kernel
-#define TILE_ROWS LESSER(LESSER((REGISTERS - 1) / TILE_VECTORS - 1, 12), LEFT_COUNT)
+#define TILE_ROWS LESSER(LESSER((REGISTERS - 1) / TILE_VECTORS - 1, 12), $most_rows)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
 #define TILE (TILE_ROWS * TILE_COLUMNS)
 // Blocks are of even size, and none is larger than its parameter says.
@@ -186,8 +186,9 @@ INLINE void multiply(int rows, int vectors, const Real *left, const Vector *righ
     }
 }
 
-#define LAST_ROWS ((LEFT_COUNT - 1) % TILE_ROWS + 1)
-#define LAST_VECTORS PARTS_OF((RIGHT_COUNT - 1) % TILE_COLUMNS + 1, LANES)
+// Where a size is not known, the last tile is a whole one: it reads on in the copies, and those sums are dropped.
+#define LAST_ROWS ($any_rows ? TILE_ROWS : (LEFT_COUNT - 1) % TILE_ROWS + 1)
+#define LAST_VECTORS ($any_columns ? TILE_VECTORS : PARTS_OF((RIGHT_COUNT - 1) % TILE_COLUMNS + 1, LANES))
 
 // Not inlined, so that nothing else wants a register.
 static __attribute__((noinline)) void multiply_tile(i64 rows, i64 columns, const Real *left, const Vector *right,

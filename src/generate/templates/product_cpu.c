@@ -21,7 +21,11 @@ $types;
 #define FACTOR_A(t, batch) ((t)->$a + $a_offset + (batch)*$a_batch)
 #define FACTOR_B(t, batch) ((t)->$b + $b_offset + (batch)*$b_batch)
 #define LEFT(t, batch) (SWAP ? FACTOR_B(t, batch) : FACTOR_A(t, batch))
-#define LEFT_COUNT (SWAP ? N : M)
+#if SWAP
+#define LEFT_COUNT N
+#else
+#define LEFT_COUNT M
+#endif
 #define LEFT_STRIDE (SWAP ? $b_stride : $a_stride)
 #define LEFT_STEP (SWAP ? $b_step : $a_step)
 #define RIGHT(t, batch) (SWAP ? FACTOR_A(t, batch) : FACTOR_B(t, batch))

@@ -32,7 +32,7 @@ $derived;
 #define PARTS CLUSTER
 #define SHARE ((VECTORS + THREADS * CLUSTER - 1) / (THREADS * CLUSTER))
 #define TURNS (HOLD ? 1 : (SHARE + $batch - 1) / $batch)
-#define ITEMS ((SHARE + TURNS - 1) / TURNS)
+#define ITEMS $items
 //@ elementwise
 #define PARTS ((VECTORS + THREADS * ITEMS * TURNS - 1) / (THREADS * ITEMS * TURNS))
 #define CLUSTER 1

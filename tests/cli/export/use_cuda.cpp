@@ -1,22 +1,7 @@
 // With an argument, it expects the device to be refused.
+#include "context.h"
 #include "tally.h"
-#include "user.h"
-
-#include <cuda.h>
 #include <initializer_list>
-
-static CUdevice device;
-
-// The stand-in driver lacks these two.
-CUresult cuCtxGetId(CUcontext, unsigned long long *id) {
-    *id = 1 + device;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetDevice(CUdevice *current) {
-    *current = device;
-    return CUDA_SUCCESS;
-}
 
 static void use(int n, int status) {
     Tensors t;
@@ -34,9 +19,7 @@ static void use(int n, int status) {
 int main(int argc, char **) {
     EXPECT(!cuInit(0));
     for (int index : {0, 1, 0}) {
-        CUcontext context;
-        EXPECT(!cuDeviceGet(&device, index) && !cuDevicePrimaryCtxRetain(&context, device) &&
-               !cuCtxSetCurrent(context));
+        use_device(index);
         for (int n : {256, 1024})
             use(n, argc > 1 ? TALLY_UNSERVED_DEVICE : TALLY_OK);
     }

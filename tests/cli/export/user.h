@@ -1,4 +1,6 @@
 // What the programs that use exports of tally.yaml share. They are C++, and the exports C.
+#pragma once
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>

@@ -1,0 +1,183 @@
+#include "search/recorded.h"
+
+#include "base/file.h"
+#include "search/lineage.h"
+#include "select/tunings.h"
+
+#include <time.h>
+
+#define BASELINE "baseline"
+#define REWRITE "rewrite"
+
+// A space's digest covers its source, so no generator has yet needed another version.
+enum { GENERATORS_VERSION = 1 };
+
+// Of the code and its header; comments do not count, so neither does the task's name.
+static const char *space_digest(Search *search, Family *family) {
+    Text header = text_start(search->arena);
+    Digester digester = digester_start();
+    const Kernel *kernel = family->space->kernel;
+    kernel_write_header(kernel, &header);
+    digester_add_text(&digester, header.data);
+    digester_add_text(&digester, family_hash(family)->hex);
+    for (int i = 0; i < kernel->flags.count; i++)
+        digester_add_text(&digester, kernel->flags.items[i]);
+    return arena_format(search->arena, "%.16s", digester_finish(&digester).hex);
+}
+
+static void describe_workload(Arena *arena, const Workload *workload, TuningSearch *fields) {
+    int64_t *sizes = NULL;
+    int count = 0;
+    bool has_f64 = false, has_float = false;
+    Text types = text_start(arena);
+    for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++) {
+        for (int axis = 0; axis < tensor->shape.rank; axis++)
+            *ARENA_PUSH(arena, sizes, count) = tensor->shape.size[axis];
+        text_format(&types, "%s%s:%s/%d", types.length ? " " : "", tensor->name, type_name(tensor->type),
+                    (int)tensor->shape.rank);
+        has_f64 |= tensor->type == TYPE_F64;
+        has_float |= type_is_float(tensor->type);
+    }
+    fields->operation = workload->identity.hex;
+    fields->sizes = sizes;
+    fields->size_count = (size_t)count;
+    fields->types = types.data;
+    fields->accumulator = !workload->graph ? NULL : has_f64 ? "f64" : has_float ? "f32" : "i64";
+}
+
+static bool make_key(Search *search, TuningKey **key) {
+    Arena *arena = search->arena;
+    const DeviceInfo *device = &search->toolkit->device;
+    const Language language = device->limits.language;
+    TuningSpace *spaces = ARENA_NEW(arena, TuningSpace, search->family_count);
+    size_t count = 0;
+    for (int i = 0; i < search->family_count; i++) {
+        Family *family = search->families[i];
+        if (!family->attempt)
+            spaces[count++] =
+                (TuningSpace){family->space->kernel->name, GENERATORS_VERSION, space_digest(search, family)};
+    }
+    hone_policy policy;
+    hone_policy_init(&policy, sizeof policy);
+    policy.timing = search->options->judge.end_to_end ? HONE_TIME_END_TO_END : HONE_TIME_DEVICE;
+    TuningSearch fields = {.backend = language_info(language).device,
+                           .family = arena_format(arena, "%s%s%.16s", device->architecture,
+                                                  *device->features ? " " : "", device->features),
+                           .code_format = language_info(language).key,
+                           .device_name = device->name,
+                           .driver = *device->driver ? device->driver : NULL,
+                           .vendor_id = HONE_UNKNOWN,
+                           .device_id = HONE_UNKNOWN,
+                           .context = arena_format(arena, "%s; %d units", device->compiler, device->limits.units),
+                           .baseline = BASELINE,
+                           .spaces = spaces,
+                           .space_count = count,
+                           .policy = &policy};
+    describe_workload(arena, search->workload, &fields);
+    return hone_key_for_search(&fields, key) == HONE_OK;
+}
+
+// A winner that is a point of one of the key's spaces is named "KERNEL PARAMETERS".
+static bool find_point(const Search *search, const char *name, Proposal *proposal) {
+    for (int i = 0; i < search->family_count; i++) {
+        const char *kernel = search->families[i]->space->kernel->name;
+        const size_t length = strlen(kernel);
+        if (!search->families[i]->attempt && starts_with(name, kernel) && (!name[length] || name[length] == ' ') &&
+            search_find_candidate(search, kernel, name + length, proposal))
+            return true;
+    }
+    return false;
+}
+
+// Anything else is source from who knows where, and is treated as a model's.
+static bool adopt(Search *search, const TuningResult *winner, Error *error) {
+    Proposal *proposal = &search->recalled;
+    search->recalled_name = arena_copy(search->arena, winner->winner);
+    if (!winner->source || !*winner->source)
+        *proposal = (Proposal){search->families[0], search->families[0]->space->start};
+    else if (!find_point(search, winner->winner, proposal) &&
+             !lineage_plant(search, search->options->tunings, arena_copy(search->arena, winner->source), proposal,
+                            error))
+        return false;
+    if (proposal->family) {
+        search_owe(search, *proposal);
+        search->result->recalled = true;
+    }
+    return true;
+}
+
+bool recorded_recall(Search *search, Error *error) {
+    const SearchOptions *options = search->options;
+    if (!options->tunings || (search->trial_count && !options->cache_only))
+        return true;
+    Tunings tunings = {0};
+    TuningKey *key = NULL;
+    const bool read = make_key(search, &key) && hone_tunings_load(options->tunings, true, &tunings) == HONE_OK;
+    const TuningResult *winner = read ? hone_record_winner(hone_tunings_find(&tunings, key), NULL) : NULL;
+    if (!read)
+        search_note(search, "the tunings file is passed over: %s", hone_reason());
+    const bool done = !winner || adopt(search, winner, error);
+    hone_tunings_clear(&tunings);
+    hone_key_free(key);
+    if (done && options->cache_only && !search->result->recalled)
+        return FAIL(error, STATUS_NO,
+                    "%s has no winner for this task, these sizes and this device; search for one without --cache-only",
+                    options->tunings);
+    return done;
+}
+
+Trial *recorded_trial(const Search *search) {
+    for (int i = 0; i < search->trial_count; i++) {
+        Trial *trial = search->trials[i];
+        if (trial->family == search->recalled.family &&
+            !memcmp(&trial->point, &search->recalled.point, sizeof trial->point))
+            return trial;
+    }
+    return NULL;
+}
+
+static bool describe_winner(const Search *search, TuningResult *entry) {
+    const SearchResult *result = search->result;
+    const Trial *winner = search->winner;
+    Error ignored;
+    const double seconds = result->winner.seconds;
+    const double other = result->promoted ? result->baseline.seconds : result->pairing.candidate_seconds;
+    *entry = (TuningResult){.winner = BASELINE,
+                            .median_ps = hone_picoseconds(seconds),
+                            .runner_up_ps = hone_picoseconds(MAX(other, seconds)),
+                            .samples = result->challenger ? (uint32_t)result->pairing.count : LONE_SAMPLES,
+                            .permanent = true,
+                            .date = time(NULL)};
+    if (winner->family == search->families[0] && is_start(winner->family, &winner->point))
+        return true;
+    entry->source = candidate_file(search->arena, &(Candidate){winner->family->space, winner->point}, &ignored);
+    if (!entry->source)
+        return false;
+    entry->winner = winner->family->attempt
+                        ? arena_format(search->arena, REWRITE "-%.16s", specimen_hash(entry->source).hex)
+                        : trial_name(search, winner);
+    return true;
+}
+
+void recorded_update(Search *search) {
+    const SearchOptions *options = search->options;
+    const Trial *recalled = recorded_trial(search);
+    TuningResult entry;
+    // A timeout may be the machine's doing, and a ban is for good.
+    const bool bans = recalled && !same(search->recalled_name, BASELINE) &&
+                      (recalled->record.outcome == OUTCOME_WRONG || recalled->record.outcome == OUTCOME_CRASHED);
+    const bool wins = options->tunings && search->winner && !options->cache_only && describe_winner(search, &entry);
+    if (!bans && !wins)
+        return;
+    Tunings tunings = {0};
+    TuningKey *key = NULL;
+    Error error;
+    if (!folder_make(path_folder(search->arena, options->tunings), &error))
+        search_note(search, "the winner is not recorded: %s", error.message);
+    else if (!make_key(search, &key) ||
+             hone_tunings_add(&tunings, &(TuningRecord){key, &entry, &search->recalled_name, wins, bans, {0}}) ||
+             hone_tunings_save(options->tunings, &tunings, NULL))
+        search_note(search, "the winner is not recorded: %s", hone_reason());
+    hone_tunings_clear(&tunings);
+    hone_key_free(key);
+}

@@ -1,0 +1,37 @@
+// Dynamic sizes: those that a kernel takes as arguments, and must serve over a whole range.
+#ifndef HONE_TASK_DYNAMIC_H
+#define HONE_TASK_DYNAMIC_H
+
+#include "task/task.h"
+
+// A value for each of the task's dynamic sizes.
+typedef struct {
+    int64_t of[MOST_DYNAMIC];
+} Sizing;
+
+// Reads `dynamic:`, which may be null.
+bool dynamic_read(Task *task, const Yaml *map, Error *error);
+// That the workload's sizes are in their ranges, and that the task holds at the least of them.
+bool dynamic_check(const Workload *workload, Error *error);
+// Its place among the dynamic sizes, or -1.
+int dynamic_find(const Task *task, const char *name);
+// The formula of a size that is not itself dynamic but follows from one that is; otherwise null.
+const Expr *dynamic_formula(const Workload *workload, const char *name);
+// Whether its value changes with the dynamic sizes. Takes null.
+bool dynamic_affects(const Workload *workload, const Expr *expr);
+// "n from 1 to 4096, in steps of 8"
+const char *dynamic_describe(Arena *arena, const DynamicSize *size);
+// The greatest value of the range that is at most `value`, or else the first.
+int64_t dynamic_snap(const DynamicSize *size, int64_t value);
+
+Sizing workload_sizing(const Workload *workload);
+// "n=37"
+const char *sizing_spell(Arena *arena, const Task *task, const Sizing *sizing);
+// The same task at other sizes, which may lie outside their ranges.
+Workload *workload_resized(Arena *arena, const Workload *workload, const Sizing *sizing, Error *error);
+
+static inline bool workload_is_dynamic(const Workload *workload) {
+    return workload->task->dynamic_count && !workload->is_resized;
+}
+
+#endif

@@ -1,0 +1,128 @@
+// Generated kernels for dynamic sizes, which the real judge certifies across their ranges.
+#include "programs.h"
+
+typedef struct {
+    const Generator *generator;
+    Recipe recipe;
+    const char *dynamic;
+    int64_t m, n, k;
+} Case;
+
+#define ANY_M "m: range(1, 300)"
+#define ANY_N "n: range(1, 3000)"
+
+static const Case cases[] = {
+    {&matmul_generator,
+     {"x: f32[m, k]; w: f32[n, k]; b: f32[n]; s: f32[m, 1]", "y: f32[m, n]", "y = relu(linear(x, w, b)) * s"},
+     ANY_M,
+     64,
+     40,
+     24},
+    {&rows_generator,
+     {"x: f32[m, n]; w: f32[n]", "y: f32[m, n]; at: i64[m]", "y = layer_norm(x, n, w) * n ** -0.5; at = argmax(x, -1)"},
+     "m: range(1, 9); n: range(2, 1500)",
+     4,
+     512,
+     0},
+    {&scan_generator,
+     {"x: f32[n]", "y: f32[n]", "y = flip(cumsum(flip(x * x, 0), 0), 0)"},
+     "n: range(1, 40000)",
+     1,
+     20000,
+     0},
+    {&plain_generator,
+     {"x: f32[m, n]", "y: f32[m, n - 1]; z: f32[n, n]; v: f32[]",
+      "y = cumsum(x[:, 1:], 0); z = x.T @ x / m; v = var(x)"},
+     "m: range(1, 70); n: range(2, 40)",
+     8,
+     8,
+     0},
+    {&wgmma_generator, {"x: bf16[m, k]; w: bf16[n, k]", "y: bf16[m, n]", "y = x @ w.T"}, ANY_M, 128, 64, 64},
+    {&stages_generator,
+     {"x: bf16[m, k]; w: bf16[n, k]; b: bf16[n]", "y: bf16[m, n]", "y = layer_norm(linear(x, w, b), n, b)"},
+     ANY_M,
+     64,
+     48,
+     33},
+    {&rows_generator, {"x: bf16[m, n]", "y: bf16[m, n]", "y = softmax(x, -1)"}, ANY_M, 64, 203, 0},
+    {&rows_generator,
+     {"x: f32[n]; y: f32[n]; a: f32", "y: f32[n]", "y = a * x + y + arange(n) / n"},
+     ANY_N,
+     1,
+     1024,
+     0},
+    {&rows_generator,
+     {"x: f16[m, 2 * n]", "y: f16[m, n]", "a, b = chunk(x, 2, -1); y = silu(a) * b"},
+     "n: range(8, 2049, 8)",
+     3,
+     512,
+     0},
+    {&rows_generator,
+     {"x: i32[n]; y: f32[n]", "total: i64[]; loss: f32[]", "total = sum(x); loss = mean(y * y)"},
+     ANY_N,
+     1,
+     1024,
+     0},
+    {&scan_generator, {"x: i32[m, n]", "y: i64[m, n]", "y = cumsum(x, -1)"}, "m: range(1, 9); " ANY_N, 4, 300, 0},
+    {&matmul_generator, {"x: f16[3, m, k]; w: f16[3, k, n]", "y: f16[3, m, n]", "y = x @ w"}, ANY_M, 100, 24, 35},
+    {&matmul_generator,
+     {"x: f32[k, m]; w: f32[k, n]", "y: f32[m, n]", "y = x.T @ w"},
+     "m: range(1, 100); n: range(1, 100); k: range(1, 600)",
+     40,
+     40,
+     300},
+    {&matvec_generator,
+     {"x: f32[m, k]; v: f32[k]", "y: f32[m]", "y = x @ v"},
+     "m: range(1, 300); k: range(1, 200)",
+     64,
+     1,
+     64},
+    {&plain_generator,
+     {"x: f32[m, n]; i: i32[m]", "y: f32[2 * m, n // 2]; z: f32[m]",
+      "y = cat(chunk(x, 2, 1), 0); z = cross_entropy(x, i, reduction='none')"},
+     "m: range(1, 20); n: range(2, 100, 2)",
+     8,
+     8,
+     0},
+};
+
+static bool applies(const Case *one, const DeviceLimits *limits) {
+    if (one->generator == &wgmma_generator)
+        return limits->capability == 90;
+    const bool is_only_for_cpu = one->generator == &matvec_generator || (one->k && strstr(one->dynamic, "k: "));
+    return limits->language == LANGUAGE_C || !is_only_for_cpu;
+}
+
+static void kernels_serve_their_whole_ranges(void **state) {
+    (void)state;
+    Sweep sweep = sweep_start(NULL, 21);
+    for (const Case *one = cases; one < cases + COUNT_OF(cases); one++) {
+        sweep.generator = one->generator;
+        sweep.dynamic = one->dynamic;
+        if (applies(one, &sweep.toolkit->device.limits) && (one - cases < 3 || seed_count() > 1))
+            sweep_check(&sweep, &one->recipe, one->m, one->n, one->k);
+    }
+    sweep_end(&sweep);
+}
+
+// Running them all takes long, so the others are at least written, with the sizes as arguments.
+static void every_case_has_its_kernel(void **state) {
+    (void)state;
+    Sweep sweep = sweep_start(NULL, 22);
+    Arena *arena = sweep.toolkit->arena;
+    const DeviceLimits *limits = &sweep.toolkit->device.limits;
+    for (const Case *one = cases; one < cases + COUNT_OF(cases); one++) {
+        if (!applies(one, limits))
+            continue;
+        Task *task =
+            test_task(recipe_dynamic(arena, recipe_sized(arena, &one->recipe, one->m, one->n, one->k), one->dynamic));
+        Space *space = generated_space(arena, one->generator, task->workloads, limits);
+        for (int i = 0; i < space->kernel->launch_count; i++)
+            assert_string_equal(space->kernel->launches[i].args->parts[0]->text, task->dynamic[0].name);
+        space_free(space);
+        task_free(task);
+    }
+    sweep_end(&sweep);
+}
+
+TEST_MAIN(TEST(kernels_serve_their_whole_ranges), TEST(every_case_has_its_kernel))
