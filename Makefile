@@ -4,6 +4,8 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 # With STRICT=1 the tests are built with sanitizers and with warnings as errors, and the linters run first.
 STRICT ?= 0
+# With FULL=1 the tests take every case, not a sample, and most of an hour.
+FULL ?= 0
 TESTS = build-test
 # Tasks and options for benchmarks/peers.py, as in BENCH="'softmax*' --budget 10s".
 BENCH ?=
@@ -21,10 +23,10 @@ demo:
 
 test:
 	@scripts/install-packages build test
-	@cmake -S . -B $(TESTS) -DHONE_TESTS=ON -DHONE_STRICT=$(STRICT) -DHONE_PYTHON="$$(scripts/test-python)" $(CMAKE_FLAGS) --log-level=WARNING
-	@cmake --build $(TESTS) -j $(JOBS) -- --no-print-directory
+	@cmake -S . -B $(TESTS) -DHONE_TESTS=ON -DHONE_STRICT=$(STRICT) -DHONE_PYTHON="$$(scripts/test-python --path)" $(CMAKE_FLAGS) --log-level=WARNING
+	@scripts/test-python >/dev/null & cmake --build $(TESTS) -j $(JOBS) -- --no-print-directory && wait $$!
 	@[ $(STRICT) = 0 ] || $(MAKE) --no-print-directory lint
-	cd $(TESTS) && ctest -j $(JOBS) --output-on-failure
+	cd $(TESTS) && $(if $(filter 1,$(FULL)),HONE_TEST_SEEDS=2 ctest,ctest -LE long) -j $(JOBS) --output-on-failure
 
 bench:
 	@scripts/install-packages build bench

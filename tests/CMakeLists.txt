@@ -7,7 +7,7 @@ set(HONE_PYTHON python3 CACHE STRING "A Python with pytest and PyTorch")
 set(test_environment OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
     XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/no-settings
     XDG_DATA_HOME=${PROJECT_BINARY_DIR}/data
-    HONE_BUILD=${PROJECT_BINARY_DIR} HONE_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1
+    HONE_BUILD=${PROJECT_BINARY_DIR} HONE_SOURCE=${PROJECT_SOURCE_DIR} PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache
     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
@@ -21,11 +21,17 @@ function(hone_test_program name)
     target_link_libraries(${name} PRIVATE test_support)
 endfunction()
 
+# PoCL takes seconds to compile each kernel, so only `make test FULL=1` runs these on it.
+set(long_on_pocl "gallery|mutants|gpu_schedules|gpu_products|stages|scans|columns|any_size|tensor_cores")
+
 # hone_test(NAME [ENVIRONMENT A=B...] COMMAND ...). Exit status 77 is a skip.
 function(hone_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ENVIRONMENT;COMMAND")
     add_test(NAME ${name} COMMAND ${test_COMMAND})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${test_ENVIRONMENT}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${test_ENVIRONMENT}" SKIP_RETURN_CODE 77 TIMEOUT 1800)
+    if(name MATCHES "^test_(${long_on_pocl})_on_device.opencl$")
+        set_tests_properties(${name} PROPERTIES LABELS long)
+    endif()
 endfunction()
 
 # Runs a program once for each kind of device. CUDA is the stand-in driver here, and a real GPU under check-gpu.
@@ -66,6 +72,8 @@ foreach(source IN LISTS sources)
         hone_test(${name} COMMAND ${name})
     endif()
 endforeach()
+
+hone_test(test_gallery_on_device.opencl_memory ENVIRONMENT HONE_TEST_DEVICE=opencl COMMAND test_gallery_on_device misused_memory)
 
 # Everything that needs a GPU, in one folder that another machine can run.
 get_property(device_tests GLOBAL PROPERTY device_tests)

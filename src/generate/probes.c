@@ -39,7 +39,7 @@ static bool is_fresh(const Workload *workload, const int64_t *taken, int count, 
 // Downward from the timed value where there is room, so that tiles are counted as they are there.
 static void choose_primes(const Workload *workload, int at, int64_t unit, bool near, int attempt, int64_t *primes) {
     const DynamicSize *size = &workload->task->dynamic[at];
-    const int64_t least = MAX(LEAST_PRIME, ceil_div(LEAST_PROBE, unit)), step = size->step / unit;
+    const int64_t least = MAX(LEAST_PRIME, ceil_div(LEAST_PROBE, unit)), step = MAX(size->step / unit, 1);
     int64_t value = near ? workload_sizing(workload).of[at] / unit : size->first / unit % step;
     int direction = -1;
     if (value < least)
@@ -231,7 +231,7 @@ const Probes *probes_create(Arena *arena, const Workload *workload, bool near, i
     int64_t primes[MOST_DYNAMIC * (PROBE_VALUES + 1)] = {0};
     *probes = (Probes){arena, task, .count = grid_stride(task->dynamic_count) + 1};
     for (int size = 0; size < task->dynamic_count; size++) {
-        probes->units[size] = common_divisor(task->dynamic[size].first, task->dynamic[size].step);
+        probes->units[size] = MAX(common_divisor(task->dynamic[size].first, task->dynamic[size].step), 1);
         choose_primes(workload, size, probes->units[size], near, attempt, primes);
     }
     for (int i = 0; i < probes->count; i++) {

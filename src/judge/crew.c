@@ -39,10 +39,12 @@ static void make_environment(Crew *crew) {
             strings_add(arena, &crew->environment, "OMP_PROC_BIND=true");
     }
     strings_add(arena, &crew->environment, "LC_ALL=C");
-    // Where hone itself is built with a sanitizer, a candidate's faults must still be its own.
+    // Where hone itself is built with a sanitizer, a candidate's faults must still be its own, and the compilers
+    // that a worker loads allocate too often for each allocation to keep its stack.
     strings_add(arena, &crew->environment,
                 "ASAN_OPTIONS=detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:protect_shadow_gap=0:"
-                "allocator_may_return_null=1");
+                "allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=2:symbolize=0:"
+                "allocator_release_to_os_interval_ms=-1");
     strings_add(arena, &crew->environment, NULL);
 }
 

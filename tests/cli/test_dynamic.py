@@ -41,7 +41,7 @@ def test_a_kernel_that_is_right_only_at_the_timed_size_never_wins(user):
 
 
 def test_sizes_too_large_to_run_must_still_fit_the_arguments(user):
-    user.write("twice.c", SOURCE)
+    user.write("twice.c", SOURCE.replace("int n)", "int n, int square)"))
     user.write("task.yaml", TASK % 70000 + KERNEL.replace("i32(n)", "i32(n), i32(n * n)"))
     result = user.json("verify", "task.yaml", "--pattern", "usual", status=1)
     assert result["outcome"] == "launch_error" and "at n=69999" in result["detail"]

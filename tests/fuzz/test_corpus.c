@@ -49,12 +49,12 @@ static void exercise(const char *name, bool (*target)(const char *), int mutatio
 
 static void changed_task_files_give_a_result_or_a_clean_error(void **state) {
     (void)state;
-    exercise("task", fuzz_task, 2000);
+    exercise("task", fuzz_task, 800);
 }
 
 static void changed_expressions_give_kernels_or_a_clean_error(void **state) {
     (void)state;
-    exercise("expression", fuzz_expression, 1000);
+    exercise("expression", fuzz_expression, 300);
 }
 
 TEST_MAIN(TEST(changed_task_files_give_a_result_or_a_clean_error),

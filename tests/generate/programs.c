@@ -144,10 +144,16 @@ Sweep sweep_start(const Generator *generator, uint64_t seed) {
     return (Sweep){toolkit, generator, {random_derive(seed, toolkit->device.limits.language)}, 0, NULL};
 }
 
+// Without a real GPU, one case in so many is judged by default.
+static int sampling(const DeviceLimits *limits) {
+    return seed_count() > 1 ? 1 : limits->language == LANGUAGE_C ? 2 : getenv("HONE_CUDA_PTX") ? 3 : 1;
+}
+
 void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64_t k) {
     Toolkit *toolkit = sweep->toolkit;
     const bool is_slow = sweep_is_slow(sweep);
-    if (sweep->cases++ && is_slow)
+    const int turn = sweep->cases++;
+    if (is_slow ? turn : turn % sampling(&toolkit->device.limits))
         return;
     Arena *arena = arena_create();
     Error error;
