@@ -39,6 +39,7 @@ need_library(JSON json-c json-c/json.h libjson-c-dev)
 need_library(SQLITE sqlite3 sqlite3.h libsqlite3-dev)
 need_library(SODIUM sodium sodium.h libsodium-dev)
 need_library(XXHASH xxhash xxhash.h libxxhash-dev)
+need_library(ZLIB z zlib.h zlib1g-dev)
 need_library(SECCOMP seccomp seccomp.h libseccomp-dev)
 find_path(OPENCL_INCLUDE CL/cl.h)
 if(NOT OPENCL_INCLUDE)
@@ -60,7 +61,7 @@ add_custom_command(OUTPUT embedded.c DEPENDS ${embedded} cmake/embed.cmake VERBA
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "^src/(cli|select|[a-z]+/templates)/")
 add_library(hone_core STATIC ${core_sources} ${PROJECT_BINARY_DIR}/embedded.c)
-target_link_libraries(hone_core PUBLIC hone_settings hone_library ${YAML} ${JSON} ${SQLITE} ${SODIUM} ${XXHASH} ${SECCOMP}
+target_link_libraries(hone_core PUBLIC hone_settings hone_library ${YAML} ${JSON} ${SQLITE} ${SODIUM} ${XXHASH} ${SECCOMP} ${ZLIB}
                       m ${CMAKE_DL_LIBS} pthread)
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)

@@ -30,14 +30,16 @@ bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error
 
 bool file_read_text(Arena *arena, const char *path, size_t limit, const char **text, Error *error) {
     Bytes bytes;
-    if (!file_read(arena, path, limit, &bytes, error))
-        return false;
-    char *from = (char *)bytes.data, *to = from;
+    return file_read(arena, path, limit, &bytes, error) &&
+           file_clean_text((char *)(*text = bytes.data), bytes.size, path, error);
+}
+
+bool file_clean_text(char *text, size_t size, const char *path, Error *error) {
+    char *from = text, *to = text;
     if (starts_with(from, "\xff\xfe") || starts_with(from, "\xfe\xff"))
         return FAIL(error, STATUS_INPUT, "%s is in UTF-16; save it as UTF-8", path);
-    if (strlen(from) != bytes.size)
+    if (strlen(from) != size)
         return FAIL(error, STATUS_INPUT, "%s is not text: it holds a zero byte", path);
-    *text = to;
     for (from += starts_with(from, "\xef\xbb\xbf") ? 3 : 0; *from; from++)
         if (*from != '\r' || from[1] != '\n')
             *to++ = *from == '\r' ? '\n' : *from;

@@ -13,6 +13,8 @@ typedef struct {
 bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *error);
 // Reads text: drops a byte-order mark, turns CRLF and CR into LF, and refuses binary files and UTF-16.
 bool file_read_text(Arena *arena, const char *path, size_t limit, const char **text, Error *error);
+// The same for what was read from `path` and terminated, in place.
+bool file_clean_text(char *text, size_t size, const char *path, Error *error);
 // Reads the start of a file of the system's into `text`, which is empty on failure.
 bool file_peek(const char *path, char *text, size_t capacity);
 // Replaces the file in one step, so that a reader never sees part of it.

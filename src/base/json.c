@@ -102,6 +102,17 @@ const char *json_key(Json *object, int index) {
     return json_object_iter_peek_name(&member);
 }
 
+Json *json_members(Json *object) {
+    Json *list = json_object_new_array();
+    if (!json_object_is_type(object, json_type_object))
+        return list;
+    const struct json_object_iterator end = json_object_iter_end(object);
+    for (struct json_object_iterator at = json_object_iter_begin(object); !json_object_iter_equal(&at, &end);
+         json_object_iter_next(&at))
+        json_add_value(list, NULL, json_object_iter_peek_value(&at));
+    return list;
+}
+
 int json_count(Json *list) {
     return json_object_is_type(list, json_type_array) ? (int)json_object_array_length(list) : 0;
 }

@@ -30,6 +30,8 @@ Json *json_parse(const char *text, size_t length, Error *error);
 Json *json_get(Json *object, const char *key);
 // The name of an object's member, in order; null past the last.
 const char *json_key(Json *object, int index);
+// An object's values as a new list, which the caller frees.
+Json *json_members(Json *object);
 Json *json_item(Json *list, int index);
 // Of a list; otherwise 0.
 int json_count(Json *list);

@@ -8,10 +8,10 @@
 typedef struct {
     Arena *arena;
     Strings operands;
-    const char *device, *out, *name, *language, *against, *peaks, *pattern, *clock;
+    const char *device, *out, *name, *language, *against, *peaks, *pattern, *clock, *strategy, *format, *entry;
     Strings sizes, params;
     double budget, timeout, compile_timeout, max_slowdown;
-    int64_t evals, seed, jobs, workload;
+    int64_t evals, seed, seeds, jobs, workload;
     bool has_seed, json, quiet, sanitize, measure, untrusted, allow_unconfined, no_confine, help;
     // Of tunings files.
     const char *tunings;
@@ -39,6 +39,9 @@ typedef struct {
 
 extern const Command optimize_command, verify_command, bench_command, export_command, classify_command, devices_command;
 extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command, tunings_command;
+extern const Command init_command, space_command, replay_command;
+
+Status export_results(const Options *options, Error *error);
 
 #define TASK_OPTIONS "device size workload timeout compile-timeout clock peaks no-confine json quiet"
 
@@ -55,5 +58,7 @@ void options_write_help(const Command *command, Text *text);
 void print_result(const char *text);
 void print_note(const Options *options, const char *format, ...) PRINTF_LIKE(2);
 void print_json(Arena *arena, Json *json);
+// The JSON with --json, and else the table. It frees the JSON.
+void print_either(const Options *options, Json *json, const Table *table);
 
 #endif

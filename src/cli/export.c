@@ -36,6 +36,11 @@ static bool choose(Order *order, Setup *setup, const Workload *workload, const K
     *choice = (Choice){setup, .file = file};
     if (!contender_open(&choice->contender, setup, NULL, workload, kernel, true, error))
         return false;
+    if (choice->contender.space->kernel->is_launcher)
+        return FAIL(
+            error, STATUS_INPUT,
+            "%s is a host launcher, which a C file cannot hold; the winner's own file builds with nvcc as it is",
+            choice->contender.name);
     Variant *variant = ARENA_PUSH(export->arena, export->variants, export->variant_count);
     *variant = (Variant){workload, plan_create(export->arena, &choice->contender.candidate, error),
                          choice->contender.params, .binary = {0}};
@@ -225,13 +230,7 @@ static void report(const Order *order, const char *header, const char *source) {
                                                                 "but not run",
                            pattern ? " (on one pattern only)" : ""));
     TABLE_ADD(&notes, "checked against", report_reference(export->variants->workload));
-    Text text = text_start(arena);
-    table_write(&notes, &text);
-    if (order->options->json)
-        print_json(arena, json);
-    else
-        print_result(text.data);
-    json_free(json);
+    print_either(order->options, json, &notes);
 }
 
 static bool do_export(Order *order, Error *error) {
@@ -254,6 +253,8 @@ static bool do_export(Order *order, Error *error) {
 }
 
 static Status run(const Options *options, Error *error) {
+    if (options->format)
+        return export_results(options, error);
     Order order = {options, .export.arena = options->arena};
     const bool done = do_export(&order, error);
     for (int i = 0; i < order.choice_count; i++)
@@ -267,7 +268,7 @@ const Command export_command = {"export",
                                 "RUN... | TASK [FILE]",
                                 "Write winners, or one kernel, as a header and a source file to ship",
                                 "hone export hone-runs/softmax-cpu-0123abcd --out kernels",
-                                "out name param pattern untrusted allow-unconfined device size workload timeout "
+                                "out format name param pattern untrusted allow-unconfined device size workload timeout "
                                 "compile-timeout no-confine json quiet",
                                 1,
                                 MOST_WORKLOADS,

@@ -11,7 +11,8 @@
 
 static const Command *const commands[] = {&optimize_command, &verify_command,  &bench_command,    &export_command,
                                           &tunings_command,  &profile_command, &classify_command, &archive_command,
-                                          &ask_command,      &tell_command,    &mcp_command,      &devices_command};
+                                          &ask_command,      &tell_command,    &mcp_command,      &init_command,
+                                          &space_command,    &replay_command,  &devices_command};
 
 // The only mutable globals: a signal handler can reach nothing else.
 static volatile sig_atomic_t interrupts;
@@ -53,6 +54,16 @@ void print_note(const Options *options, const char *format, ...) {
 
 void print_json(Arena *arena, Json *json) {
     print_result(arena_format(arena, "%s\n", json_spell(arena, json)));
+}
+
+void print_either(const Options *options, Json *json, const Table *table) {
+    Text text = text_start(options->arena);
+    table_write(table, &text);
+    if (options->json)
+        print_json(options->arena, json);
+    else
+        print_result(text.data);
+    json_free(json);
 }
 
 static const char *overview(Arena *arena) {

@@ -84,7 +84,8 @@ static bool check_tunings(const Options *options, Error *error) {
 static Status run(const Options *options, Error *error) {
     Setup setup;
     ModelPool *pool = NULL;
-    if (!check_tunings(options, error) || !check_evolution(options, &pool, error))
+    if (!strategy_find(options->strategy, error) || !check_tunings(options, error) ||
+        !check_evolution(options, &pool, error))
         return error->status;
     if (!setup_open(&setup, options, &(Strings){0}, error)) {
         pool_free(pool);
@@ -110,13 +111,13 @@ static Status run(const Options *options, Error *error) {
     return setup_close(&setup, json, done, found ? STATUS_OK : STATUS_NO, error);
 }
 
-const Command optimize_command = {
-    "optimize",
-    "TASK",
-    "Search for a faster kernel, and certify the best",
-    "hone optimize examples/softmax.yaml --budget 30s",
-    "out budget evals seed jobs tunings no-tunings cache-only sanitize model base-url max-tokens max-cost instructions "
-    "evolve from from-task from-architecture from-speedup allow-unconfined " TASK_OPTIONS,
-    1,
-    1,
-    run};
+const Command optimize_command = {"optimize",
+                                  "TASK",
+                                  "Search for a faster kernel, and certify the best",
+                                  "hone optimize examples/softmax.yaml --budget 30s",
+                                  "out budget evals seed strategy jobs tunings no-tunings cache-only sanitize model "
+                                  "base-url max-tokens max-cost instructions "
+                                  "evolve from from-task from-architecture from-speedup allow-unconfined " TASK_OPTIONS,
+                                  1,
+                                  1,
+                                  run};

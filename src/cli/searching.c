@@ -88,6 +88,7 @@ bool searching_begin(Searching *searching, Setup *setup, Store *store, const cha
     searching->result = ARENA_NEW(searching->arena, SearchResult, 1);
     searching->options = (SearchOptions){
         .seed = (uint64_t)options->seed,
+        .strategy = strategy_find(options->strategy, error),
         .judge = setup->judge,
         .folder = folder,
         .suffix = task->workload_count > 1 ? arena_format(setup->arena, "-%d", workload + 1) : "",

@@ -1,5 +1,7 @@
 #include "cli/setup.h"
 
+#include "foreign/foreign.h"
+#include "foreign/t1.h"
 #include "generate/generator.h"
 
 #include <inttypes.h>
@@ -70,11 +72,30 @@ const Kernel *setup_read_kernel(const Setup *setup, const char *file, Error *err
                                                                                        setup->task->kernel, error);
 }
 
+bool setup_is_t1(const char *path, const char *text) {
+    return foreign_is_json(text) &&
+           (strcasestr(text, "\"ConfigurationSpace\"") || (ends_with(path, ".json") && !strstr(text, "\"outputs\"")));
+}
+
+bool setup_read_task(const Options *options, const char *path, const char **text, Error *error) {
+    Strings notes = {0};
+    if (!file_read_text(options->arena, path, LARGEST_YAML, text, error) ||
+        (setup_is_t1(path, *text) && !(*text = t1_as_task(options->arena, path, *text, &notes, error))))
+        return false;
+    for (int i = 0; i < notes.count; i++)
+        print_note(options, "%s: %s", path, notes.items[i]);
+    return true;
+}
+
 bool setup_open(Setup *setup, const Options *options, const Strings *files, Error *error) {
     const char *path = options->operands.items[0], *text;
     *setup = (Setup){.options = options};
-    return file_read_text(options->arena, path, LARGEST_YAML, &text, error) &&
-           setup_open_text(setup, options, path, text, files, error);
+    if (!setup_read_task(options, path, &text, error))
+        return false;
+    const bool done = setup_open_text(setup, options, path, text, files, error);
+    if (!done && ends_with(path, ".json") && !foreign_is_json(text))
+        t1_explain(options->arena, path, text, error);
+    return done;
 }
 
 bool setup_open_text(Setup *setup, const Options *options, const char *path, const char *text, const Strings *files,

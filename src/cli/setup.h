@@ -18,6 +18,9 @@ typedef struct {
     bool has_peaks;
 } Setup;
 
+bool setup_is_t1(const char *path, const char *text);
+// The text of a task file; a T1 file is translated.
+bool setup_read_task(const Options *options, const char *path, const char **text, Error *error);
 // Reads the task and the kernel files, finds the device, and makes every check that takes no time.
 bool setup_open(Setup *setup, const Options *options, const Strings *files, Error *error);
 // The same for a task that is already read, as if from the file `path`.

@@ -32,8 +32,8 @@ typedef struct {
     const char *source;
     Strings macros; // NAME=VALUE
     Strings flags;
-    Strings entries;    // the functions that will be launched
-    Strings signatures; // for each, the kinds of its arguments, one letter each
+    Strings entries;    // the functions that will be launched, and the symbols that will be filled
+    Strings signatures; // for each, a passing_letter for each argument; on CUDA perhaps after a SIGN
     // On OpenCL, each shape of launch as "x-y-z:width": a block's sizes, and the most threads along any axis.
     Strings shapes;
 } Build;
@@ -49,11 +49,36 @@ typedef struct {
 } Extent;
 
 // Only CUDA takes a map, and from sm_90.
-typedef enum { PASS_MEMORY = 'p', PASS_INTEGER = 'i', PASS_FLOAT = 'f', PASS_DOUBLE = 'd', PASS_MAP = 'm' } Passing;
+typedef enum {
+    PASS_MEMORY = 'p',
+    PASS_INTEGER = 'i',
+    PASS_FLOAT = 'f',
+    PASS_DOUBLE = 'd',
+    PASS_MAP = 'm',
+    PASS_STRUCT = 's' // of the members that follow it
+} Passing;
+
+enum { SIGN_LAUNCHER = '!', SIGN_SYMBOL = '&' };
+// For a host function, this macro names a struct's type. It takes the entry up to any `:` or `<`, and the position.
+#define STRUCT_MACRO "hone_struct_%.*s_%d"
+
+static inline char passing_letter(Passing passing, bool is_member) {
+    return (char)(is_member ? passing - 'a' + 'A' : passing);
+}
+
+static inline void build_add_macros(Text *source, const Build *build) {
+    for (int i = 0; i < build->macros.count; i++) {
+        const char *macro = build->macros.items[i], *equals = strchr(macro, '=');
+        text_format(source, "#define %.*s %s\n", (int)(equals - macro), macro, equals + 1);
+    }
+    text_add(source, "#line 1\n");
+}
 
 typedef struct {
     Passing passing;
-    int bytes; // of a number
+    int bytes;  // of a number or a struct
+    int offset; // of a member
+    bool is_member;
     bool seal; // where the device can, a write to this memory faults from the moment that the timer stops
     Memory *memory;
     int64_t value; // an offset, or a number's bits with its sign extended
@@ -62,14 +87,15 @@ typedef struct {
 
 enum { MOST_DEVICE_ARGUMENTS = 96 };
 
-// A launch; or, with no program, the clearing of `clear_bytes` at the first argument.
+// A launch. Or, with `bytes`, so many at the first argument are copied into the symbol `entry`; or cleared, where there
+// is no program.
 typedef struct {
     Program *program;
     const char *entry;
     int64_t grid[3], block[3], cluster[3], shared;
     const DeviceArgument *arguments;
     int argument_count;
-    int64_t clear_bytes;
+    int64_t bytes;
 } DeviceCall;
 
 typedef struct {

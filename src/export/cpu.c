@@ -174,10 +174,18 @@ static void write_variant(Text *text, Export *export, int index) {
     add_clears(&body, export, variant, ARGUMENT_SCRATCH, plan->scratch, plan->scratch_count);
     for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
         text_format(&body, "%s%s(", strings_have(&in_text, launch->entry) ? prefix : "", launch->entry);
-        for (int i = 0; i < launch->argument_count; i++)
-            text_format(&body, "%s%s", i ? ", " : "",
-                        spell_argument(export, variant, &launch->arguments[i],
-                                       dynamic_argument(variant, (int)(launch - plan->launches), i)));
+        for (int i = 0; i < launch->argument_count; i++) {
+            const Argument *argument = &launch->arguments[i];
+            const bool closes = argument->is_member && (i + 1 == launch->argument_count || !argument[1].is_member);
+            text_add(&body, i && argument[-1].kind != ARGUMENT_STRUCT ? ", " : "");
+            if (argument->kind == ARGUMENT_STRUCT)
+                text_format(&body, "(%s){", names_prefix(arena, struct_type(launch->exprs[i]), &in_text, prefix));
+            else
+                text_format(&body, "%s%s",
+                            spell_argument(export, variant, argument,
+                                           dynamic_argument(variant, (int)(launch - plan->launches), i)),
+                            closes ? "}" : "");
+        }
         text_add(&body, ");\n");
     }
     EXPORT_ADD(text, export, TEMPLATES, "open", {"title", export_title(arena, variant)},

@@ -209,7 +209,6 @@ const char *formula_of_offset(Export *export, const Variant *variant, int scratc
 }
 
 const Expr *dynamic_argument(const Variant *variant, int launch, int argument) {
-    const Expr *args = variant->plan->kernel->launches[launch].args;
-    const Expr *expr = args && args->kind == EXPR_LIST ? args->parts[argument] : args;
+    const Expr *expr = variant->plan->launches[launch].exprs[argument];
     return dynamic_affects(variant->workload, expr) ? expr : NULL;
 }

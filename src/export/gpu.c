@@ -117,8 +117,12 @@ static void add_map(Text *text, Export *export, const Variant *variant, const Ma
 static void add_argument(Text *text, Export *export, const Variant *variant, const Argument *argument,
                          const Expr *expr) {
     const int bytes = type_info(argument->type)->bytes;
-    text_add(text, "{");
-    if (argument->kind == ARGUMENT_MAP && expr)
+    text_add(text, argument->is_member
+                       ? arena_format(export->arena, "{.is_member = 1, .offset = %d, ", argument->offset)
+                       : "{");
+    if (argument->kind == ARGUMENT_STRUCT)
+        text_format(text, ".kind = STRUCT, .bytes = %d", (int)argument->value);
+    else if (argument->kind == ARGUMENT_MAP && expr)
         add_map(text, export, variant, &variant->plan->maps[argument->value], expr);
     else if (argument->kind != ARGUMENT_NUMBER)
         add_buffer(text, export, variant, argument);
@@ -146,6 +150,17 @@ static const char *list_buffers(Export *export, const Variant *variant, bool zer
     return list.data;
 }
 
+static const char *list_symbols(Export *export, const Variant *variant) {
+    Text list = text_start(export->arena);
+    for (int i = 0; i < variant->plan->kernel->symbols.count; i++) {
+        text_format(&list, "{.symbol = \"%s\", ", look_up(variant->binary, variant->plan->symbols[i].name));
+        add_buffer(&list, export, variant,
+                   &(Argument){.kind = ARGUMENT_TENSOR, .value = variant->plan->symbols[i].tensor});
+        text_add(&list, "},\n");
+    }
+    return list.data;
+}
+
 static const char *spell_triple(Export *export, const Variant *variant, const Expr *list) {
     return arena_format(export->arena, "%s, %s, %s", formula_of_axis(export, variant, list, 0),
                         formula_of_axis(export, variant, list, 1), formula_of_axis(export, variant, list, 2));
@@ -160,8 +175,7 @@ static void write_variant(Text *text, Export *export, int index) {
         const LaunchSpec *spec = &plan->kernel->launches[launch - plan->launches];
         Text arguments = text_start(arena);
         for (int i = 0; i < launch->argument_count; i++)
-            add_argument(&arguments, export, variant, &launch->arguments[i],
-                         spec->args && spec->args->kind == EXPR_LIST ? spec->args->parts[i] : spec->args);
+            add_argument(&arguments, export, variant, &launch->arguments[i], launch->exprs[i]);
         EXPORT_ADD(&launches, export, TEMPLATES, "launch",
                    {"entry", is_cuda(export) ? look_up(variant->binary, launch->entry) : launch->entry},
                    {"grid", spell_triple(export, variant, spec->grid)},
@@ -182,8 +196,8 @@ static void write_variant(Text *text, Export *export, int index) {
                                            export_dynamic_sizes(export, "__attribute__((unused)) long long"),
                                            is_cuda(export) ? "void *workspace, void *queue"
                                                            : "cl_mem workspace, cl_command_queue queue")},
-               {"clears", list_buffers(export, variant, true)}, {"launches", launches.data},
-               {"launch_count", spell_integer(arena, plan->launch_count)});
+               {"clears", list_buffers(export, variant, true)}, {"symbols", list_symbols(export, variant)},
+               {"launches", launches.data}, {"launch_count", spell_integer(arena, plan->launch_count)});
 }
 
 static void write_kernels(Text *text, Export *export) {

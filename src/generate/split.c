@@ -173,7 +173,8 @@ const Graph *split_reductions(Arena *arena, const Graph *whole, const DeviceLimi
     Graph *graph = graph_create(arena);
     const bool *live = graph_live_nodes(arena, whole);
     const Node **copies = ARENA_NEW(arena, const Node *, whole->count);
-    bool *reduced = arena_grow(arena, NULL, 0, sizeof *reduced), changed = false; // by the new graph's ids: a reduction comes before it
+    bool *reduced = arena_grow(arena, NULL, 0, sizeof *reduced),
+         changed = false; // by the new graph's ids: a reduction comes before it
     int known = 0;
     for (int id = 0; id < whole->count && !graph->problem[0]; id++) {
         if (!live[id])

@@ -111,12 +111,21 @@ Job job_for_plan(Arena *arena, const DeviceInfo *device, const Plan *plan, const
         strings_add(arena, &job.build.macros,
                     arena_format(arena, "%s=%s", plan->macro_names.items[i], plan->macro_values.items[i]));
     for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
-        char *signature = arena_take(arena, (size_t)launch->argument_count + 1);
-        for (int i = 0; i < launch->argument_count; i++)
-            signature[i] = (char)passing_of(&launch->arguments[i], workload->tensors);
-        add_entry(&job, launch->entry, signature);
+        char *signature = arena_take(arena, (size_t)launch->argument_count + 2);
+        *signature = SIGN_LAUNCHER;
+        for (int i = 0; i < launch->argument_count; i++) {
+            const Argument *argument = &launch->arguments[i];
+            signature[1 + i] = passing_letter(passing_of(argument, workload->tensors), argument->is_member);
+            if (argument->kind == ARGUMENT_STRUCT && struct_type(launch->exprs[i]))
+                strings_add(arena, &job.build.macros,
+                            arena_format(arena, STRUCT_MACRO "=%s", (int)strcspn(launch->entry, ":<"), launch->entry, i,
+                                         struct_type(launch->exprs[i])));
+        }
+        add_entry(&job, launch->entry, signature + !plan->kernel->is_launcher);
         add_shape(&job, device, &launch->geometry);
     }
+    for (int i = 0; i < plan->kernel->symbols.count; i++)
+        add_entry(&job, plan->symbols[i].name, arena_format(arena, "%c", SIGN_SYMBOL));
     set_key(&job, device);
     return job;
 }

@@ -88,6 +88,18 @@ static const char *spell_position(Arena *arena, const Tensor *tensor, int64_t po
 static void reject_values(const Judge *judge, const Comparison *comparison, Verdict *verdict) {
     const Mismatch *worst = &comparison->worst;
     const Tensor *tensor = &judge->workload->tensors[comparison->output];
+    if (tensor->compare) {
+        if (comparison->lengths[0] != comparison->lengths[1])
+            court_reject(verdict, OUTCOME_WRONG, "`%s` has %" PRId64 " elements, and %" PRId64 " in the reference",
+                         tensor->compare->source, comparison->lengths[0], comparison->lengths[1]);
+        court_reject(verdict, OUTCOME_WRONG,
+                     "%" PRId64 " of the %" PRId64 " elements of `%s` are wrong; the worst is element %" PRId64
+                     " = %.9g, where the reference has %.9g and %.2g is allowed",
+                     worst->count, comparison->lengths[1], tensor->compare->source, worst->position, worst->got,
+                     worst->wanted, worst->allowed);
+        verdict->worst = *worst;
+        return;
+    }
     Arena *arena = arena_create();
     const char *unwritten =
         comparison->poisoned != worst->count || tensor->is_input

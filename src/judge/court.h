@@ -32,6 +32,10 @@ static inline Patience court_patience(const Judge *judge) {
     return (Patience){judge->options.timeout_seconds, true};
 }
 
+static inline bool court_on_host(const Setting *setting, const Entrant *entrant) {
+    return setting->toolkit->device.limits.is_host || entrant->plan->kernel->is_launcher;
+}
+
 // Compiles the entrant if need be, and loads it into `*stage`, which is made anew if it is null or has trouble.
 // Clears the verdict, and sets it if the entrant gets no further.
 bool court_enter(Judge *judge, Setting *setting, Stage **stage, Entrant *entrant, const char *sanitizer,

@@ -58,6 +58,18 @@ static void add_readable(Crew *crew, const char *path) {
         strings_add(crew->arena, &crew->options.readable, arena_copy(crew->arena, real));
 }
 
+// With the installation whose bin folder it is in.
+static void add_compiler(Crew *crew, const char *name) {
+    Arena *arena = crew->arena;
+    const char *compiler = path_of_program(arena, name);
+    char real[PATH_MAX];
+    if (!compiler || !realpath(compiler, real))
+        return;
+    add_readable(crew, real);
+    if (ends_with(path_folder(arena, real), "/bin"))
+        add_readable(crew, path_folder(arena, path_folder(arena, real)));
+}
+
 static void find_readable(Crew *crew) {
     Arena *arena = crew->arena;
     static const char *const variables[] = {"LD_LIBRARY_PATH",  "LIBRARY_PATH", "CPATH",
@@ -69,15 +81,9 @@ static void find_readable(Crew *crew) {
             add_readable(crew, paths.items[at]);
     }
     add_readable(crew, "/usr/local/cuda");
-    // The compiler, and the installation whose bin folder it is in.
     const Strings command = strings_split(arena, getenv("CC") ? getenv("CC") : "", " ");
-    const char *compiler = path_of_program(arena, command.count ? command.items[0] : "cc");
-    char real[PATH_MAX];
-    if (!compiler || !realpath(compiler, real))
-        return;
-    add_readable(crew, real);
-    if (ends_with(path_folder(arena, real), "/bin"))
-        add_readable(crew, path_folder(arena, path_folder(arena, real)));
+    add_compiler(crew, command.count ? command.items[0] : "cc");
+    add_compiler(crew, "nvcc");
 }
 
 Crew *crew_create(const CrewOptions *options, Error *error) {

@@ -273,7 +273,8 @@ static bool compile(Toolkit *toolkit, Entrant *entrant, Verdict *verdict, Error 
     if (job->trouble)
         court_reject(verdict, job->trouble == TROUBLE_TIMED_OUT ? OUTCOME_TIMED_OUT : OUTCOME_COMPILE_ERROR, "%s",
                      job->detail);
-    else if (toolkit->device.limits.language == LANGUAGE_C && libraries_can_load(job->binary))
+    else if ((toolkit->device.limits.language == LANGUAGE_C || entrant->plan->kernel->is_launcher) &&
+             libraries_can_load(job->binary))
         court_reject(verdict, OUTCOME_WRONG,
                      "it loads code while it runs (dlopen or dlsym), so its work may not be its own; "
                      "to use a library, link it under `flags` in the task file");
@@ -305,7 +306,7 @@ bool court_enter(Judge *judge, Setting *setting, Stage **stage, Entrant *entrant
     if (!*stage && !(*stage = stage_create(setting, source, 2 * scratch + (256 << 20), sanitizer, error)))
         return false;
     const int confinement = (*stage)->post.worker->confinement;
-    if (entrant->untrusted && setting->toolkit->device.limits.is_host && confinement != CONFINED_FULLY &&
+    if (entrant->untrusted && court_on_host(setting, entrant) && confinement != CONFINED_FULLY &&
         !judge->options.allow_unconfined)
         return FAIL(error, STATUS_MACHINE,
                     "%s is untrusted code that would run on the host, and its confinement here is `%s`; that needs "

@@ -200,6 +200,11 @@ bool referee_compare(Referee *referee, int poison, Comparison *comparison, Error
         double total[FIELD_COUNT] = {0};
         if (!tensor->is_output)
             continue;
+        if (tensor->compare) {
+            if (!referee_compare_through(referee, i, comparison, error))
+                return false;
+            continue;
+        }
         compare_output(referee, i, poison, total);
         comparison->open += (int64_t)total[OPEN];
         comparison->zeros_pass[i] = total[TELLING] == 0;

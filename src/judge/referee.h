@@ -12,10 +12,11 @@ enum { FEW_ELEMENTS = 32 };
 typedef struct {
     Mismatch worst;
     int output;
-    int64_t poisoned;  // wrong elements of that output that were never written
-    int undefined_in;  // an output whose answer holds NaN, or -1
-    int64_t undefined; // how many
-    int64_t open;      // elements that nothing could be said of
+    int64_t lengths[2]; // with `compare`, the elements that it leaves of the candidate's output and of the answer
+    int64_t poisoned;   // wrong elements of that output that were never written
+    int undefined_in;   // an output whose answer holds NaN, or -1
+    int64_t undefined;  // how many
+    int64_t open;       // elements that nothing could be said of
     bool zeros_pass[MOST_TENSORS];
 } Comparison;
 
@@ -48,5 +49,7 @@ bool referee_solve(Referee *referee, Draw draw, Stage *oracle, Error *error);
 // Brings a set's outputs over. They can then be compared, with the answers of any draw.
 void referee_receive(Referee *referee, Stage *stage, int set);
 bool referee_compare(Referee *referee, int poison, Comparison *comparison, Error *error);
+// Its part for an output with `compare`, which is done on the host.
+bool referee_compare_through(Referee *referee, int output, Comparison *comparison, Error *error);
 
 #endif

@@ -135,8 +135,8 @@ DeviceArgument pass_integer(int64_t value) {
 }
 
 Passing passing_of(const Argument *argument, const Tensor *tensors) {
-    if (argument->kind == ARGUMENT_MAP)
-        return PASS_MAP;
+    if (argument->kind == ARGUMENT_MAP || argument->kind == ARGUMENT_STRUCT)
+        return argument->kind == ARGUMENT_MAP ? PASS_MAP : PASS_STRUCT;
     const bool is_number =
         argument->kind == ARGUMENT_NUMBER || (argument->kind == ARGUMENT_TENSOR && tensors[argument->value].by_value);
     return is_number ? pass_number(argument->type, 0).passing : PASS_MEMORY;
@@ -167,8 +167,7 @@ static void add_clears(Batch *batch, const Tensor *tensors, const Spot *spots, i
     for (int i = 0; i < count; i++) {
         const DeviceArgument target = pass_memory(&spots[i]);
         if (tensors[i].zeroed)
-            add_call(batch, &(WireCall){.call = {.argument_count = 1, .clear_bytes = tensor_bytes(&tensors[i])}},
-                     &target);
+            add_call(batch, &(WireCall){.call = {.argument_count = 1, .bytes = tensor_bytes(&tensors[i])}}, &target);
     }
 }
 
@@ -176,6 +175,13 @@ void batch_add_plan(Batch *batch, int program, const Plan *plan, const Workload 
                     const Spot *scratch, bool seal) {
     add_clears(batch, workload->tensors, tensors, workload->tensor_count);
     add_clears(batch, plan->scratch, scratch, plan->scratch_count);
+    for (const PlanSymbol *symbol = plan->symbols; symbol < plan->symbols + plan->kernel->symbols.count; symbol++) {
+        const DeviceArgument source = pass_memory(&tensors[symbol->tensor]);
+        WireCall wire = {.call = {(Program *)(uintptr_t)program, .argument_count = 1,
+                                  .bytes = tensor_bytes(&workload->tensors[symbol->tensor])}};
+        copy_string(wire.entry, sizeof wire.entry, symbol->name);
+        add_call(batch, &wire, &source);
+    }
     for (const Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
         DeviceArgument arguments[MOST_ARGUMENTS];
         for (int i = 0; i < launch->argument_count; i++) {
@@ -183,11 +189,15 @@ void batch_add_plan(Batch *batch, int program, const Plan *plan, const Workload 
             const MappedTensor *mapped = argument->kind == ARGUMENT_MAP ? &plan->maps[argument->value] : NULL;
             argument = mapped ? &mapped->target : argument;
             const bool is_tensor = argument->kind == ARGUMENT_TENSOR;
-            if (passing_of(argument, workload->tensors) != PASS_MEMORY)
+            if (argument->kind == ARGUMENT_STRUCT)
+                arguments[i] = (DeviceArgument){PASS_STRUCT, .bytes = (int)argument->value};
+            else if (passing_of(argument, workload->tensors) != PASS_MEMORY)
                 arguments[i] =
                     pass_number(argument->type, is_tensor ? tensors[argument->value].bits : (uint64_t)argument->value);
             else
                 arguments[i] = pass_memory(is_tensor ? &tensors[argument->value] : &scratch[argument->value]);
+            arguments[i].is_member = argument->is_member;
+            arguments[i].offset = argument->offset;
             arguments[i].seal = seal && is_tensor && workload->tensors[argument->value].is_output;
             if (mapped) {
                 arguments[i].passing = PASS_MAP;

@@ -99,7 +99,7 @@ static bool screen(Judge *judge, Entrant *entrant, int pairs, Verdict *verdict, 
         done = screen_once(judge, entrant, pairs, verdict, ratio, error);
     }
     // Host code that went wrong may have damaged anything in its process.
-    const bool tainted = verdict->outcome == OUTCOME_WRONG && judge->setting.toolkit->device.limits.is_host;
+    const bool tainted = verdict->outcome == OUTCOME_WRONG && court_on_host(&judge->setting, entrant);
     if (!done || tainted || *verdict->libraries || (judge->runner && judge->runner->post.worker->trouble))
         drop(&judge->runner);
     else if (judge->runner)

@@ -209,11 +209,12 @@ Timing stage_call(Stage *stage, int sets, bool hold, Patience patience) {
     const Workload *workload = stage->setting->workload;
     Arena *arena = arena_create();
     Batch batch = batch_start(arena);
-    if (hold)
-        post_hold(&stage->post, &batch, sets * stage->entrant->plan->launch_count);
+    const Plan *plan = stage->entrant->plan;
+    // A launcher waits for the device, so nothing can be queued ahead of it.
+    if (hold && !plan->kernel->is_launcher)
+        post_hold(&stage->post, &batch, sets * (plan->launch_count + plan->kernel->symbols.count));
     for (int set = 0; set < sets; set++) {
-        batch_add_plan(&batch, stage->program, stage->entrant->plan, workload, stage->sets[set].tensors, stage->scratch,
-                       true);
+        batch_add_plan(&batch, stage->program, plan, workload, stage->sets[set].tensors, stage->scratch, true);
         for (int i = 0; i < workload->tensor_count; i++)
             stage->sets[set].drawn &= !(workload->tensors[i].is_input && workload->tensors[i].is_output);
     }

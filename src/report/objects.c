@@ -143,6 +143,12 @@ void json_add_pairing(Json *parent, const char *key, const Pairing *pairing) {
     }
 }
 
+void json_add_params(Json *parent, const char *key, const Candidate *candidate) {
+    Json *params = json_add_object(parent, key);
+    for (int i = 0; i < candidate->space->kernel->parameter_count; i++)
+        add_value(params, candidate->space->kernel->parameters[i].name, candidate_value(candidate, i));
+}
+
 static Json *add_standing(Json *parent, const char *key, const Standing *standing, const SpeedOfLight *light) {
     Json *json = json_add_object(parent, key);
     json_add_text(json, "name", standing->name);
@@ -184,6 +190,7 @@ void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight
     json_add_integer(evolution, "input_tokens", result->account.input_tokens);
     json_add_integer(evolution, "output_tokens", result->account.output_tokens);
     json_add_real(evolution, "cost", result->account.money);
+    json_add_integer(json, "advised", result->advised);
     json_add_flag(json, "recalled", result->recalled);
     json_add_flag(json, "exhausted", result->exhausted);
     json_add_flag(json, "interrupted", result->interrupted);

@@ -27,6 +27,7 @@ void report_search(Text *text, const Workload *workload, const DeviceInfo *devic
 void json_add_peaks(Json *parent, const char *key, const Peaks *peaks);
 // Each one's name, type, shape (null for a scalar) and roles, in the order of a kernel's arguments.
 void json_add_tensors(Json *parent, const char *key, const Workload *workload);
+void json_add_params(Json *parent, const char *key, const Candidate *candidate);
 // These fill an existing object.
 void json_fill_device(Json *json, const DeviceInfo *device);
 void json_fill_workload(Json *json, const Workload *workload, const SpeedOfLight *light, const Strings *warnings);

@@ -106,6 +106,24 @@ static bool adopt(Search *search, const TuningResult *winner, Error *error) {
     return true;
 }
 
+// The winners of the task's own kernel at other sizes and on other devices. Its digest depends on neither.
+static void take_advice(Search *search, const Tunings *tunings) {
+    Family *own = search->families[0];
+    const char *name = own->space->kernel->name;
+    if (own->space->kernel != search->workload->task->kernel)
+        return;
+    const char *digest = space_digest(search, own);
+    for (size_t i = 0; i < tunings->count; i++) {
+        const TuningRecord *record = tunings->records[i];
+        const TuningResult *winner = hone_record_winner(record, NULL);
+        for (size_t at = 0; winner && starts_with(winner->winner, name) && at < record->key->candidate_count; at++)
+            if (strstr(record->key->candidates[at].name, digest))
+                search_advise(
+                    search,
+                    &(Records){&(Record){.kernel = name, .params = winner->winner + strlen(name), .score = 1}, 1});
+    }
+}
+
 bool recorded_recall(Search *search, Error *error) {
     const SearchOptions *options = search->options;
     if (!options->tunings || (search->trial_count && !options->cache_only))
@@ -116,6 +134,8 @@ bool recorded_recall(Search *search, Error *error) {
     const TuningResult *winner = read ? hone_record_winner(hone_tunings_find(&tunings, key), NULL) : NULL;
     if (!read)
         search_note(search, "the tunings file is passed over: %s", hone_reason());
+    if (read && !winner)
+        take_advice(search, &tunings);
     const bool done = !winner || adopt(search, winner, error);
     hone_tunings_clear(&tunings);
     hone_key_free(key);

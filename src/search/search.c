@@ -297,7 +297,7 @@ bool search_open(Search *search, bool judges, Error *error) {
     search_show(search, "preparing the reference");
     if (!add_families(search, error) || !lineage_open(search, error) ||
         !(search->judge = judge_create(search->toolkit, search->workload, &search->options->judge, error)) ||
-        !search_resume(search, error) || !lineage_seed(search, error))
+        !search_resume(search, error) || !search_learn(search, search->store, error) || !lineage_seed(search, error))
         return false;
     search->random = (Random){random_derive(search->options->seed, (uint64_t)search->trial_count)};
     return take_over(search, judges, error) || is_interrupted(search);
@@ -323,6 +323,7 @@ void search_close(Search *search) {
         entrant_free(search->trials[i]->entrant);
     for (int i = 0; i < search->family_count; i++) {
         result->rewrites += search->families[i]->attempt != NULL;
+        family_end(search->families[i]);
         space_free(search->families[i]->space);
     }
 }

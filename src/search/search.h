@@ -5,7 +5,7 @@
 #include "judge/judge.h"
 #include "judge/peaks.h"
 #include "model/pool.h"
-#include "store/attempts.h"
+#include "search/family.h"
 
 enum { LARGEST_REWRITE = 1 << 20 };
 
@@ -47,6 +47,7 @@ typedef struct {
     double seconds;  // 0 for no limit
     int evaluations; // likewise
     uint64_t seed;
+    const Strategy *strategy;
     JudgeOptions judge;
     const char *folder;  // of the run
     const char *suffix;  // that tells this workload's files from others'
@@ -79,6 +80,7 @@ typedef struct {
     Pairing pairing;
     int evaluated, resumed, outcomes[OUTCOME_COUNT];
     bool exhausted, interrupted;
+    int advised;   // results for other sizes or devices that it learned from
     bool recalled; // it began from a winner in the tunings file
     const char *first_failure;
     Strings warnings;

@@ -66,7 +66,8 @@ static bool plant_run(Search *search, const char *folder, int *count, Error *err
     SavedArchives saved = {0};
     Attempts attempts;
     bool done = store && store_read_archives(store, search->arena, &saved, error) &&
-                store_read_attempts(store, search->arena, NULL, &attempts, error);
+                store_read_attempts(store, search->arena, NULL, &attempts, error) &&
+                (!saved.count || !passes(search, saved.items) || search_learn(search, store, error));
     store_free(store);
     for (int i = 0; done && i < saved.count; i++) {
         if (!passes(search, &saved.items[i]))

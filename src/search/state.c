@@ -28,7 +28,10 @@ void search_show(const Search *search, const char *phase) {
 
 Family *search_add_family(Search *search, Space *space, bool has_guess, Attempt *attempt) {
     Family *family = ARENA_NEW(search->arena, Family, 1);
-    *family = (Family){search->arena, space, has_guess, .number = search->family_count, .attempt = attempt};
+    *family = family_start(search->arena, space, search->options->strategy);
+    family->has_guess = has_guess;
+    family->number = search->family_count;
+    family->attempt = attempt;
     return *ARENA_PUSH(search->arena, search->families, search->family_count) = family;
 }
 

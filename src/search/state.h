@@ -86,6 +86,10 @@ bool search_set_leader(Search *search, Trial *trial, Error *error);
 
 // Takes over what an earlier run of this workload found.
 bool search_resume(Search *search, Error *error);
+// Each family takes as advice those records of one search that are points of its space.
+void search_advise(Search *search, const Records *records);
+// The same for every other workload of a run.
+bool search_learn(Search *search, Store *store, Error *error);
 // Certifies a trial, once, and records what that finds.
 bool search_certify(Search *search, Trial *trial, bool timed, Error *error);
 // Overturns a trial's verdict, and tells the user how to see the fault again.

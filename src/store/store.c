@@ -233,6 +233,15 @@ bool store_read_run(const char *folder, Arena *arena, Run *run, Error *error) {
     return done;
 }
 
+bool store_read_workloads(Store *store, Arena *arena, Strings *labels, Error *error) {
+    *labels = (Strings){0};
+    for (sqlite3_stmt *row =
+             database_query(store, "SELECT workload FROM verdicts GROUP BY workload ORDER BY min(id)", "");
+         database_next_row(store, row);)
+        strings_add(arena, labels, row_text(arena, row, 0));
+    return database_check(store, error);
+}
+
 bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error) {
     *records = (Records){0};
     sqlite3_stmt *row =

@@ -53,6 +53,8 @@ bool store_set_winner(Store *store, const Winner *winner, Error *error);
 // Changes nothing in the folder, and does not wait for a search that is under way.
 bool store_read_run(const char *folder, Arena *arena, Run *run, Error *error);
 
+// The labels of those that have verdicts, in the order of their first.
+bool store_read_workloads(Store *store, Arena *arena, Strings *labels, Error *error);
 // In the order in which they were added.
 bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error);
 // Sets the record's id.

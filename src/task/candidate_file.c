@@ -8,7 +8,7 @@ static void add_key(Text *text, const char *indent, const char *key, const Expr 
 }
 
 static void add_launch(Text *text, const LaunchSpec *launch, const char *first, const char *indent) {
-    text_format(text, "%sentry: %s\n", first, launch->entry);
+    text_format(text, "%sentry: %s\n", first, yaml_quote(text->arena, launch->entry));
     add_key(text, indent, "args", launch->args);
     add_key(text, indent, "grid", launch->grid);
     add_key(text, indent, "block", launch->block);
@@ -40,6 +40,7 @@ static void open_header(Text *text, const Kernel *kernel, const Kernel *of_task)
     for (int i = 0; i < kernel->launch_count; i++)
         add_launch(text, &kernel->launches[i], listed ? "  - " : "", listed ? "    " : "");
     add_named(text, of_task, "scratch", &kernel->scratch);
+    add_named(text, of_task, "symbols", &kernel->symbols);
     add_named(text, of_task, "defines", &kernel->defines);
     if (!kernel->flags_from_task)
         open_key(text, of_task, "flags", kernel->flags.count, " []");

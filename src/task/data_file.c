@@ -1,4 +1,5 @@
-// Users' data for inputs: NumPy's .npy, or the bare little-endian elements.
+// Users' data for inputs: NumPy's .npy, safetensors, or the bare little-endian elements.
+#include "base/json.h"
 #include "task/task.h"
 
 #include <errno.h>
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { LONGEST_HEADER = 4096 };
+enum { LONGEST_HEADER = 4096, LONGEST_INDEX = 100 << 20 };
 
 // What follows `'key':` in the header's dictionary.
 static const char *field(const char *header, const char *key) {
@@ -37,7 +38,57 @@ static bool check_npy(Arena *arena, Tensor *tensor, const unsigned char *start, 
     return true;
 }
 
-bool tensor_open_file(Arena *arena, Tensor *tensor, Place place, Error *error) {
+// `data_bytes` follow the index.
+static bool check_entry(Arena *arena, Tensor *tensor, Json *index, const char *key, int64_t data_bytes, Place place,
+                        Error *error) {
+    static const char *const codes[TYPE_COUNT] = {"BOOL", "U8", "I8", "U32", "I32", "I64", "F16", "BF16", "F32", "F64"};
+    Suggestion suggestion = {.wanted = key ? key : tensor->name};
+    const char *only = NULL, *name;
+    int count = 0;
+    for (int i = 0; !json_get(index, suggestion.wanted) && i < 4096 && (name = json_key(index, i)); i++)
+        if (!same(name, "__metadata__")) {
+            suggestion_offer(&suggestion, only = name);
+            count++;
+        }
+    Json *entry = json_get(index, count == 1 && !key ? only : suggestion.wanted), *sizes = json_get(entry, "shape");
+    if (!entry)
+        return FAIL_AT(error, place, "%s has no tensor `%s`%s (name one with `key`, as `%s`)", tensor->file,
+                       suggestion.wanted, suggestion.hint, only ? only : "weight");
+    Shape shape = {.rank = MIN(json_count(sizes), MOST_AXES)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.size[axis] = json_integer(json_item(sizes, axis), 0);
+    const char *type = json_text(json_get(entry, "dtype"), "?");
+    if (!same(type, codes[tensor->type]) || !shape_same(&shape, &tensor->shape))
+        return FAIL_AT(error, place, "%s holds %s%s, but `%s` is declared as %s%s", tensor->file, type,
+                       shape_spell(arena, &shape), tensor->name, type_name(tensor->type),
+                       shape_spell(arena, &tensor->shape));
+    Json *offsets = json_get(entry, "data_offsets");
+    const int64_t from = json_integer(json_item(offsets, 0), -1), to = json_integer(json_item(offsets, 1), -1);
+    if (from < 0 || to < from || to > data_bytes || to - from != tensor_bytes(tensor))
+        return FAIL_AT(error, place, "%s is cut short, or its index is damaged", tensor->file);
+    tensor->file_offset += from;
+    return true;
+}
+
+// The length of an index in JSON, the index, and the data.
+static bool check_safetensors(Arena *arena, Tensor *tensor, FILE *file, int64_t size, const char *key, Place place,
+                              Error *error) {
+    uint64_t length = 0;
+    rewind(file);
+    if (fread(&length, sizeof length, 1, file) != 1 || length > LONGEST_INDEX ||
+        (int64_t)(length + sizeof length) > size)
+        return FAIL_AT(error, place, "%s is not in the safetensors format, or is cut short", tensor->file);
+    char *text = memory_take(length + 1);
+    Json *index = json_parse(text, fread(text, 1, length, file), error);
+    tensor->file_offset = (int64_t)(length + sizeof length);
+    const bool done = index ? check_entry(arena, tensor, index, key, size - tensor->file_offset, place, error)
+                            : FAIL_AT(error, place, "the index of %s has %s", tensor->file, error->message);
+    json_free(index);
+    free(text);
+    return done;
+}
+
+bool tensor_open_file(Arena *arena, Tensor *tensor, const char *key, Place place, Error *error) {
     struct stat status;
     const bool found = stat(tensor->file, &status) == 0;
     if (found && !S_ISREG(status.st_mode))
@@ -45,6 +96,11 @@ bool tensor_open_file(Arena *arena, Tensor *tensor, Place place, Error *error) {
     FILE *file = found ? fopen(tensor->file, "rbe") : NULL;
     if (!file)
         return FAIL_AT(error, place, "cannot read %s: %s", tensor->file, strerror(errno));
+    if (key || ends_with(tensor->file, ".safetensors")) {
+        const bool done = check_safetensors(arena, tensor, file, status.st_size, key, place, error);
+        fclose(file);
+        return done;
+    }
     unsigned char start[LONGEST_HEADER] = {0};
     const bool is_npy = fread(start, 1, sizeof start, file) >= 10 && memcmp(start, "\x93NUMPY", 6) == 0;
     fclose(file);
@@ -53,7 +109,7 @@ bool tensor_open_file(Arena *arena, Tensor *tensor, Place place, Error *error) {
     if (status.st_size - tensor->file_offset != tensor_bytes(tensor))
         return FAIL_AT(error, place,
                        "%s holds %" PRId64 " bytes of data, but `%s` takes %" PRId64
-                       "; give a .npy file, or just the elements",
+                       "; give a .npy or .safetensors file, or just the elements",
                        tensor->file, (int64_t)status.st_size - tensor->file_offset, tensor->name, tensor_bytes(tensor));
     return true;
 }

@@ -1,6 +1,6 @@
 // The declarations of a task's tensors.
 #include "base/file.h"
-#include "task/task.h"
+#include "task/compare.h"
 
 #include <math.h>
 
@@ -78,16 +78,20 @@ static bool read_input(Evaluator *evaluator, const Yaml *item, Workload *workloa
     Arena *arena = evaluator->arena;
     Tensor *tensor = ARENA_PUSH(arena, workload->tensors, workload->tensor_count);
     const Yaml *file = yaml_get(item, "file");
-    if (!read_type(evaluator, item, "type values file", tensor) || !yaml_text(file, &tensor->file, evaluator->error) ||
+    if (!read_type(evaluator, item, "type values file key", tensor) ||
+        !yaml_text(file, &tensor->file, evaluator->error) ||
         !yaml_expression(arena, yaml_get(item, "values"), &tensor->values, evaluator->error))
         return false;
     tensor->is_input = true;
+    const char *key = NULL;
+    if (!yaml_text(yaml_get(item, "key"), &key, evaluator->error))
+        return false;
     if (!file)
-        return true;
+        return !key || FAIL_AT(evaluator->error, item->key_place, "`key` goes with a `file` in the safetensors format");
     if (tensor->values)
         return FAIL_AT(evaluator->error, file->place, "`%s` has both `values` and `file`; keep one", tensor->name);
     tensor->file = path_join(arena, path_folder(arena, workload->task->path), tensor->file);
-    return tensor_open_file(arena, tensor, file->place, evaluator->error);
+    return tensor_open_file(arena, tensor, key, file->place, evaluator->error);
 }
 
 static bool read_output(Evaluator *evaluator, const Yaml *item, Tolerance tolerance, Workload *workload) {
@@ -97,10 +101,6 @@ static bool read_output(Evaluator *evaluator, const Yaml *item, Tolerance tolera
         !yaml_flag(yaml_get(item, "zeroed"), &declared.zeroed, error) ||
         !read_tolerance(evaluator, yaml_get(item, "tolerance"), &tolerance))
         return false;
-    const Yaml *compare = yaml_get(item, "compare");
-    if (compare)
-        return FAIL_AT(error, compare->key_place,
-                       "this version has no `compare`: outputs are compared element by element");
     if (declared.by_value)
         return FAIL_AT(error, item->place, "an output is a tensor; for one element write %s[]",
                        type_name(declared.type));
@@ -116,7 +116,7 @@ static bool read_output(Evaluator *evaluator, const Yaml *item, Tolerance tolera
         return FAIL_AT(error, item->place, "`%s` is an input too, so it cannot be `zeroed`", item->key);
     tensor->is_output = true;
     tensor->tolerance = tolerance;
-    return true;
+    return yaml_expression(evaluator->arena, yaml_get(item, "compare"), &tensor->compare, error);
 }
 
 bool tensors_read(Evaluator *evaluator, const Yaml *root, Workload *workload) {
@@ -134,6 +134,9 @@ bool tensors_read(Evaluator *evaluator, const Yaml *root, Workload *workload) {
             return false;
     for (int i = 0; i < outputs->count; i++)
         if (!read_output(evaluator, outputs->items[i], tolerance, workload))
+            return false;
+    for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++)
+        if (tensor->compare && !compare_check(evaluator->arena, workload, tensor, evaluator->error))
             return false;
     return true;
 }

@@ -189,6 +189,22 @@ static Value evaluate_binary(Evaluator *evaluator, const Expr *expr) {
     return left.kind ? value_binary(evaluator, expr->operation, left, evaluate(evaluator, expr->parts[1])) : left;
 }
 
+// Within `values:`, a tensor chooses element by element.
+static Value evaluate_condition(Evaluator *evaluator, const Expr *expr) {
+    const Value condition = evaluate(evaluator, expr->parts[1]);
+    if (condition.kind != VALUE_TENSOR || !evaluator->draws) {
+        const Value truth = value_truth(evaluator, condition);
+        return truth.kind ? evaluate(evaluator, expr->parts[truth.integer ? 0 : 2]) : truth;
+    }
+    const Value then = evaluate(evaluator, expr->parts[0]),
+                otherwise = then.kind ? evaluate(evaluator, expr->parts[2]) : then;
+    return otherwise.kind ? function_call(evaluator, "where",
+                                          &(Arguments){.values = (Value[]){condition, then, otherwise},
+                                                       .keywords = (const char *[3]){0},
+                                                       .count = 3})
+                          : otherwise;
+}
+
 static Value evaluate_kind(Evaluator *evaluator, const Expr *expr) {
     Value value = value_bool(true);
     switch (expr->kind) {
@@ -209,8 +225,7 @@ static Value evaluate_kind(Evaluator *evaluator, const Expr *expr) {
             value = value_truth(evaluator, evaluate(evaluator, expr->parts[i]));
         return value;
     case EXPR_CONDITION:
-        value = value_truth(evaluator, evaluate(evaluator, expr->parts[1]));
-        return value.kind ? evaluate(evaluator, expr->parts[value.integer ? 0 : 2]) : value;
+        return evaluate_condition(evaluator, expr);
     case EXPR_CALL:
         return evaluate_call(evaluator, expr);
     case EXPR_ATTRIBUTE:

@@ -33,13 +33,18 @@ bool flag_is_harmless(const char *flag) {
     return false;
 }
 
+bool language_has_file(Language language, const char *path) {
+    return ends_with(path, language_info(language).extension) ||
+           (language != LANGUAGE_C && ends_with(path, language == LANGUAGE_CUDA ? ".cuh" : ".opencl"));
+}
+
 static bool read_language(const Yaml *given, const char *path, Place place, Language *language, Error *error) {
     const char *key = NULL;
     if (!yaml_text(given, &key, error))
         return false;
     for (*language = 0; *language < LANGUAGE_COUNT; ++*language) {
         const LanguageInfo info = language_info(*language);
-        if (key ? strcasecmp(key, info.key) == 0 : ends_with(path, info.extension))
+        if (key ? strcasecmp(key, info.key) == 0 : language_has_file(*language, path))
             return true;
     }
     if (given)
@@ -73,6 +78,14 @@ static bool read_named(Arena *arena, const Yaml *map, NamedExprs *named, Error *
     return true;
 }
 
+static bool is_entry(const char *entry, Language language) {
+    for (const char *at = entry; *at; at++)
+        if (!is_name_part(*at) && (language != LANGUAGE_CUDA || !strchr(":<>, *+-/()", *at)))
+            return false;
+    return is_name_start(*entry) && strlen(entry) <= LONGEST_ENTRY && !strstr(entry, "/*") && !strstr(entry, "//") &&
+           !strstr(entry, "*/");
+}
+
 static bool read_launch(Arena *arena, Kernel *kernel, const Yaml *keys, Error *error) {
     LaunchSpec *launch = ARENA_PUSH(arena, kernel->launches, kernel->launch_count);
     const Yaml *entry = yaml_get(keys, "entry");
@@ -86,11 +99,18 @@ static bool read_launch(Arena *arena, Kernel *kernel, const Yaml *keys, Error *e
         !yaml_expression(arena, yaml_get(keys, "cluster"), &launch->cluster, error) ||
         !yaml_expression(arena, yaml_get(keys, "shared"), &launch->shared, error))
         return false;
-    if (!is_name(launch->entry) || strlen(launch->entry) > LONGEST_ENTRY)
-        return FAIL_AT(error, entry->place, "`entry` must be a function's name");
+    if (!is_entry(launch->entry, kernel->language))
+        return FAIL_AT(error, entry->place, "`entry` must be a function's name%s",
+                       kernel->language == LANGUAGE_CUDA ? ", perhaps as in space::name<float, BLOCK>" : "");
+    const bool is_launcher =
+        kernel->language == LANGUAGE_CUDA && !launch->grid && !launch->block && !launch->cluster && !launch->shared;
+    if (kernel->launch_count > 1 && is_launcher != kernel->is_launcher)
+        return FAIL_AT(error, entry->place,
+                       "either every launch has `grid` and `block`, or every one is a host function");
+    kernel->is_launcher = is_launcher;
     if (kernel->language == LANGUAGE_C && (launch->grid || launch->block || launch->cluster || launch->shared))
         return FAIL_AT(error, entry->place, "a C kernel is called once, so it has no grid, block, cluster or shared");
-    if (kernel->language != LANGUAGE_C && (!launch->grid || !launch->block))
+    if (kernel->language != LANGUAGE_C && !is_launcher && (!launch->grid || !launch->block))
         return FAIL_AT(error, entry->place, "a %s kernel needs `grid` (in blocks) and `block` (in threads)",
                        language_info(kernel->language).title);
     if (kernel->language == LANGUAGE_OPENCL && launch->cluster)
@@ -139,6 +159,14 @@ static bool read_parameters(Arena *arena, Kernel *kernel, Error *error) {
                              ARENA_PUSH(arena, kernel->constraints, kernel->constraint_count), error))
             return false;
     return true;
+}
+
+static bool read_symbols(Arena *arena, Kernel *kernel, Error *error) {
+    const Yaml *symbols = yaml_get(kernel->keys, "symbols");
+    if (symbols && symbols->count && (kernel->language != LANGUAGE_CUDA || kernel->is_launcher))
+        return FAIL_AT(error, symbols->key_place,
+                       "`symbols` is for CUDA kernels with a grid; here, pass the array as an argument");
+    return read_named(arena, symbols, &kernel->symbols, error);
 }
 
 static bool check_source(Arena *arena, const Kernel *kernel, Error *error) {
@@ -237,17 +265,13 @@ static const Kernel *finish(Arena *arena, Kernel *kernel, const Yaml *header, Er
                  "    /* hone\n    entry: my_kernel\n    */\nor give the task a `kernel:` in the same language");
         return NULL;
     }
-    const Yaml *symbols = yaml_get(kernel->keys, "symbols"), *flags = yaml_get(header, "flags");
-    if (symbols) {
-        error_at(error, symbols->key_place, "this version cannot fill `symbols`; pass the array as an argument");
-        return NULL;
-    }
+    const Yaml *flags = yaml_get(header, "flags");
     const bool done = (!flags || read_flags(arena, kernel, flags, NULL, error)) &&
                       read_launches(arena, kernel, error) && read_parameters(arena, kernel, error) &&
                       read_named(arena, yaml_get(kernel->keys, "defines"), &kernel->defines, error) &&
                       read_named(arena, yaml_get(kernel->keys, "scratch"), &kernel->scratch, error) &&
                       read_named(arena, yaml_get(kernel->keys, "baseline"), &kernel->baseline, error) &&
-                      check_source(arena, kernel, error);
+                      read_symbols(arena, kernel, error) && check_source(arena, kernel, error);
     return done ? kernel : NULL;
 }
 

@@ -40,7 +40,8 @@ typedef struct {
     Strings flags;
     bool flags_from_task;
     Strings include_folders;
-    NamedExprs defines, scratch, baseline;
+    NamedExprs defines, scratch, baseline, symbols;
+    bool is_launcher; // CUDA whose entries are host functions
     LaunchSpec *launches;
     int launch_count;
     Parameter *parameters;
@@ -62,6 +63,8 @@ const Kernel *kernel_from_text(Arena *arena, const char *name, Language language
 // Whether its value can change the code, the launches or the scratch.
 bool kernel_uses_parameter(const Kernel *kernel, int parameter);
 
+// By its extension.
+bool language_has_file(Language language, const char *path);
 // Whether a flag can only change the code that is made: it names no file, runs nothing, and links nothing.
 bool flag_is_harmless(const char *flag);
 

@@ -1,6 +1,7 @@
 #include "task/plan.h"
 
 #include "task/map_argument.h"
+#include "task/source.h"
 
 #include <inttypes.h>
 
@@ -47,12 +48,12 @@ static bool read_geometry(Evaluator *evaluator, const LaunchSpec *spec, const De
 static const Tensor *find_tensor(const Workload *workload, const Plan *plan, const Expr *expr, Argument *argument) {
     const int tensor = expr->kind == EXPR_NAME ? workload_find(workload, expr->text) : -1;
     if (tensor >= 0) {
-        *argument = (Argument){ARGUMENT_TENSOR, workload->tensors[tensor].type, tensor};
+        *argument = (Argument){ARGUMENT_TENSOR, workload->tensors[tensor].type, .value = tensor};
         return &workload->tensors[tensor];
     }
     for (int i = 0; expr->kind == EXPR_NAME && i < plan->scratch_count; i++)
         if (same(plan->scratch[i].name, expr->text)) {
-            *argument = (Argument){ARGUMENT_SCRATCH, plan->scratch[i].type, i};
+            *argument = (Argument){ARGUMENT_SCRATCH, plan->scratch[i].type, .value = i};
             return &plan->scratch[i];
         }
     return NULL;
@@ -68,7 +69,7 @@ static bool read_map(Evaluator *evaluator, const Space *space, Plan *plan, const
     const Tensor *tensor = call->count > 1 ? find_tensor(space->workload, plan, call->parts[1], &mapped->target) : NULL;
     if (!tensor || tensor->by_value)
         return FAIL_AT(evaluator->error, call->place, "`tensor_map` first takes the name of a tensor or of scratch");
-    *argument = (Argument){ARGUMENT_MAP, tensor->type, plan->map_count - 1};
+    *argument = (Argument){ARGUMENT_MAP, tensor->type, .value = plan->map_count - 1};
     return map_argument_read(evaluator, call, tensor, &mapped->map);
 }
 
@@ -94,25 +95,111 @@ static bool read_argument(Evaluator *evaluator, const Space *space, Plan *plan, 
     // C converts to what the function takes, so it is given all the digits.
     const Type real = plan->kernel->language == LANGUAGE_C ? TYPE_F64 : TYPE_F32;
     const Type type = value.typed ? value.type : value.kind == VALUE_REAL ? real : TYPE_I64;
-    *argument = (Argument){ARGUMENT_NUMBER, type, (int64_t)type_encode(type, value.real, value.integer)};
+    *argument = (Argument){ARGUMENT_NUMBER, type, .value = (int64_t)type_encode(type, value.real, value.integer)};
     return true;
+}
+
+static bool is_struct(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->parts[0]->kind == EXPR_NAME && same(expr->parts[0]->text, "struct");
+}
+
+const char *struct_type(const Expr *call) {
+    const Expr *last = call->parts[call->count - 1];
+    const bool named = last->kind == EXPR_KEYWORD && same(last->text, "type") && last->parts[0]->kind == EXPR_STRING;
+    for (const char *at = named ? last->parts[0]->text : ""; *at; at++)
+        if (!is_name_part(*at) && !strchr(" :", *at))
+            return NULL;
+    return named ? last->parts[0]->text : NULL;
+}
+
+static Argument *add_argument(Evaluator *evaluator, Launch *launch, const Expr *expr) {
+    int count = launch->argument_count;
+    *ARENA_PUSH(evaluator->arena, launch->exprs, count) = expr;
+    return ARENA_PUSH(evaluator->arena, launch->arguments, launch->argument_count);
+}
+
+// Each member is aligned to its own size, as in C.
+static bool read_struct(Evaluator *evaluator, const Space *space, Plan *plan, const Expr *call, Launch *launch) {
+    const int whole = launch->argument_count, count = call->count - 1 - (struct_type(call) != NULL);
+    const Language language = plan->kernel->language;
+    int end = 0, alignment = 1;
+    add_argument(evaluator, launch, call);
+    if (!count || (!struct_type(call) && (language == LANGUAGE_C || plan->kernel->is_launcher)))
+        return FAIL_AT(
+            evaluator->error, call->place,
+            "a struct takes its members, and for a host function its type, as in struct(x, i32(n), type=\"Params\")");
+    for (int i = 1; i <= count; i++) {
+        const Expr *expr = call->parts[i];
+        Argument *member = add_argument(evaluator, launch, expr);
+        if (is_struct(expr) || is_map_argument(expr) || expr->kind == EXPR_KEYWORD)
+            return FAIL_AT(evaluator->error, call->place,
+                           "a struct's members are tensors and numbers, in order; spell out those of an inner one");
+        if (!read_argument(evaluator, space, plan, expr, member))
+            return false;
+        const bool is_pointer = member->kind == ARGUMENT_SCRATCH ||
+                                (member->kind == ARGUMENT_TENSOR && !space->workload->tensors[member->value].by_value);
+        if (is_pointer && language == LANGUAGE_OPENCL)
+            return FAIL_AT(evaluator->error, call->place, "in OpenCL a struct cannot hold a buffer");
+        const int bytes = is_pointer ? 8 : type_info(member->type)->bytes;
+        member->is_member = true;
+        member->offset = (int)round_up(end, bytes);
+        end = member->offset + bytes;
+        alignment = MAX(alignment, bytes);
+    }
+    launch->arguments[whole] = (Argument){.kind = ARGUMENT_STRUCT, .value = round_up(end, alignment)};
+    return true;
+}
+
+// With the parameters' values in a template's arguments.
+static const char *spell_entry(const Evaluator *evaluator, const Kernel *kernel, const char *entry) {
+    Text text = text_start(evaluator->arena);
+    const char *at = entry + strcspn(entry, "<");
+    text_add_part(&text, entry, (size_t)(at - entry));
+    size_t length;
+    for (const char *next; (next = source_next_name(at, &length)); at = next + length) {
+        const char *name = arena_copy_part(evaluator->arena, next, length), *spelled = name;
+        for (int i = 0; i < kernel->parameter_count; i++)
+            spelled = same(kernel->parameters[i].name, name)
+                          ? macro_spell(evaluator->arena, *binding_find(evaluator->names, name))
+                          : spelled;
+        text_format(&text, "%.*s%s", (int)(next - at), at, spelled);
+    }
+    text_add(&text, at);
+    return text.data;
 }
 
 static bool read_launch(Evaluator *evaluator, const Space *space, Plan *plan, const LaunchSpec *spec, Launch *launch) {
     const Workload *workload = space->workload;
     const Expr *args = spec->args;
-    launch->entry = spec->entry;
-    launch->argument_count = !args ? workload->tensor_count : args->kind == EXPR_LIST ? args->count : 1;
-    if (launch->argument_count > MOST_ARGUMENTS)
-        return FAIL_AT(evaluator->error, spec->place, "a launch has at most %d arguments", MOST_ARGUMENTS);
-    launch->arguments = ARENA_NEW(evaluator->arena, Argument, launch->argument_count);
-    for (int i = 0; i < launch->argument_count; i++)
-        if (!args)
-            launch->arguments[i] = (Argument){ARGUMENT_TENSOR, workload->tensors[i].type, i};
-        else if (!read_argument(evaluator, space, plan, args->kind == EXPR_LIST ? args->parts[i] : args,
-                                &launch->arguments[i]))
+    const int count = !args ? workload->tensor_count : args->kind == EXPR_LIST ? args->count : 1;
+    *launch = (Launch){.entry = spell_entry(evaluator, plan->kernel, spec->entry)};
+    for (int i = 0; i < count && i <= MOST_ARGUMENTS; i++) {
+        const Expr *expr = args && args->kind == EXPR_LIST ? args->parts[i] : args;
+        if (!expr)
+            *add_argument(evaluator, launch, NULL) = (Argument){ARGUMENT_TENSOR, workload->tensors[i].type, .value = i};
+        else if (is_struct(expr) ? !read_struct(evaluator, space, plan, expr, launch)
+                                 : !read_argument(evaluator, space, plan, expr, add_argument(evaluator, launch, expr)))
             return false;
+    }
+    if (launch->argument_count > MOST_ARGUMENTS || strlen(launch->entry) > LONGEST_ENTRY)
+        return FAIL_AT(evaluator->error, spec->place, "a launch has at most %d arguments, and its entry %d characters",
+                       MOST_ARGUMENTS, LONGEST_ENTRY);
     return read_geometry(evaluator, spec, &space->limits, &launch->geometry);
+}
+
+static bool read_symbols(Evaluator *evaluator, const Workload *workload, Plan *plan) {
+    const NamedExprs *symbols = &plan->kernel->symbols;
+    plan->symbols = ARENA_NEW(evaluator->arena, PlanSymbol, symbols->count);
+    for (int i = 0; i < symbols->count; i++) {
+        const Expr *expr = symbols->items[i].expr;
+        const int tensor = expr->kind == EXPR_NAME ? workload_find(workload, expr->text) : -1;
+        if (tensor < 0 || workload->tensors[tensor].is_output || workload->tensors[tensor].by_value)
+            return FAIL_AT(
+                evaluator->error, expr->place,
+                "a symbol takes the name of a tensor that is only an input; for one element declare it as f32[]");
+        plan->symbols[i] = (PlanSymbol){symbols->items[i].name, tensor};
+    }
+    return true;
 }
 
 static bool read_macros(Evaluator *evaluator, const Candidate *candidate, Plan *plan) {
@@ -191,7 +278,8 @@ const Plan *plan_create(Arena *arena, const Candidate *candidate, Error *error) 
                    .launches = ARENA_NEW(arena, Launch, kernel->launch_count),
                    .launch_count = kernel->launch_count,
                    .names = evaluator.names};
-    if (!read_macros(&evaluator, candidate, plan) || !read_scratch(&evaluator, candidate->space->workload, plan))
+    if (!read_macros(&evaluator, candidate, plan) || !read_scratch(&evaluator, candidate->space->workload, plan) ||
+        !read_symbols(&evaluator, candidate->space->workload, plan))
         return NULL;
     for (int i = 0; i < kernel->launch_count; i++)
         if (!read_launch(&evaluator, candidate->space, plan, &kernel->launches[i], &plan->launches[i]))
@@ -206,6 +294,8 @@ void plan_digest(const Plan *plan, Digester *digester) {
         digester_add(digester, &launch->geometry, sizeof launch->geometry);
         digester_add(digester, launch->arguments, (size_t)launch->argument_count * sizeof *launch->arguments);
     }
+    for (int i = 0; i < plan->kernel->symbols.count; i++)
+        digester_add_integer(digester, plan->symbols[i].tensor);
     for (int i = 0; i < plan->map_count; i++)
         digester_add(digester, &plan->maps[i], sizeof plan->maps[i]);
     for (int i = 0; i < plan->scratch_count; i++)

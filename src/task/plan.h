@@ -7,12 +7,13 @@
 
 enum { MOST_ARGUMENTS = 96, MOST_SCRATCH = 256 };
 
-typedef enum { ARGUMENT_TENSOR, ARGUMENT_SCRATCH, ARGUMENT_NUMBER, ARGUMENT_MAP } ArgumentKind;
+typedef enum { ARGUMENT_TENSOR, ARGUMENT_SCRATCH, ARGUMENT_NUMBER, ARGUMENT_MAP, ARGUMENT_STRUCT } ArgumentKind;
 
 typedef struct {
     ArgumentKind kind;
     Type type;
-    int64_t value; // the tensor's, scratch's or map's number, or the number's bits
+    int64_t value;         // the tensor's, scratch's or map's number; the number's bits; or the struct's bytes
+    int is_member, offset; // of the struct before it
 } Argument;
 
 // A `tensor_map(...)`. The kernel takes the encoded map by value.
@@ -29,8 +30,15 @@ typedef struct {
     const char *entry;
     Geometry geometry;
     Argument *arguments;
+    const Expr **exprs; // for each; null where `args` is not given
     int argument_count;
 } Launch;
+
+// An input that is copied into a variable of the module before each call.
+typedef struct {
+    const char *name;
+    int tensor;
+} PlanSymbol;
 
 typedef struct {
     const Kernel *kernel;
@@ -41,6 +49,7 @@ typedef struct {
     int scratch_count;
     MappedTensor *maps;
     int map_count;
+    PlanSymbol *symbols;  // as many as the kernel has
     const Binding *names; // that its expressions were evaluated with
 } Plan;
 
@@ -50,6 +59,8 @@ const Plan *plan_create(Arena *arena, const Candidate *candidate, Error *error);
 bool plan_fits(Evaluator *evaluator, const Space *space);
 // If so, plan_fits also reads the arguments and the scratch.
 bool plan_has_maps(const Kernel *kernel);
+// What `struct(..., type="Name")` names, or null.
+const char *struct_type(const Expr *call);
 // Of the launches, the maps and the scratch; the source and macros are not in it.
 void plan_digest(const Plan *plan, Digester *digester);
 

@@ -137,6 +137,23 @@ static void open_once(Text *source, const char *whole) {
     text_format(source, "#ifndef HONE_ONCE_%.16s\n#define HONE_ONCE_%.16s\n", guard.hex, guard.hex);
 }
 
+// A file may be one raw string of C++, so that a program can include it as text, as CLBlast's kernels are.
+static const char *unwrap(char *text) {
+    char *open = starts_with(text, "R\"(\n") ? text : strstr(text, "\nR\"(\n");
+    size_t length;
+    char *close = open && source_next_name(text, &length) == strchr(open, 'R') ? strstr(open, "\n)\"") : NULL;
+    if (!close)
+        return text;
+    memset(strchr(open, 'R'), ' ', strlen("R\"("));
+    // A long one comes in pieces.
+    for (; close; close = open ? strstr(open, "\n)\"") : NULL) {
+        memset(close + 1, ' ', strlen(")\""));
+        if ((open = strstr(close, "\nR\"(\n")))
+            memset(open + 1, ' ', strlen("R\"("));
+    }
+    return text;
+}
+
 static bool load(Loader *loader, Inclusion *file) {
     Text *source = loader->source;
     Arena *arena = source->arena;
@@ -153,7 +170,7 @@ static bool load(Loader *loader, Inclusion *file) {
     Line line = {.number = 1};
     if (!file_read_text(arena, file->path, LARGEST_SOURCE, &line.end, loader->error))
         return false;
-    const char *whole = line.end;
+    const char *whole = line.end = unwrap((char *)line.end);
     const bool guarded = has_guard(arena, whole);
     bool once = false, shifted = false;
     int conditions = -guarded, settled_outside = 0;

@@ -2,12 +2,13 @@
 
 #include "task/dynamic.h"
 #include "task/plan.h"
+#include "task/quick.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 // In the evaluator's steps: about a million refused points, and a second or two.
-enum { MOST_WALK_STEPS = 50000000, STEPS_OF_A_CHECK = 20, MOST_CHOICES = 4096 };
+enum { MOST_WALK_STEPS = 50000000, STEPS_OF_A_CHECK = 20 };
 
 // A bare word among a parameter's values, as in [float, float4], is that word.
 static Value evaluate_choice(Evaluator *evaluator, const Expr *expr) {
@@ -20,6 +21,13 @@ static bool is_choice(Value value) {
     if (value.kind != VALUE_STRING)
         return value_is_number(value) && isfinite(value.real);
     return *value.text && !strpbrk(value.text, "\n\\'\"") && !strstr(value.text, "*/") && !strstr(value.text, "/*");
+}
+
+int choices_find(const Choices *choices, Value value) {
+    for (int i = 0; i < choices->count; i++)
+        if (value_equal(choices->items[i], value))
+            return i;
+    return -1;
 }
 
 static bool read_choices(Evaluator *evaluator, const Parameter *parameter, Choices *choices) {
@@ -42,10 +50,7 @@ static bool read_choices(Evaluator *evaluator, const Parameter *parameter, Choic
                            parameter->name, value_spell(evaluator->arena, value));
         // A candidate's file spells only the number.
         value.typed = false;
-        bool repeated = false;
-        for (int earlier = 0; earlier < choices->count; earlier++)
-            repeated = repeated || value_equal(items[earlier], value);
-        if (!repeated)
+        if (choices_find(choices, value) < 0)
             items[choices->count++] = value;
     }
     return true;
@@ -69,7 +74,7 @@ static void note_read(void *context, const Expr *use) {
     reading->read |= parameter < 0 ? 0 : (ParameterSet)1 << parameter;
 }
 
-static ParameterSet parameters_read(const Kernel *kernel, const Expr *expr) {
+ParameterSet kernel_parameters_read(const Kernel *kernel, const Expr *expr) {
     Reading reading = {kernel, 0};
     syntax_visit_names(expr, note_read, &reading);
     return reading.read;
@@ -78,9 +83,9 @@ static ParameterSet parameters_read(const Kernel *kernel, const Expr *expr) {
 static ParameterSet read_by_arguments(const Kernel *kernel) {
     ParameterSet read = 0;
     for (int i = 0; i < kernel->launch_count; i++)
-        read |= kernel->launches[i].args ? parameters_read(kernel, kernel->launches[i].args) : 0;
+        read |= kernel->launches[i].args ? kernel_parameters_read(kernel, kernel->launches[i].args) : 0;
     for (int i = 0; i < kernel->scratch.count; i++)
-        read |= parameters_read(kernel, kernel->scratch.items[i].expr);
+        read |= kernel_parameters_read(kernel, kernel->scratch.items[i].expr);
     return read;
 }
 
@@ -142,8 +147,33 @@ static bool holds(Walk *walk, int from, int to) {
     return held;
 }
 
+bool space_passes(const Space *space, int check, const Point *point) {
+    const bool is_constraint = check < space->kernel->constraint_count;
+    const double value = is_constraint ? quick_value(space->quick[check], point) : NAN;
+    // What reads no parameter holds, since the space has a valid point.
+    if (!isnan(value) || !space->reads[check])
+        return value != 0;
+    Error ignored;
+    arena_reset(space->scratch);
+    return passes(
+        &(Evaluator){space->scratch, candidate_names(space->scratch, &(Candidate){space, *point}), .error = &ignored},
+        space, check);
+}
+
 bool space_allows(const Space *space, const Point *point) {
-    return holds(&(Walk){.space = space, .point = *point}, -1, MOST_PARAMETERS);
+    if (space->listed)
+        return point_set_find(space->listed, point) >= 0;
+    for (int check = 0; check <= space->kernel->constraint_count; check++)
+        if (!space_passes(space, check, point))
+            return false;
+    return true;
+}
+
+Point space_draw(const Space *space, Random *random) {
+    Point point = {0};
+    for (int i = 0; i < space->kernel->parameter_count; i++)
+        point.index[i] = space->choices[i].count > 1 ? (int32_t)random_below(random, space->choices[i].count) : 0;
+    return point;
 }
 
 // Depth first. After a refusal it jumps back over the parameters that had no part in it.
@@ -175,6 +205,13 @@ static bool walk_from(Walk *walk, int parameter) {
 
 bool space_find(const Space *space, Random *random, bool (*accept)(void *context, const Point *point), void *context,
                 Point *found) {
+    if (space->listed) {
+        const int count = space->listed->count, first = random ? (int)random_below(random, count) : 0;
+        for (int i = 0; i < count; i++)
+            if (*found = point_set_get(space->listed, (first + i) % count), accept(context, found))
+                return true;
+        return false;
+    }
     Walk walk = {.space = space, .random = random, .accept = accept, .context = context};
     const bool exists = walk_from(&walk, 0);
     *found = walk.point;
@@ -189,12 +226,11 @@ static bool choose(const Space *space, const char *name, Value value, Place plac
         suggestion_offer(&suggestion, space->kernel->parameters[i].name);
     if (*parameter < 0)
         return FAIL_AT(error, place, "`%s` is not a parameter of %s%s", name, space->kernel->name, suggestion.hint);
-    for (int i = 0; i < space->choices[*parameter].count; i++)
-        if (value_equal(space->choices[*parameter].items[i], value)) {
-            point->index[*parameter] = i;
-            return true;
-        }
-    return FAIL_AT(error, place, "%s is not among the values of `%s`", value_spell(space->scratch, value), name);
+    const int index = choices_find(&space->choices[*parameter], value);
+    if (index < 0)
+        return FAIL_AT(error, place, "%s is not among the values of `%s`", value_spell(space->scratch, value), name);
+    point->index[*parameter] = index;
+    return true;
 }
 
 static bool find_start(Space *space, Evaluator *evaluator) {
@@ -255,10 +291,12 @@ static bool fill(Space *space, Arena *arena, Error *error) {
     Evaluator within = evaluator;
     within.names = candidate_names(arena, &(Candidate){.space = space});
     space->reads = ARENA_NEW(arena, ParameterSet, kernel->constraint_count + 1);
+    space->quick = ARENA_NEW(arena, const Quick *, kernel->constraint_count);
     for (int i = 0; i < kernel->constraint_count; i++) {
         if (!evaluate_check_names(&within, kernel->constraints[i]))
             return false;
-        space->reads[i] = parameters_read(kernel, kernel->constraints[i]);
+        space->reads[i] = kernel_parameters_read(kernel, kernel->constraints[i]);
+        space->quick[i] = quick_create(&evaluator, space, kernel->constraints[i]);
     }
     for (int i = 0; i < kernel->launch_count; i++) {
         const LaunchSpec *launch = &kernel->launches[i];
@@ -266,7 +304,7 @@ static bool fill(Space *space, Arena *arena, Error *error) {
         for (int part = 0; part < COUNT_OF(parts); part++) {
             if (parts[part] && !evaluate_check_names(&within, parts[part]))
                 return false;
-            space->reads[kernel->constraint_count] |= parts[part] ? parameters_read(kernel, parts[part]) : 0;
+            space->reads[kernel->constraint_count] |= parts[part] ? kernel_parameters_read(kernel, parts[part]) : 0;
         }
     }
     if (plan_has_maps(kernel))
@@ -285,6 +323,17 @@ Space *space_create(const Kernel *kernel, const Workload *workload, const Device
         return space;
     space_free(space);
     return NULL;
+}
+
+Space *space_of_points(Arena *arena, const Strings *names, const Choices *choices, const PointSet *points) {
+    Kernel *kernel = ARENA_NEW(arena, Kernel, 1);
+    Space *space = ARENA_NEW(arena, Space, 1);
+    *space = (Space){kernel, .start = point_set_get(points, 0), .listed = points};
+    for (int i = 0; i < names->count; i++) {
+        ARENA_PUSH(arena, kernel->parameters, kernel->parameter_count)->name = names->items[i];
+        space->choices[i] = choices[i];
+    }
+    return space;
 }
 
 void space_free(Space *space) {

@@ -179,6 +179,10 @@ static Digest identify(const Workload *workload) {
         digester_add(&digester, fields, sizeof fields);
         digester_add(&digester, &tensor->shape, sizeof tensor->shape);
         digester_add_text(&digester, tensor->values ? tensor->values->source : "");
+        if (tensor->compare)
+            digester_add_text(&digester, tensor->compare->source);
+        if (tensor->file_offset)
+            digester_add_integer(&digester, tensor->file_offset);
         if (tensor->file)
             digest_file(&digester, tensor->file);
     }

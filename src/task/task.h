@@ -23,6 +23,7 @@ typedef struct {
     bool by_value;            // a scalar argument
     bool zeroed;
     const Expr *values;  // its declared domain, or null
+    const Expr *compare; // what is applied to both sides before they are compared, or null
     const char *file;    // its data, or null
     int64_t file_offset; // where the elements start
     Tolerance tolerance;
@@ -91,8 +92,9 @@ int64_t workload_bytes(const Workload *workload);
 bool tensor_declare(Evaluator *evaluator, const Expr *declaration, Tensor *tensor);
 // Reads `inputs:` and `outputs:`.
 bool tensors_read(Evaluator *evaluator, const Yaml *root, Workload *workload);
-// Checks the file of an input against its declaration, and finds where its elements start.
-bool tensor_open_file(Arena *arena, Tensor *tensor, Place place, Error *error);
+// Checks the file of an input against its declaration, and finds where its elements start. `key` names it
+// among several, and may be null.
+bool tensor_open_file(Arena *arena, Tensor *tensor, const char *key, Place place, Error *error);
 
 static inline int64_t tensor_bytes(const Tensor *tensor) {
     return shape_count(&tensor->shape) * type_info(tensor->type)->bytes;

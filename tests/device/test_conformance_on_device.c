@@ -141,7 +141,7 @@ static void calls_and_clearings_run_in_order_at_their_offsets(void **state) {
     const DeviceArgument first[] = {at_offset(rig, step), integer(8, 1), integer(4, 3)};
     const DeviceArgument second[] = {at_offset(rig, 0), integer(8, step / 4 + 1), integer(4, 1)};
     const DeviceArgument third[] = {at_offset(rig, 2 * step), integer(8, 0), integer(4, 0)};
-    const DeviceCall calls[] = {{.arguments = first, .argument_count = 1, .clear_bytes = 9},
+    const DeviceCall calls[] = {{.arguments = first, .argument_count = 1, .bytes = 9},
                                 call_of(rig->program, "add", first, 3),
                                 call_of(rig->program, "add", second, 3),
                                 call_of(rig->program, "add", third, 3)};

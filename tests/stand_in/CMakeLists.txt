@@ -40,6 +40,13 @@ stand_in_library(stand_in_cuda cuda
     ptx/declarations.c ptx/decode.c ptx/decode_arithmetic.c ptx/decode_bulk.c ptx/decode_collective.c
     ptx/decode_control.c ptx/decode_matrix.c ptx/decode_memory.c ptx/lexer.c ptx/link.c ptx/operands.c ptx/program.c)
 
+file(STRINGS ${HONE_CUDA_INCLUDE}/cuda.h version_line REGEX "^#define CUDA_VERSION ")
+string(REGEX REPLACE "[^0-9]*([0-9]+)[0-9][0-9][0-9]$" "\\1" cuda_major "${version_line}")
+stand_in_library(stand_in_runtime cudart runtime.c)
+set_target_properties(stand_in_runtime PROPERTIES SOVERSION ${cuda_major})
+target_link_libraries(stand_in_runtime PRIVATE stand_in_cuda)
+target_link_options(stand_in_runtime PRIVATE LINKER:--default-symver)
+
 find_library(HONE_STAND_IN_CMOCKA cmocka)
 if(HONE_STAND_IN_CMOCKA)
     add_executable(test_stand_in

@@ -1,14 +1,12 @@
 // Compiles C kernels into shared objects with the system's compiler.
 #include "device/cpu/cpu.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
+#include "device/host_code.h"
+
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { LARGEST_BINARY = 64 << 20 };
+#define ADVICE "install gcc, or set CC"
 
 static Strings compiler_command(Arena *arena) {
     const char *compiler = getenv("CC");
@@ -18,38 +16,12 @@ static Strings compiler_command(Arena *arena) {
     return command;
 }
 
-// Leaves the start of what it printed in `log`.
-static DeviceStatus run_compiler(Arena *arena, Strings command, char *log, size_t capacity, Error *error) {
-    strings_add(arena, &command, NULL);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "compiler.log", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    pid_t child;
-    const int cause = posix_spawnp(&child, command.items[0], &actions, NULL, (char *const *)command.items, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (cause)
-        return DEVICE_FAIL(error, DEVICE_LACKING, "cannot run the C compiler `%s`: %s; install gcc, or set CC",
-                           command.items[0], strerror(cause));
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    file_peek("compiler.log", log, capacity);
-    unlink("compiler.log");
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
-        return DEVICE_OK;
-    const bool starved = (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) || strstr(log, "Killed signal") ||
-                         strstr(log, "No space left");
-    return DEVICE_FAIL(error, starved ? DEVICE_LACKING : DEVICE_REFUSED, "%s",
-                       *log ? log : "the C compiler failed, and said nothing");
-}
-
 DeviceStatus cpu_compiler_version(char *version, size_t capacity, Error *error) {
     Arena *arena = arena_create();
     Strings command = compiler_command(arena);
     strings_add(arena, &command, "--version");
     char log[512] = "";
-    DeviceStatus status = run_compiler(arena, command, log, sizeof log, error);
+    DeviceStatus status = host_run_compiler(arena, command, ADVICE, log, sizeof log, error);
     if (status == DEVICE_REFUSED)
         status = DEVICE_FAIL(error, DEVICE_LACKING, "the C compiler `%s` does not work: %s", command.items[0],
                              error->message);
@@ -58,19 +30,6 @@ DeviceStatus cpu_compiler_version(char *version, size_t capacity, Error *error) 
                 arena_format(arena, "%.*s%s%s", (int)strcspn(log, "\n"), log, *options ? ", as " : "", options));
     arena_free(arena);
     return status;
-}
-
-// The compiler sees each call beside the function's own prototype, so it converts numbers and refuses a wrong count.
-static void add_thunks(Text *source, const Build *build) {
-    text_add(source, "\n#line 1 \"the launch that the task describes\"\n"
-                     "union hone_word { void *hone_p; long long hone_i; float hone_f; double hone_d; };\n");
-    for (int i = 0; i < build->entries.count; i++) {
-        const char *entry = build->entries.items[i], *signature = build->signatures.items[i];
-        text_format(source, "void " THUNK_NAME "(const union hone_word *hone_args) { %s(", entry, signature, entry);
-        for (int at = 0; signature[at]; at++)
-            text_format(source, "%shone_args[%d].hone_%c", at ? ", " : "", at, signature[at]);
-        text_add(source, "); }\n");
-    }
 }
 
 DeviceStatus cpu_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error) {
@@ -91,7 +50,7 @@ DeviceStatus cpu_compile(const DeviceInfo *info, const Build *build, Arena *aren
                                           "kernel.c"};
     Text source = text_start(arena);
     text_add(&source, build->source);
-    add_thunks(&source, build);
+    host_add_thunks(&source, build, false);
     if (!file_write_text("kernel.c", source.data, error))
         return DEVICE_LACKING;
     Strings command = compiler_command(arena);
@@ -103,7 +62,7 @@ DeviceStatus cpu_compile(const DeviceInfo *info, const Build *build, Arena *aren
         strings_add(arena, &command, build->flags.items[i]);
     strings_add(arena, &command, "-lm");
     char log[sizeof error->message];
-    DeviceStatus status = run_compiler(arena, command, log, sizeof log, error);
+    DeviceStatus status = host_run_compiler(arena, command, ADVICE, log, sizeof log, error);
     if (status == DEVICE_OK && !file_read(arena, "kernel.so", LARGEST_BINARY, binary, error))
         status = DEVICE_REFUSED;
     unlink("kernel.so");

@@ -2,13 +2,12 @@
 #include "device/cpu/cpu.h"
 
 #include "base/system.h"
+#include "device/host_code.h"
 #include "device/host_memory.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 struct Device {
     int threads;
@@ -20,13 +19,8 @@ struct Memory {
     HostMemory host;
 };
 
-typedef union {
-    void *pointer;
-    int64_t bits;
-} Word;
-
 typedef struct {
-    void (*thunk)(const Word *);
+    Thunk thunk;
     Word words[MOST_DEVICE_ARGUMENTS];
 } Prepared;
 
@@ -50,27 +44,16 @@ static void keep_openmp(Device *device, void *library) {
 }
 
 static DeviceStatus load(Device *device, Bytes binary, Program **program, Error *error) {
-    // The loader knows a library by its name, so each has its own.
-    char path[64];
-    snprintf(path, sizeof path, "./kernel-%p-%d.so", (void *)device, device->loads++);
-    if (!file_write(path, binary, error))
-        return DEVICE_LACKING;
     // An earlier kernel may have changed these.
     fesetenv(FE_DFL_ENV);
     if (device->set_threads)
         device->set_threads(device->threads);
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    unlink(path);
-    if (!library) {
-        const char *cause = dlerror();
-        if (strstr(cause, "failed to map segment"))
-            return DEVICE_FAIL(error, DEVICE_LACKING,
-                               "%s; is the temporary folder mounted noexec? Set TMPDIR to another", cause);
-        return DEVICE_FAIL(error, DEVICE_REFUSED, "%s", cause);
-    }
-    keep_openmp(device, library);
+    void *library = NULL;
+    const DeviceStatus status = host_load(binary, device, device->loads++, RTLD_NOW, &library, error);
+    if (!status)
+        keep_openmp(device, library);
     *program = library;
-    return DEVICE_OK;
+    return status;
 }
 
 static void unload(Device *device, Program *program) {
@@ -120,23 +103,14 @@ static DeviceStatus fill(Device *device, Memory *memory, int64_t offset, int64_t
 }
 
 static DeviceStatus prepare(const DeviceCall *call, Prepared *prepared, Error *error) {
-    char signature[MOST_DEVICE_ARGUMENTS + 1] = "", name[512];
     for (int i = 0; i < call->argument_count; i++) {
         const DeviceArgument *argument = &call->arguments[i];
-        signature[i] = (char)argument->passing;
         if (argument->passing == PASS_MEMORY)
             prepared->words[i].pointer = writable(argument->memory, argument->value);
         else
             prepared->words[i].bits = argument->value;
     }
-    if (!call->program)
-        return DEVICE_OK;
-    snprintf(name, sizeof name, THUNK_NAME, call->entry, signature);
-    void *thunk = dlsym(call->program, name);
-    memcpy((void *)&prepared->thunk, (void *)&thunk, sizeof thunk);
-    return thunk ? DEVICE_OK
-                 : DEVICE_FAIL(error, DEVICE_REFUSED,
-                               "the kernel was not compiled for a call of `%s` with these arguments", call->entry);
+    return call->program ? host_find_thunk(call->program, call, &prepared->thunk, error) : DEVICE_OK;
 }
 
 static void perform(const DeviceCall *calls, const Prepared *prepared, int from, int to) {
@@ -144,7 +118,7 @@ static void perform(const DeviceCall *calls, const Prepared *prepared, int from,
         if (prepared[i].thunk)
             prepared[i].thunk(prepared[i].words);
         else if (prepared[i].words[0].pointer)
-            memset(prepared[i].words[0].pointer, 0, (size_t)calls[i].clear_bytes);
+            memset(prepared[i].words[0].pointer, 0, (size_t)calls[i].bytes);
 }
 
 static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int untimed, Timing *timing, Error *error) {

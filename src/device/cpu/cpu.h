@@ -4,9 +4,6 @@
 
 #include "device/device.h"
 
-// Each entry is reached through a function of this name, made for its signature, that takes an array of words.
-#define THUNK_NAME "hone_call_%s_%s"
-
 DeviceStatus cpu_probe(int index, DeviceInfo *info, Error *error);
 DeviceStatus cpu_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error);
 // The first line of what the compiler says of its version.

@@ -1,25 +1,13 @@
-// Opens a CUDA device, and loads, launches and times kernels on it.
+// Opens a CUDA device, and loads kernels on it.
 #include "device/cuda/cuda.h"
 
-#include "base/system.h"
+#include "device/host_code.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NON_BLOCKING = 1, PORTABLE_CLUSTER = 8 };
-
-struct Program {
-    void *module;
-    char *names;
-};
-
-typedef struct {
-    void *function;
-    CudaLaunch launch;
-    CudaLaunchAttribute cluster;
-    int64_t values[MOST_DEVICE_ARGUMENTS];
-    void *pointers[MOST_DEVICE_ARGUMENTS];
-} Prepared;
+enum { NON_BLOCKING = 1 };
 
 static int attribute(const Driver *driver, int device, int which) {
     int value = 0;
@@ -106,6 +94,13 @@ static DeviceStatus open_device(const DeviceInfo *info, Device **opened, Error *
 
 static DeviceStatus load(Device *device, Bytes binary, Program **program, Error *error) {
     const char *start = binary.data, *end = start;
+    if (starts_with(start, "\177ELF")) {
+        void *library;
+        const DeviceStatus status = host_load(binary, device, device->loads++, RTLD_LAZY, &library, error);
+        if (!status)
+            (*program = memory_take(sizeof **program))->library = library;
+        return status;
+    }
     while (*end)
         end += strlen(end) + 1;
     const size_t names_size = (size_t)(end + 1 - start);
@@ -115,18 +110,21 @@ static DeviceStatus load(Device *device, Bytes binary, Program **program, Error 
     free(image);
     if (result == 0) {
         *program = memory_take(sizeof **program);
-        **program = (Program){module, memcpy(memory_take(names_size), start, names_size)};
+        **program = (Program){module, memcpy(memory_take(names_size), start, names_size), NULL};
     }
     return driver_check(&device->driver, result, "loading the kernel", error);
 }
 
 static void unload(Device *device, Program *program) {
-    device->driver.cuModuleUnload(program->module);
+    if (program->library)
+        dlclose(program->library);
+    else
+        device->driver.cuModuleUnload(program->module);
     free(program->names);
     free(program);
 }
 
-static const char *lowered_name(const Program *program, const char *entry) {
+const char *cuda_lowered_name(const Program *program, const char *entry) {
     for (const char *name = program->names; *name;) {
         const char *lowered = name + strlen(name) + 1;
         if (same(name, entry))
@@ -134,126 +132,6 @@ static const char *lowered_name(const Program *program, const char *entry) {
         name = lowered + strlen(lowered) + 1;
     }
     return entry;
-}
-
-static int bytes_passed(const DeviceArgument *argument) {
-    return argument->passing == PASS_MAP ? MAP_BYTES : argument->passing == PASS_MEMORY ? 8 : argument->bytes;
-}
-
-// The driver reads as many bytes as the kernel declares, whatever was meant.
-static DeviceStatus check_arguments(const Driver *driver, const DeviceCall *call, void *function, Error *error) {
-    for (int i = 0; driver->cuFuncGetParamInfo && i <= call->argument_count; i++) {
-        size_t offset, bytes = 0;
-        const bool exists = driver->cuFuncGetParamInfo(function, (size_t)i, &offset, &bytes) == 0;
-        if (exists != (i < call->argument_count))
-            return DEVICE_FAIL(error, DEVICE_REFUSED, "`%s` takes %s than the %d arguments given; check `args`",
-                               call->entry, exists ? "more" : "fewer", call->argument_count);
-        const int given = exists ? bytes_passed(&call->arguments[i]) : 0;
-        if (exists && (int)bytes != given)
-            return DEVICE_FAIL(error, DEVICE_REFUSED,
-                               "argument %d of `%s` has %zu bytes, but %d were given; in `args`, %s", i + 1,
-                               call->entry, bytes, given,
-                               given == MAP_BYTES || bytes == MAP_BYTES ? "a tensor_map() is for a struct of 128 bytes"
-                                                                        : "write a number's type as in i32(n)");
-    }
-    return DEVICE_OK;
-}
-
-static DeviceStatus encode_map(const Driver *driver, const DeviceArgument *argument, void *parameter, Error *error) {
-    static const uint32_t steps[MOST_MAP_AXES] = {1, 1, 1, 1, 1};
-    if (!driver->cuTensorMapEncodeTiled)
-        return DEVICE_FAIL(error, DEVICE_LACKING, "`tensor_map` needs NVIDIA's driver 525 or later");
-    const TensorMap *map = &argument->map;
-    void *start = (void *)(uintptr_t)(argument->memory->address + argument->value + map->offset);
-    CudaTensorMap encoded = {0};
-    const CudaResult result =
-        driver->cuTensorMapEncodeTiled(&encoded, map->data_type, map->rank, start, map->sizes, map->strides, map->box,
-                                       steps, MAP_NO_INTERLEAVE, map->swizzle, MAP_L2_PROMOTION, MAP_ZERO_FILL);
-    // A launch copies its parameters, which therefore need no alignment here.
-    memcpy(parameter, &encoded, sizeof encoded);
-    return driver_check(driver, result, "encoding a tensor map", error);
-}
-
-static DeviceStatus prepare(const Device *device, Arena *arena, const DeviceCall *call, Prepared *prepared,
-                            Error *error) {
-    const Driver *driver = &device->driver;
-    for (int i = 0; i < call->argument_count; i++) {
-        const DeviceArgument *argument = &call->arguments[i];
-        prepared->values[i] =
-            argument->value + (argument->passing == PASS_MEMORY ? (int64_t)argument->memory->address : 0);
-        const bool is_map = argument->passing == PASS_MAP;
-        prepared->pointers[i] = is_map ? arena_take(arena, MAP_BYTES) : &prepared->values[i];
-        const DeviceStatus status = is_map ? encode_map(driver, argument, prepared->pointers[i], error) : DEVICE_OK;
-        if (status)
-            return status;
-    }
-    if (!call->program)
-        return DEVICE_OK;
-    const int64_t blocks = call->cluster[0] * call->cluster[1] * call->cluster[2];
-    prepared->launch = (CudaLaunch){.shared = (unsigned)call->shared,
-                                    .stream = device->stream,
-                                    .attributes = &prepared->cluster,
-                                    .attribute_count = blocks > 1};
-    prepared->cluster.id = LAUNCH_CLUSTER_SIZE;
-    for (int axis = 0; axis < 3; axis++) {
-        prepared->launch.grid[axis] = (unsigned)call->grid[axis];
-        prepared->launch.block[axis] = (unsigned)call->block[axis];
-        prepared->cluster.value[axis] = (unsigned)call->cluster[axis];
-    }
-    CudaResult result = driver->cuModuleGetFunction(&prepared->function, call->program->module,
-                                                    lowered_name(call->program, call->entry));
-    if (!result && call->shared)
-        result = driver->cuFuncSetAttribute(prepared->function, FUNCTION_DYNAMIC_SHARED, (int)call->shared);
-    if (!result && blocks > PORTABLE_CLUSTER)
-        result = driver->cuFuncSetAttribute(prepared->function, FUNCTION_LARGE_CLUSTERS, 1);
-    return result ? driver_check(driver, result, call->entry, error)
-                  : check_arguments(driver, call, prepared->function, error);
-}
-
-static DeviceStatus submit(const Device *device, const DeviceCall *calls, Prepared *prepared, int from, int to,
-                           Error *error) {
-    const Driver *driver = &device->driver;
-    for (int i = from; i < to; i++) {
-        const CudaResult result =
-            calls[i].program
-                ? driver->cuLaunchKernelEx(&prepared[i].launch, prepared[i].function, prepared[i].pointers, NULL)
-                : driver->cuMemsetD8Async((CudaAddress)prepared[i].values[0], 0, (size_t)calls[i].clear_bytes,
-                                          device->stream);
-        if (result)
-            return driver_check(driver, result, calls[i].program ? calls[i].entry : "clearing", error);
-    }
-    return DEVICE_OK;
-}
-
-static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int untimed, Timing *timing, Error *error) {
-    const Driver *driver = &device->driver;
-    Arena *arena = arena_create();
-    Prepared *prepared = ARENA_NEW(arena, Prepared, count);
-    DeviceStatus status = DEVICE_OK;
-    for (int i = 0; i < count && !status; i++)
-        status = prepare(device, arena, &calls[i], &prepared[i], error);
-    status = status ? status : submit(device, calls, prepared, 0, untimed, error);
-    status = status ? status
-                    : driver_check(driver, driver->cuEventRecord(device->start, device->stream), "starting the timer",
-                                   error);
-    const double start = system_seconds();
-    status = status ? status : submit(device, calls, prepared, untimed, count, error);
-    status =
-        status ? status
-               : driver_check(driver, driver->cuEventRecord(device->stop, device->stream), "stopping the timer", error);
-    // For the whole device, and also after a refusal: earlier launches may still be running.
-    const CudaResult ended = driver->cuCtxSynchronize();
-    timing->end_to_end_seconds = system_seconds() - start;
-    status = ended ? driver_check(driver, ended, "running the kernel", error) : status;
-    float milliseconds = 0;
-    status = status ? status
-                    : driver_check(driver, driver->cuEventElapsedTime(&milliseconds, device->start, device->stop),
-                                   "reading the timer", error);
-    timing->device_seconds = milliseconds * 1e-3;
-    // Lines that a kernel marked as persisting would survive the next flush. Older GPUs refuse this, and have none.
-    driver->cuCtxResetPersistingL2Cache();
-    arena_free(arena);
-    return status;
 }
 
 static int function_attribute(const Driver *driver, void *function, int which) {
@@ -264,7 +142,10 @@ static int function_attribute(const Driver *driver, void *function, int which) {
 static DeviceStatus describe(Device *device, Program *program, const char *entry, Resources *resources, Error *error) {
     const Driver *driver = &device->driver;
     void *function;
-    const CudaResult result = driver->cuModuleGetFunction(&function, program->module, lowered_name(program, entry));
+    if (program->library)
+        return DEVICE_OK;
+    const CudaResult result =
+        driver->cuModuleGetFunction(&function, program->module, cuda_lowered_name(program, entry));
     if (!result)
         *resources = (Resources){function_attribute(driver, function, FUNCTION_REGISTERS),
                                  function_attribute(driver, function, FUNCTION_LOCAL),
@@ -278,8 +159,24 @@ static DeviceStatus describe(Device *device, Program *program, const char *entry
     return driver_check(driver, result, entry, error);
 }
 
+static DeviceStatus compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error) {
+    static const char *const signs_of_host_code[] = {"open source file", "host function", "memory space annotations",
+                                                     "host variable"};
+    if (build->entries.count && *build->signatures.items[0] == SIGN_LAUNCHER)
+        return nvcc_compile_launcher(info, build, arena, binary, error);
+    const DeviceStatus status = nvrtc_compile(info, build, arena, binary, error);
+    for (int i = 0; status == DEVICE_REFUSED && i < COUNT_OF(signs_of_host_code); i++) {
+        const char *log = arena_copy(arena, error->message);
+        if (!strstr(log, signs_of_host_code[i]))
+            continue;
+        const DeviceStatus again = nvcc_compile(info, build, arena, binary, error);
+        return again == DEVICE_LACKING ? DEVICE_FAIL(error, DEVICE_REFUSED, "%s\n%s", error->message, log) : again;
+    }
+    return status;
+}
+
 const Backend cuda_backend = {.probe = probe,
-                              .compile = nvrtc_compile,
+                              .compile = compile,
                               .open = open_device,
                               .close = close_device,
                               .load = load,
@@ -289,7 +186,7 @@ const Backend cuda_backend = {.probe = probe,
                               .write = cuda_write,
                               .read = cuda_read,
                               .fill = cuda_fill,
-                              .run = run,
+                              .run = cuda_run,
                               .allocate_shared = cuda_allocate_shared,
                               .attach = cuda_attach,
                               .copy = cuda_copy,

@@ -9,7 +9,19 @@ struct Device {
     int handle;
     bool fenced;
     void *context, *stream, *start, *stop;
+    int loads;
 };
+
+// A module with the names of its entries, or else a launcher's library.
+struct Program {
+    void *module;
+    char *names;
+    void *library;
+};
+
+enum { PORTABLE_CLUSTER = 8 };
+// In a launcher's library: the run-time's last error as text, or null.
+#define LAST_ERROR "hone_last_error"
 
 struct Memory {
     enum { MEMORY_PLAIN, MEMORY_FENCED, MEMORY_ATTACHED } kind;
@@ -20,6 +32,14 @@ struct Memory {
 // A binary is pairs of terminated strings, each an entry's name and its name in the module; an empty string;
 // and then the module.
 DeviceStatus nvrtc_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error);
+DeviceStatus nvcc_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error);
+// Its binary is a shared object.
+DeviceStatus nvcc_compile_launcher(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary,
+                                   Error *error);
+const char *cuda_toolkit(void);
+bool cuda_wants_ptx(const DeviceInfo *info);
+const char *cuda_lowered_name(const Program *program, const char *entry);
+DeviceStatus cuda_run(Device *device, const DeviceCall *calls, int count, int untimed, Timing *timing, Error *error);
 // Fills in the compiler, and the architecture that it will compile for.
 DeviceStatus nvrtc_describe(int capability, DeviceInfo *info, Error *error);
 

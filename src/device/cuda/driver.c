@@ -50,6 +50,7 @@ DeviceStatus driver_load(Driver *driver, Error *error) {
         NEEDED(cuModuleLoadData),
         NEEDED(cuModuleUnload),
         NEEDED(cuModuleGetFunction),
+        NEEDED(cuModuleGetGlobal_v2),
         NEEDED(cuFuncGetAttribute),
         NEEDED(cuFuncSetAttribute),
         {"cuFuncGetParamInfo", offsetof(Driver, cuFuncGetParamInfo), true},

@@ -108,6 +108,7 @@ typedef struct {
     CudaResult (*cuModuleLoadData)(void **, const void *);
     CudaResult (*cuModuleUnload)(void *);
     CudaResult (*cuModuleGetFunction)(void **, void *, const char *);
+    CudaResult (*cuModuleGetGlobal_v2)(CudaAddress *, size_t *, void *, const char *);
     CudaResult (*cuFuncGetAttribute)(int *, int, void *);
     CudaResult (*cuFuncSetAttribute)(void *, int, int);
     CudaResult (*cuFuncGetParamInfo)(void *, size_t, size_t *, size_t *); // null before CUDA 12.4

@@ -28,7 +28,7 @@ typedef struct {
 
 enum { NVRTC_OUT_OF_MEMORY = 1, NVRTC_NO_BUILTINS = 7 };
 
-static const char *toolkit(void) {
+const char *cuda_toolkit(void) {
     const char *home = getenv("CUDA_HOME");
     return home && *home ? home : "/usr/local/cuda";
 }
@@ -41,7 +41,7 @@ static DeviceStatus load(Nvrtc *nvrtc, Error *error) {
         NEEDED(nvrtcGetProgramLogSize), NEEDED(nvrtcGetProgramLog),        NEEDED(nvrtcGetCUBINSize),
         NEEDED(nvrtcGetCUBIN),          NEEDED(nvrtcGetPTXSize),           NEEDED(nvrtcGetPTX)};
     char in_toolkit[1024];
-    snprintf(in_toolkit, sizeof in_toolkit, "%s/lib64/libnvrtc.so", toolkit());
+    snprintf(in_toolkit, sizeof in_toolkit, "%s/lib64/libnvrtc.so", cuda_toolkit());
     const char *const files[] = {"libnvrtc.so",    in_toolkit,         "libnvrtc.so.13",
                                  "libnvrtc.so.12", "libnvrtc.so.11.2", NULL};
     // A toolkit that the user names comes first.
@@ -55,6 +55,10 @@ static DeviceStatus load(Nvrtc *nvrtc, Error *error) {
 static bool wants_ptx(void) {
     const char *setting = getenv("HONE_CUDA_PTX");
     return setting && same(setting, "1");
+}
+
+bool cuda_wants_ptx(const DeviceInfo *info) {
+    return wants_ptx() || starts_with(info->architecture, "compute");
 }
 
 DeviceStatus nvrtc_describe(int capability, DeviceInfo *info, Error *error) {
@@ -80,8 +84,8 @@ DeviceStatus nvrtc_describe(int capability, DeviceInfo *info, Error *error) {
 static Strings options_for(Arena *arena, const DeviceInfo *info, const Build *build) {
     Strings options = {0};
     strings_add(arena, &options, arena_format(arena, "--gpu-architecture=%s", info->architecture));
-    strings_add(arena, &options, arena_format(arena, "-I%s/include", toolkit()));
-    strings_add(arena, &options, arena_format(arena, "-I%s/include/cccl", toolkit()));
+    strings_add(arena, &options, arena_format(arena, "-I%s/include", cuda_toolkit()));
+    strings_add(arena, &options, arena_format(arena, "-I%s/include/cccl", cuda_toolkit()));
     if (file_exists("/usr/include/cuda_fp16.h"))
         strings_add(arena, &options, "-I/usr/include");
     for (int i = 0; i < build->macros.count; i++)
@@ -93,12 +97,17 @@ static Strings options_for(Arena *arena, const DeviceInfo *info, const Build *bu
     return options;
 }
 
+static const char *name_expression(Arena *arena, const Build *build, int entry) {
+    return arena_format(arena, "%s%s", *build->signatures.items[entry] == SIGN_SYMBOL ? "&" : "",
+                        build->entries.items[entry]);
+}
+
 static int collect(const Nvrtc *nvrtc, void *program, const Build *build, bool ptx, Arena *arena, Bytes *binary) {
     Text text = text_start(arena);
     int result = 0;
     for (int i = 0; i < build->entries.count && !result; i++) {
         const char *lowered = "";
-        result = nvrtc->nvrtcGetLoweredName(program, build->entries.items[i], &lowered);
+        result = nvrtc->nvrtcGetLoweredName(program, name_expression(arena, build, i), &lowered);
         text_format(&text, "%s%c%s%c", build->entries.items[i], 0, lowered, 0);
     }
     size_t size = 0;
@@ -118,11 +127,9 @@ DeviceStatus nvrtc_compile(const DeviceInfo *info, const Build *build, Arena *ar
     int result = nvrtc.nvrtcCreateProgram(&program, build->source, "kernel.cu", 0, NULL, NULL);
     // Asking by name finds a kernel with or without extern "C".
     for (int i = 0; i < build->entries.count && !result; i++)
-        result = nvrtc.nvrtcAddNameExpression(program, build->entries.items[i]);
+        result = nvrtc.nvrtcAddNameExpression(program, name_expression(arena, build, i));
     result = result ? result : nvrtc.nvrtcCompileProgram(program, options.count, options.items);
-    result = result ? result
-                    : collect(&nvrtc, program, build, wants_ptx() || starts_with(info->architecture, "compute"), arena,
-                              binary);
+    result = result ? result : collect(&nvrtc, program, build, cuda_wants_ptx(info), arena, binary);
     DeviceStatus status = DEVICE_OK;
     if (result) {
         size_t size = 0;

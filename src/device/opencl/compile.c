@@ -41,11 +41,8 @@ DeviceStatus opencl_compile(const DeviceInfo *info, const Build *build, Arena *a
     announce_shapes(arena, &build->shapes);
     // Macros go into the source, since drivers split their options at spaces.
     Text source = text_start(arena), options = text_start(arena);
-    for (int i = 0; i < build->macros.count; i++) {
-        const char *macro = build->macros.items[i], *equals = strchr(macro, '=');
-        text_format(&source, "#define %.*s %s\n", (int)(equals - macro), macro, equals + 1);
-    }
-    text_format(&source, "#line 1\n%s", build->source);
+    build_add_macros(&source, build);
+    text_add(&source, build->source);
     for (int i = 0; i < build->flags.count; i++)
         text_format(&options, "%s ", build->flags.items[i]);
     cl_int result;

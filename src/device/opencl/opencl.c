@@ -139,6 +139,16 @@ static cl_int set_argument(const Runtime *cl, cl_kernel kernel, int index, const
                                        (void *)(argument->value ? &memory->part : &memory->whole));
 }
 
+// Moves `*at` past the members.
+static cl_int set_struct(const Runtime *cl, cl_kernel kernel, int index, const DeviceArgument **at,
+                         const DeviceArgument *end) {
+    char whole[8 * MOST_DEVICE_ARGUMENTS] = {0};
+    const size_t bytes = (size_t)(*at)->bytes;
+    while (++*at < end && (*at)->is_member)
+        memcpy(whole + (*at)->offset, &(*at)->value, (size_t)(*at)->bytes);
+    return cl->clSetKernelArg(kernel, (cl_uint)index, bytes, whole);
+}
+
 static DeviceStatus prepare(const Runtime *cl, const DeviceCall *call, Prepared *prepared, Error *error) {
     cl_int result;
     cl_uint count = 0;
@@ -146,14 +156,17 @@ static DeviceStatus prepare(const Runtime *cl, const DeviceCall *call, Prepared 
     if (result || (result = cl->clGetKernelInfo(prepared->kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL)))
         return runtime_check(result, call->entry, error);
     // `shared` is the size of a last, __local argument.
-    const int given = call->argument_count + (call->shared > 0);
+    int given = call->shared > 0;
+    for (int i = 0; i < call->argument_count; i++)
+        given += !call->arguments[i].is_member;
     if ((int)count != given)
         return DEVICE_FAIL(error, DEVICE_REFUSED, "`%s` takes %u arguments, but %d were given; check `args`",
                            call->entry, count, given);
+    const DeviceArgument *argument = call->arguments, *end = argument + call->argument_count;
     for (int i = 0; i < given; i++) {
-        result = i < call->argument_count
-                     ? set_argument(cl, prepared->kernel, i, &call->arguments[i])
-                     : cl->clSetKernelArg(prepared->kernel, (cl_uint)i, (size_t)call->shared, NULL);
+        result = argument == end ? cl->clSetKernelArg(prepared->kernel, (cl_uint)i, (size_t)call->shared, NULL)
+                 : argument->passing == PASS_STRUCT ? set_struct(cl, prepared->kernel, i, &argument, end)
+                                                    : set_argument(cl, prepared->kernel, i, argument++);
         if (result) {
             char doing[192];
             snprintf(doing, sizeof doing, "argument %d of `%s`", i + 1, call->entry);
@@ -165,8 +178,8 @@ static DeviceStatus prepare(const Runtime *cl, const DeviceCall *call, Prepared 
 
 static DeviceStatus submit(Device *device, const DeviceCall *call, Prepared *prepared, cl_event gate, Error *error) {
     if (!call->program)
-        return runtime_check(enqueue_fill(device, call->arguments->memory, call->arguments->value, call->clear_bytes, 0,
-                                          gate, &prepared->event),
+        return runtime_check(enqueue_fill(device, call->arguments->memory, call->arguments->value, call->bytes, 0, gate,
+                                          &prepared->event),
                              "clearing", error);
     size_t global[3], local[3];
     cl_uint axes = 1;

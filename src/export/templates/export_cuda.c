@@ -20,6 +20,8 @@ int cuDeviceGetAttribute(int *value, int attribute, int device);
 int cuModuleLoadData(void **module, const void *image);
 int cuModuleUnload(void *module);
 int cuModuleGetFunction(void **function, void *module, const char *name);
+int cuModuleGetGlobal_v2(unsigned long long *address, size_t *bytes, void *module, const char *name);
+int cuMemcpyDtoDAsync_v2(unsigned long long to, unsigned long long from, size_t bytes, void *stream);
 int cuFuncSetAttribute(void *function, int attribute, int value);
 int cuMemsetD8Async(unsigned long long address, unsigned char byte, size_t bytes, void *stream);
 int cuTensorMapEncodeTiled(void *map, unsigned type, uint32_t rank, void *start, const uint64_t *sizes,
@@ -40,6 +42,7 @@ typedef struct Loaded {
     struct Loaded *next;
     const unsigned char *code;
     unsigned long long context;
+    void *module;
     Function functions[];
 } Loaded;
 
@@ -104,6 +107,7 @@ static int load(const Variant *variant, unsigned long long context, Loaded **fou
     loaded->next = all_loaded;
     loaded->code = variant->code;
     loaded->context = context;
+    loaded->module = module;
     *found = all_loaded = loaded;
     return $OK;
 }
@@ -116,12 +120,21 @@ static int submit(const Launch *launch, void *function, const void *const *value
     static const uint32_t steps[] = {1, 1, 1, 1, 1};
     _Alignas(128) uint64_t words[MOST_ARGUMENTS][16];
     void *pointers[MOST_ARGUMENTS];
+    uint64_t structs[MOST_ARGUMENTS] = {0};
+    char *whole = (char *)structs;
     int result = 0;
-    for (int i = 0; launch->arguments[i].kind != END && !result; i++) {
+    for (int i = 0, count = 0; launch->arguments[i].kind != END && !result; i++) {
         const Argument *argument = &launch->arguments[i];
         const Map *map = argument->map;
-        pointers[i] = argument->kind == SCALAR ? (void *)values[argument->value] : words[i];
-        words[i][0] = argument->kind == NUMBER ? argument->value : address_of(argument, values, workspace);
+        const int is_buffer = argument->kind == TENSOR || argument->kind == SCRATCH;
+        void *value = argument->kind == SCALAR ? (void *)values[argument->value] : words[i];
+        words[i][0] = is_buffer ? address_of(argument, values, workspace) : argument->value;
+        if (argument->kind == STRUCT)
+            value = whole = (char *)&structs[i];
+        if (argument->is_member)
+            memcpy(whole + argument->offset, value, is_buffer ? sizeof words[i][0] : argument->bytes);
+        else
+            pointers[count++] = value;
         if (map)
             result = cuTensorMapEncodeTiled(words[i], map->type, map->rank,
                                             (void *)(uintptr_t)(words[i][0] + map->offset), map->sizes, map->strides,
@@ -155,6 +168,15 @@ static int enqueue(const Variant *variant, const void *const *values, void *work
         return status;
     for (const Argument *buffer = variant->zeroed; buffer->kind != END && !result; buffer++)
         result = cuMemsetD8Async(address_of(buffer, values, workspace), 0, buffer->bytes, stream);
+    for (const Argument *buffer = variant->symbols; buffer->kind != END && !result; buffer++) {
+        unsigned long long address = 0;
+        size_t bytes = 0;
+        result = cuModuleGetGlobal_v2(&address, &bytes, loaded->module, buffer->symbol);
+        if (!result && bytes < buffer->bytes)
+            return $UNSERVED_SIZE;
+        result = result ? result
+                        : cuMemcpyDtoDAsync_v2(address, address_of(buffer, values, workspace), buffer->bytes, stream);
+    }
     for (int i = 0; i < variant->launch_count && !result; i++)
         result = submit(&variant->launches[i], loaded->functions[i].handle, values, workspace, stream);
     return -result;

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_ARGUMENTS = $most_arguments };
 
@@ -16,10 +17,12 @@ typedef struct {
 
 // Lists of these stop at END.
 typedef struct {
-    enum { END, TENSOR, SCALAR, SCRATCH, NUMBER } kind;
+    enum { END, TENSOR, SCALAR, SCRATCH, NUMBER, STRUCT } kind;
     uint64_t value; // a place among the caller's tensors, an offset into the workspace, or a number's bits
     size_t bytes;
-    const Map *map; // where the kernel takes a map of the buffer, and not its address
+    const Map *map;        // where the kernel takes a map of the buffer, and not its address
+    const char *symbol;    // that the buffer is copied into
+    int is_member, offset; // of the struct before it
 } Argument;
 
 typedef struct {
@@ -32,7 +35,7 @@ typedef struct {
     const unsigned char *code;
     const char *options;
     size_t workspace_bytes;
-    const Argument *tensors, *zeroed;
+    const Argument *tensors, *zeroed, *symbols;
     int launch_count;
     const Launch *launches;
 } Variant;
@@ -60,6 +63,9 @@ static int $variant($parameters) {
             {.kind = END}},
         .zeroed = (const Argument[]){
             $clears;
+            {.kind = END}},
+        .symbols = (const Argument[]){
+            $symbols;
             {.kind = END}},
         .launch_count = $launch_count,
         .launches = (const Launch[]){

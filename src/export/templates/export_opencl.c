@@ -84,6 +84,16 @@ static cl_int submit(const Launch *launch, cl_kernel kernel, const void *const *
     cl_uint count = 0, axes = 1;
     for (const Argument *argument = launch->arguments; argument->kind != END && !result; argument++, count++) {
         const cl_buffer_region region = {argument->value, argument->bytes};
+        if (argument->kind == STRUCT) {
+            char whole[8 * MOST_ARGUMENTS] = {0};
+            while (argument[1].is_member) {
+                argument++;
+                memcpy(whole + argument->offset, argument->kind == SCALAR ? values[argument->value] : &argument->value,
+                       argument->bytes);
+            }
+            result = clSetKernelArg(kernel, count, region.size, whole);
+            continue;
+        }
         if (argument->kind == SCRATCH && region.origin)
             parts[count] = clCreateSubBuffer(workspace, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &result);
         cl_mem buffer = argument->kind == TENSOR ? (cl_mem)values[argument->value]

@@ -57,6 +57,22 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return CUDA_ERROR_NOT_FOUND;
 }
 
+CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) {
+    const CUresult status = driver_enter(NEED_CONTEXT);
+    const struct object *owner = object_find(OBJECT_MODULE, (uintptr_t)module);
+    if (status || !owner)
+        return status ? status : CUDA_ERROR_INVALID_HANDLE;
+    for (size_t i = 0; i < owner->module.program->variable_count; i++) {
+        const struct variable *variable = &owner->module.program->variables[i];
+        if (strcmp(variable->name, name) == 0) {
+            *address = variable->buffer.address;
+            *size = variable->buffer.size;
+            return CUDA_SUCCESS;
+        }
+    }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
 static CUresult enter_function(CUfunction function, struct object **object) {
     const CUresult status = driver_enter(NEED_CONTEXT);
     *object = object_find(OBJECT_FUNCTION, (uintptr_t)function);

@@ -116,16 +116,17 @@ static void parse_initializer(struct parser *parser, struct declaration declarat
         parser_expect(parser, "}");
 }
 
-static void declare_global(struct parser *parser, struct declaration declaration, enum access access) {
+static void declare_global(struct parser *parser, struct declaration declaration) {
     struct program *program = parser->program;
     struct storage *storage = storage_create(parser->device, declaration.size, false);
     struct buffer buffer;
-    if (!buffer_create(&buffer, storage, declaration.size, parser->device, access)) {
+    if (!buffer_create(&buffer, storage, declaration.size, parser->device, ACCESS_WRITE)) {
         parser_fail(parser, "cannot allocate", declaration.name);
         return;
     }
-    program->variables = array_grow(program->variables, program->variable_count, sizeof buffer);
-    program->variables[program->variable_count++] = buffer;
+    program->variables = array_grow(program->variables, program->variable_count, sizeof *program->variables);
+    program->variables[program->variable_count++] =
+        (struct variable){buffer, strndup(declaration.name.text, (size_t)declaration.name.length)};
     symbol_add(parser, (struct symbol){.name = declaration.name, .kind = SYMBOL_ADDRESS, .value = buffer.address});
     if (parser_accept(parser, "="))
         parse_initializer(parser, declaration, buffer.storage->host);
@@ -145,7 +146,7 @@ bool parse_variables(struct parser *parser, bool is_external) {
         else if (is_external)
             parser_fail(parser, "undefined variable", declaration.name);
         else if (space == GLOBAL || space == CONSTANT)
-            declare_global(parser, declaration, space == GLOBAL ? ACCESS_WRITE : ACCESS_READ);
+            declare_global(parser, declaration); // a copy can write a constant, and nvcc refuses a kernel that does
         else if (space == REGISTER)
             declare_registers(parser, declaration);
         else

@@ -229,8 +229,10 @@ void program_free(struct program *program) {
         return;
     for (size_t i = 0; i < program->function_count; i++)
         function_clear(&program->functions[i]);
-    for (size_t i = 0; i < program->variable_count; i++)
-        buffer_free(&program->variables[i]);
+    for (size_t i = 0; i < program->variable_count; i++) {
+        buffer_free(&program->variables[i].buffer);
+        free(program->variables[i].name);
+    }
     free(program->functions);
     free(program->shared);
     free(program->variables);

@@ -304,7 +304,10 @@ struct program {
     size_t function_count;
     struct shared_variable *shared;
     size_t shared_count;
-    struct buffer *variables;
+    struct variable {
+        struct buffer buffer;
+        char *name;
+    } * variables;
     size_t variable_count;
 };
 

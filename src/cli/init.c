@@ -1,0 +1,79 @@
+// hone init: a first task file for a kernel, or a T1 file as one.
+#include "cli/setup.h"
+
+#include "draft/draft.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+// How a file in `folder` names `path`. Both exist.
+static const char *relative_to(Arena *arena, const char *folder, const char *path) {
+    char from[PATH_MAX], to[PATH_MAX];
+    if (!realpath(folder, from) || !realpath(path_folder(arena, path), to))
+        return path;
+    const Strings up = strings_split(arena, from, "/"), down = strings_split(arena, to, "/");
+    int shared = 0;
+    while (shared < MIN(up.count, down.count) && same(up.items[shared], down.items[shared]))
+        shared++;
+    Text text = text_start(arena);
+    for (int i = shared; i < up.count; i++)
+        text_add(&text, "../");
+    for (int i = shared; i < down.count; i++)
+        text_format(&text, "%s/", down.items[i]);
+    text_add(&text, path_file(path));
+    return text.data;
+}
+
+static const char *make_text(const Options *options, const char *folder, Error *error) {
+    Arena *arena = options->arena;
+    const char *first = options->operands.items[0], *text;
+    Strings names = {0};
+    for (int i = 0; i < options->operands.count; i++)
+        strings_add(arena, &names, relative_to(arena, folder, options->operands.items[i]));
+    if (!ends_with(first, ".json"))
+        return draft_task(arena, &options->operands, &names, options->entry, error);
+    if (names.count > 1 || options->entry || strchr(names.items[0], '/')) {
+        error_set(error, STATUS_INPUT, "a T1 file goes alone, and its task goes in the same folder");
+        return NULL;
+    }
+    return setup_read_task(options, first, &text, error) ? text : NULL;
+}
+
+static Status run(const Options *options, Error *error) {
+    Arena *arena = options->arena;
+    const char *last = options->operands.items[options->operands.count - 1];
+    const char *path = options->out ? options->out
+                                    : path_join(arena, path_folder(arena, last),
+                                                arena_format(arena, "%s.yaml", path_stem(arena, last)));
+    if (file_exists(path))
+        error_set(error, STATUS_INPUT, "%s exists; remove it, or choose another --out", path);
+    const char *text = !error->status && folder_make(path_folder(arena, path), error)
+                           ? make_text(options, path_folder(arena, path), error)
+                           : NULL;
+    if (!text || !file_write_text(path, text, error))
+        return error->status;
+    Json *json = json_create();
+    Table table = {arena, "ll", .count = 0};
+    json_add_text(json, "file", path);
+    Json *list = json_add_list(json, "todo");
+    TABLE_ADD(&table, "wrote", path);
+    const Strings lines = strings_split(arena, text, "\n");
+    for (int i = 0; i < lines.count; i++)
+        if (strstr(lines.items[i], "# " DRAFT_MARK ":")) {
+            const char *line = lines.items[i] + strspn(lines.items[i], " ");
+            json_add_text(list, NULL, line);
+            TABLE_ADD(&table, arena_format(arena, "line %d", i + 1), line);
+        }
+    TABLE_ADD(&table, "then", arena_format(arena, "hone verify %s", shell_quote(arena, path)));
+    print_either(options, json, &table);
+    return STATUS_OK;
+}
+
+const Command init_command = {"init",
+                              "FILE...",
+                              "Draft a task file for a kernel, or from a T1 file",
+                              "hone init kernel.cu --entry saxpy",
+                              "out entry json",
+                              1,
+                              64,
+                              run};

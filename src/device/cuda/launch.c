@@ -1,0 +1,183 @@
+// Launches and times the calls of one batch.
+#include "base/system.h"
+#include "device/cuda/cuda.h"
+#include "device/host_code.h"
+
+#include <dlfcn.h>
+
+typedef struct {
+    void *function;
+    Thunk thunk;
+    CudaAddress symbol;
+    CudaLaunch launch;
+    CudaLaunchAttribute cluster;
+    Word words[MOST_DEVICE_ARGUMENTS];
+    void *pointers[MOST_DEVICE_ARGUMENTS]; // to each parameter
+    int sizes[MOST_DEVICE_ARGUMENTS], count;
+} Prepared;
+
+// The driver reads as many bytes as the kernel declares, whatever was meant.
+static DeviceStatus check_arguments(const Driver *driver, const DeviceCall *call, const Prepared *prepared,
+                                    Error *error) {
+    for (int i = 0; driver->cuFuncGetParamInfo && i <= prepared->count; i++) {
+        size_t offset, bytes = 0;
+        const bool exists = driver->cuFuncGetParamInfo(prepared->function, (size_t)i, &offset, &bytes) == 0;
+        if (exists != (i < prepared->count))
+            return DEVICE_FAIL(error, DEVICE_REFUSED, "`%s` takes %s than the %d arguments given; check `args`",
+                               call->entry, exists ? "more" : "fewer", prepared->count);
+        const int given = exists ? prepared->sizes[i] : 0;
+        if ((int)bytes != given)
+            return DEVICE_FAIL(
+                error, DEVICE_REFUSED, "argument %d of `%s` has %zu bytes, but %d were given; in `args`, %s", i + 1,
+                call->entry, bytes, given,
+                given == MAP_BYTES || bytes == MAP_BYTES ? "a tensor_map() is for a struct of 128 bytes"
+                : given > 8 || bytes > 8 ? "list a struct's members with their types, and its padding too"
+                                         : "write a number's type as in i32(n)");
+    }
+    return DEVICE_OK;
+}
+
+static DeviceStatus encode_map(const Driver *driver, const DeviceArgument *argument, void *parameter, Error *error) {
+    static const uint32_t steps[MOST_MAP_AXES] = {1, 1, 1, 1, 1};
+    if (!driver->cuTensorMapEncodeTiled)
+        return DEVICE_FAIL(error, DEVICE_LACKING, "`tensor_map` needs NVIDIA's driver 525 or later");
+    const TensorMap *map = &argument->map;
+    void *start = (void *)(uintptr_t)(argument->memory->address + argument->value + map->offset);
+    CudaTensorMap encoded = {0};
+    const CudaResult result =
+        driver->cuTensorMapEncodeTiled(&encoded, map->data_type, map->rank, start, map->sizes, map->strides, map->box,
+                                       steps, MAP_NO_INTERLEAVE, map->swizzle, MAP_L2_PROMOTION, MAP_ZERO_FILL);
+    // A launch copies its parameters, which therefore need no alignment here.
+    memcpy(parameter, &encoded, sizeof encoded);
+    return driver_check(driver, result, "encoding a tensor map", error);
+}
+
+static DeviceStatus prepare_arguments(const Driver *driver, Arena *arena, const DeviceCall *call, Prepared *prepared,
+                                      Error *error) {
+    char *whole = NULL; // the struct that is being filled
+    for (int i = 0; i < call->argument_count; i++) {
+        const DeviceArgument *argument = &call->arguments[i];
+        const bool is_map = argument->passing == PASS_MAP, is_memory = argument->passing == PASS_MEMORY;
+        const int bytes = is_map ? MAP_BYTES : is_memory ? 8 : argument->bytes;
+        prepared->words[i].bits = argument->value + (is_memory ? (int64_t)argument->memory->address : 0);
+        if (argument->is_member && whole) {
+            memcpy(whole + argument->offset, &prepared->words[i], (size_t)bytes);
+            continue;
+        }
+        whole = is_map || argument->passing == PASS_STRUCT ? arena_take(arena, (size_t)bytes) : NULL;
+        prepared->sizes[prepared->count] = bytes;
+        prepared->pointers[prepared->count++] = whole ? (void *)whole : &prepared->words[i];
+        const DeviceStatus status = is_map && whole ? encode_map(driver, argument, whole, error) : DEVICE_OK;
+        if (status)
+            return status;
+    }
+    return DEVICE_OK;
+}
+
+static DeviceStatus prepare_symbol(const Driver *driver, const DeviceCall *call, Prepared *prepared, Error *error) {
+    size_t bytes = 0;
+    const CudaResult result = driver->cuModuleGetGlobal_v2(&prepared->symbol, &bytes, call->program->module,
+                                                           cuda_lowered_name(call->program, call->entry));
+    if (!result && (int64_t)bytes < call->bytes)
+        return DEVICE_FAIL(error, DEVICE_REFUSED, "the symbol `%s` holds %zu bytes, and its tensor has %zu",
+                           call->entry, bytes, (size_t)call->bytes);
+    return driver_check(driver, result, call->entry, error);
+}
+
+static DeviceStatus prepare(const Device *device, Arena *arena, const DeviceCall *call, Prepared *prepared,
+                            Error *error) {
+    const Driver *driver = &device->driver;
+    const DeviceStatus status = prepare_arguments(driver, arena, call, prepared, error);
+    if (status || !call->program)
+        return status;
+    if (call->program->library)
+        return host_find_thunk(call->program->library, call, &prepared->thunk, error);
+    if (call->bytes)
+        return prepare_symbol(driver, call, prepared, error);
+    const int64_t blocks = call->cluster[0] * call->cluster[1] * call->cluster[2];
+    prepared->launch = (CudaLaunch){.shared = (unsigned)call->shared,
+                                    .stream = device->stream,
+                                    .attributes = &prepared->cluster,
+                                    .attribute_count = blocks > 1};
+    prepared->cluster.id = LAUNCH_CLUSTER_SIZE;
+    for (int axis = 0; axis < 3; axis++) {
+        prepared->launch.grid[axis] = (unsigned)call->grid[axis];
+        prepared->launch.block[axis] = (unsigned)call->block[axis];
+        prepared->cluster.value[axis] = (unsigned)call->cluster[axis];
+    }
+    CudaResult result = driver->cuModuleGetFunction(&prepared->function, call->program->module,
+                                                    cuda_lowered_name(call->program, call->entry));
+    if (!result && call->shared)
+        result = driver->cuFuncSetAttribute(prepared->function, FUNCTION_DYNAMIC_SHARED, (int)call->shared);
+    if (!result && blocks > PORTABLE_CLUSTER)
+        result = driver->cuFuncSetAttribute(prepared->function, FUNCTION_LARGE_CLUSTERS, 1);
+    return result ? driver_check(driver, result, call->entry, error) : check_arguments(driver, call, prepared, error);
+}
+
+// A launcher may use any stream, so the whole device is waited for on both sides of it, within its time.
+static DeviceStatus call_launcher(const Driver *driver, const DeviceCall *call, const Prepared *prepared,
+                                  Error *error) {
+    const char *(*last_error)(void);
+    void *found = dlsym(call->program->library, LAST_ERROR);
+    memcpy((void *)&last_error, (void *)&found, sizeof found);
+    CudaResult result = driver->cuCtxSynchronize();
+    if (!result) {
+        prepared->thunk(prepared->words);
+        result = driver->cuCtxSynchronize();
+    }
+    const char *cause = result || !found ? NULL : last_error();
+    return cause ? DEVICE_FAIL(error, DEVICE_REFUSED, "%s: %s", call->entry, cause)
+                 : driver_check(driver, result, call->entry, error);
+}
+
+static DeviceStatus submit(const Device *device, const DeviceCall *calls, Prepared *prepared, int from, int to,
+                           Error *error) {
+    const Driver *driver = &device->driver;
+    DeviceStatus status = DEVICE_OK;
+    for (int i = from; i < to && !status; i++) {
+        const CudaAddress first = (CudaAddress)prepared[i].words[0].bits;
+        const size_t bytes = (size_t)calls[i].bytes;
+        if (prepared[i].thunk)
+            status = call_launcher(driver, &calls[i], &prepared[i], error);
+        else
+            status = driver_check(
+                driver,
+                prepared[i].function
+                    ? driver->cuLaunchKernelEx(&prepared[i].launch, prepared[i].function, prepared[i].pointers, NULL)
+                : prepared[i].symbol ? driver->cuMemcpyDtoDAsync_v2(prepared[i].symbol, first, bytes, device->stream)
+                                     : driver->cuMemsetD8Async(first, 0, bytes, device->stream),
+                calls[i].program ? calls[i].entry : "clearing", error);
+    }
+    return status;
+}
+
+DeviceStatus cuda_run(Device *device, const DeviceCall *calls, int count, int untimed, Timing *timing, Error *error) {
+    const Driver *driver = &device->driver;
+    Arena *arena = arena_create();
+    Prepared *prepared = ARENA_NEW(arena, Prepared, count);
+    DeviceStatus status = DEVICE_OK;
+    for (int i = 0; i < count && !status; i++)
+        status = prepare(device, arena, &calls[i], &prepared[i], error);
+    status = status ? status : submit(device, calls, prepared, 0, untimed, error);
+    status = status ? status
+                    : driver_check(driver, driver->cuEventRecord(device->start, device->stream), "starting the timer",
+                                   error);
+    const double start = system_seconds();
+    status = status ? status : submit(device, calls, prepared, untimed, count, error);
+    status =
+        status ? status
+               : driver_check(driver, driver->cuEventRecord(device->stop, device->stream), "stopping the timer", error);
+    // For the whole device, and also after a refusal: earlier launches may still be running.
+    const CudaResult ended = driver->cuCtxSynchronize();
+    timing->end_to_end_seconds = system_seconds() - start;
+    status = ended ? driver_check(driver, ended, "running the kernel", error) : status;
+    float milliseconds = 0;
+    status = status ? status
+                    : driver_check(driver, driver->cuEventElapsedTime(&milliseconds, device->start, device->stop),
+                                   "reading the timer", error);
+    timing->device_seconds = milliseconds * 1e-3;
+    // Lines that a kernel marked as persisting would survive the next flush. Older GPUs refuse this, and have none.
+    driver->cuCtxResetPersistingL2Cache();
+    arena_free(arena);
+    return status;
+}

@@ -1,0 +1,26 @@
+// Host functions as kernels, for C and for CUDA's launchers: compiled to a shared object, loaded, and called.
+#ifndef HONE_DEVICE_HOST_CODE_H
+#define HONE_DEVICE_HOST_CODE_H
+
+#include "device/device.h"
+
+enum { LARGEST_BINARY = 64 << 20 };
+
+// Leaves the start of what it printed in `log`. `advice` is for one that is missing.
+DeviceStatus host_run_compiler(Arena *arena, Strings command, const char *advice, char *log, size_t capacity,
+                               Error *error);
+// For each entry, a function that calls it with an array of words. The compiler sees each call beside the function's
+// own prototype, so it converts numbers and refuses a wrong count.
+void host_add_thunks(Text *source, const Build *build, bool is_cxx);
+// `serial` must differ each time, since the loader knows a library by its name.
+DeviceStatus host_load(Bytes binary, const void *owner, int serial, int mode, void **library, Error *error);
+
+typedef union {
+    void *pointer;
+    int64_t bits;
+} Word;
+
+typedef void (*Thunk)(const Word *);
+DeviceStatus host_find_thunk(void *library, const DeviceCall *call, Thunk *thunk, Error *error);
+
+#endif

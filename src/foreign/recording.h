@@ -1,0 +1,17 @@
+// Recorded spaces: a time or a failure for each configuration, from CSV, T4 or a cache of Kernel Tuner's.
+#ifndef HONE_FOREIGN_RECORDING_H
+#define HONE_FOREIGN_RECORDING_H
+
+#include "task/space.h"
+
+typedef struct {
+    Space *space;    // whose valid points are those recorded
+    double *seconds; // for each of them; 0 for a failure
+    int failed, repeated;
+    double optimum; // the least time
+} Recording;
+
+// All of it lives in the arena. Of a configuration that is recorded twice, the last record counts.
+bool recording_read(Arena *arena, const char *path, Recording *recording, Error *error);
+
+#endif

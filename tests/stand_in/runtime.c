@@ -1,0 +1,103 @@
+// A stand-in for the CUDA run-time library: as much as a launcher needs for <<<...>>>, on the stand-in driver.
+#define _GNU_SOURCE
+#include <cuda.h>
+#include <string.h>
+
+typedef struct {
+    unsigned x, y, z;
+} Triple;
+
+typedef struct {
+    Triple grid, block;
+    size_t shared;
+    void *stream;
+} Configuration;
+
+typedef struct {
+    const void *host;
+    const char *name;
+    const char *ptx;
+} Registered;
+
+// What nvcc wraps the code in. It is not compressed.
+typedef struct {
+    int magic, version;
+    const struct {
+        unsigned magic, versions;
+        unsigned long long bytes;
+    } * code;
+} Wrapper;
+
+enum { MOST_KERNELS = 256, INVALID_CONFIGURATION = 9 };
+static Registered registered[MOST_KERNELS];
+static unsigned registered_count;
+static Configuration pushed;
+static int last_error;
+
+#pragma GCC visibility push(default)
+
+const void *__cudaRegisterFatBinary(const Wrapper *wrapper) {
+    return memmem(wrapper->code + 1, wrapper->code->bytes, ".version", strlen(".version"));
+}
+
+void __cudaRegisterFatBinaryEnd(const void *ptx) {
+    (void)ptx;
+}
+
+void __cudaUnregisterFatBinary(const void *ptx) {
+    for (int i = 0; i < MOST_KERNELS; i++)
+        if (registered[i].ptx == ptx)
+            registered[i] = (Registered){0};
+}
+
+void __cudaRegisterFunction(const void *ptx, const void *host, const char *name) {
+    registered[registered_count++ % MOST_KERNELS] = (Registered){host, name, ptx};
+}
+
+unsigned __cudaPushCallConfiguration(Triple grid, Triple block, size_t shared, void *stream) {
+    pushed = (Configuration){grid, block, shared, stream};
+    return 0;
+}
+
+int __cudaPopCallConfiguration(Triple *grid, Triple *block, size_t *shared, void **stream) {
+    *grid = pushed.grid;
+    *block = pushed.block;
+    *shared = pushed.shared;
+    *stream = pushed.stream;
+    return 0;
+}
+
+int __cudaGetKernel(const void **kernel, const void *host) {
+    *kernel = host;
+    return 0;
+}
+
+int cudaLaunchKernel(const void *host, Triple grid, Triple block, void **arguments, size_t shared, void *stream) {
+    const Registered *kernel = registered;
+    while (kernel < registered + MOST_KERNELS - 1 && kernel->host != host)
+        kernel++;
+    CUmodule module = NULL;
+    CUfunction function;
+    if (cuModuleLoadData(&module, kernel->ptx) || cuModuleGetFunction(&function, module, kernel->name) ||
+        cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)shared, stream, arguments,
+                       NULL))
+        last_error = INVALID_CONFIGURATION;
+    cuModuleUnload(module);
+    return last_error;
+}
+
+int __cudaLaunchKernel(const void *host, Triple grid, Triple block, void **arguments, size_t shared, void *stream) {
+    return cudaLaunchKernel(host, grid, block, arguments, shared, stream);
+}
+
+int cudaGetLastError(void) {
+    const int error = last_error;
+    last_error = 0;
+    return error;
+}
+
+const char *cudaGetErrorString(int error) {
+    return error ? "invalid configuration argument" : "no error";
+}
+
+#pragma GCC visibility pop
