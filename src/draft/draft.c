@@ -88,7 +88,7 @@ static void add_arguments(Draft *draft, Span span, int depth) {
         if (it->is_pointer && it->is_local) {
             draft->shared = it->name;
         } else if (it->is_pointer) {
-            add_tensor(draft, it, it->is_const);
+            add_tensor(draft, it, it->is_const || outline_only_reads(draft->outline, draft->function->body, it->name));
             text_format(&draft->arguments, ", %s", it->name);
         } else if (is_struct) {
             add_arguments(draft, it->members, depth + 1);
@@ -127,7 +127,8 @@ static void write_launch(Draft *draft, Text *text) {
         text_format(&grid, "%sceil_div(%s, %s)", axis ? ", " : "",
                     is_flat ? draft->extent : draft->size_names.items[MIN(axis, draft->size_names.count - 1)], threads);
     }
-    text_format(text, "  grid: %s" TODO "blocks, along up to three axes\n", grid.length ? grid.data : "1");
+    text_format(text, "  grid: %s" TODO "blocks, along up to three axes\n",
+                required.to > required.from ? "1" : grid.data);
     if (required.to > required.from)
         text_format(text, "  block: %s\n", yaml_quote(text->arena, outline_spell(draft->outline, required)));
     else
@@ -157,11 +158,11 @@ static const char *write_task(Draft *draft, const Strings *names) {
                 ", check it with `hone verify`, and then run `hone optimize`.\nsizes:\n%s"
                 "# Floats are drawn from normal(0, 1), and integers from 0 to 99. For others, give `type:` and "
                 "`values:`, or `file:`.\n"
-                "%s%s# Pointers that are not const. Move one that is only read to `inputs`, and list one that is "
+                "%s%s# Pointers that it may write through. Move one that is only read to `inputs`, and list one that is "
                 "updated under both.\noutputs:\n%s",
                 draft->sizes.data, draft->inputs.length ? "inputs:\n" : "", draft->inputs.data,
                 draft->outputs.length ? draft->outputs.data
-                                      : "  result: f32[1]" TODO "every pointer is const, so name the output\n");
+                                      : "  result: f32[1]" TODO "no pointer seems to be written through, so name the output\n");
     text_add(&text, "# Without `compute:` or `reference:`, configurations are checked only against the "
                     "baseline.\nkernel:\n  file:\n");
     for (int i = 0; i < names->count; i++)

@@ -41,6 +41,22 @@ bool outline_uses(const Outline *outline, Span span, const char *name) {
     return false;
 }
 
+bool outline_only_reads(const Outline *outline, Span span, const char *name) {
+    const CTokens *code = &outline->code;
+    for (int at = span.from; at < span.to; at++) {
+        if (!same(word_at(code, at), name))
+            continue;
+        int end = at + 1;
+        while (is_one_of(word_at(code, end), "[ ."))
+            end = *word_at(code, end) == '[' ? past_group(code, end) : end + 2;
+        const char *after = end < code->count ? code->items[end].at : "";
+        const size_t marks = strspn(after, "+-*/%|&^");
+        if (end == at + 1 || is_one_of(word_at(code, at - 1), "&") || starts_with(after, "++") || starts_with(after, "--") || (after[marks] == '=' && after[marks + 1] != '='))
+            return false;
+    }
+    return true;
+}
+
 const Macro *outline_macro(const Outline *outline, const char *name) {
     for (int i = 0; i < outline->macro_count; i++)
         if (same(outline->macros[i].name, name))
@@ -214,8 +230,9 @@ static void read_macros(Outline *outline) {
             continue;
         const bool is_number =
             left && token[1].position == 2 && is_digit(*token[1].text) && (left == 1 || token[2].position != 3);
-        *ARENA_PUSH(outline->arena, outline->macros, outline->macro_count) = (Macro){
-            token->text, is_number ? token[1].text : NULL, same(guard, token->text) || same(guard, "kernel_tuner")};
+        *ARENA_PUSH(outline->arena, outline->macros, outline->macro_count) =
+            (Macro){token->text, is_number ? token[1].text : NULL,
+                    same(guard, token->text) || same(guard, "kernel_tuner"), token->at};
     }
 }
 

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     const char *name, *value; // the second is null unless it is one number
     bool is_default;          // it stands under `#ifndef` of its own name, or of kernel_tuner
+    const char *at;           // in the source
 } Macro;
 
 typedef struct {
@@ -52,6 +53,8 @@ Outline outline_read(Arena *arena, Language language, const char *source);
 Declarations outline_declarations(const Outline *outline, Span span);
 const char *outline_spell(const Outline *outline, Span span);
 bool outline_uses(const Outline *outline, Span span, const char *name);
+// Whether it is used there only as `name[...]` that is neither assigned nor has its address taken.
+bool outline_only_reads(const Outline *outline, Span span, const char *name);
 const Macro *outline_macro(const Outline *outline, const char *name);
 
 #endif

@@ -54,14 +54,40 @@ static bool is_undefined(const Outline *outline, const char *name) {
             continue;
         const char *before = at ? token[-1].text : "", *after = at + 1 < outline->all.count ? token[1].text : "";
         const bool assigned = same(after, "=") && token[1].at[1] != '=';
-        if (token->directive ? same(token->directive, "define") && !same(token[-token->position + 1].text, name) &&
-                                   token[-token->position + 2].at ==
-                                       token[-token->position + 1].at + strlen(token[-token->position + 1].text)
+        const CToken *defined = token->directive && same(token->directive, "define") && token->position > 1
+                                    ? token - token->position + 1
+                                    : NULL;
+        const bool in_macro_with_arguments = defined && defined->at[strlen(defined->text)] == '(';
+        if (token->directive ? in_macro_with_arguments
                              : assigned || is_one_of(after, "( [") ||
                                    (is_name(before) && !is_one_of(before, "return case else")) || same(before, "."))
             return false;
     }
     return !outline_macro(outline, name);
+}
+
+static void add_words(Strings *words, const Outline *outline, const char *start, const char *end) {
+    for (const CToken *token = outline->all.items; token < outline->all.items + outline->all.count && token->at < end;
+         token++)
+        if (token->at >= start && is_name(token->text) && !strings_have(words, token->text))
+            strings_add(outline->arena, words, token->text);
+}
+
+// The names in a function, in those that it calls, and in the macros of all these.
+static Strings words_reached(const Outline *outline, const Function *function) {
+    Strings words = {0};
+    strings_add(outline->arena, &words, function->name);
+    for (int i = 0; i < words.count; i++) {
+        for (const Function *one = outline->functions; one < outline->functions + outline->function_count; one++)
+            if (same(one->name, words.items[i]))
+                add_words(&words, outline,
+                          outline->code.items[one->group_size.to ? one->group_size.from : one->arguments.from].at,
+                          outline->code.items[one->body.to - 1].at);
+        const Macro *macro = outline_macro(outline, words.items[i]);
+        if (macro)
+            add_words(&words, outline, macro->at, macro->at + strcspn(macro->at, "\n"));
+    }
+    return words;
 }
 
 static void add_template(Tunables *tunables, const Outline *outline, const Function *function) {
@@ -85,8 +111,10 @@ Tunables tunables_find(const Outline *outline, const Function *function) {
     Tunables tunables = {text_start(arena), text_start(arena), text_start(arena), text_start(arena), {0}};
     text_add(&tunables.entry, function->name);
     add_template(&tunables, outline, function);
+    const Strings reached = words_reached(outline, function);
     for (const Macro *macro = outline->macros; macro < outline->macros + outline->macro_count; macro++)
-        if (macro->value && macro->is_default)
+        if (macro->value && macro->is_default && strings_have(&reached, macro->name) &&
+            !is_one_of(macro->name, "PRECISION WARP_SIZE"))
             tunables_add(&tunables, macro->name, macro->value, NULL);
     const char *start = outline->code.items[function->body.from].at,
                *end = outline->code.items[function->body.to - 1].at;

@@ -54,6 +54,10 @@ void __cudaRegisterFunction(const void *ptx, const void *host, const char *name)
     registered[registered_count++ % MOST_KERNELS] = (Registered){host, name, ptx};
 }
 
+// Copies to and from symbols are not served, so their names are not needed.
+void __cudaRegisterVar(void) {
+}
+
 unsigned __cudaPushCallConfiguration(Triple grid, Triple block, size_t shared, void *stream) {
     pushed = (Configuration){grid, block, shared, stream};
     return 0;
