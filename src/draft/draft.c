@@ -153,16 +153,16 @@ static const char *write_task(Draft *draft, const Strings *names) {
     }
     if (outline->language != LANGUAGE_C && draft->function->is_kernel)
         write_launch(draft, &launch);
-    text_format(&text,
-                "# A draft: see to each " DRAFT_MARK
-                ", check it with `hone verify`, and then run `hone optimize`.\nsizes:\n%s"
-                "# Floats are drawn from normal(0, 1), and integers from 0 to 99. For others, give `type:` and "
-                "`values:`, or `file:`.\n"
-                "%s%s# Pointers that it may write through. Move one that is only read to `inputs`, and list one that is "
-                "updated under both.\noutputs:\n%s",
-                draft->sizes.data, draft->inputs.length ? "inputs:\n" : "", draft->inputs.data,
-                draft->outputs.length ? draft->outputs.data
-                                      : "  result: f32[1]" TODO "no pointer seems to be written through, so name the output\n");
+    text_format(
+        &text,
+        "# A draft: see to each " DRAFT_MARK ", check it with `hone verify`, and then run `hone optimize`.\nsizes:\n%s"
+        "# Floats are drawn from normal(0, 1), and integers from 0 to 99. For others, give `type:` and "
+        "`values:`, or `file:`.\n"
+        "%s%s# Pointers that it may write through. Move one that is only read to `inputs`, and list one that is "
+        "updated under both.\noutputs:\n%s",
+        draft->sizes.data, draft->inputs.length ? "inputs:\n" : "", draft->inputs.data,
+        draft->outputs.length ? draft->outputs.data
+                              : "  result: f32[1]" TODO "no pointer seems to be written through, so name the output\n");
     text_add(&text, "# Without `compute:` or `reference:`, configurations are checked only against the "
                     "baseline.\nkernel:\n  file:\n");
     for (int i = 0; i < names->count; i++)

@@ -44,14 +44,15 @@ bool outline_uses(const Outline *outline, Span span, const char *name) {
 bool outline_only_reads(const Outline *outline, Span span, const char *name) {
     const CTokens *code = &outline->code;
     for (int at = span.from; at < span.to; at++) {
-        if (!same(word_at(code, at), name))
+        if (!same(word_at(code, at), name) || same(word_at(code, at - 1), "."))
             continue;
         int end = at + 1;
         while (is_one_of(word_at(code, end), "[ ."))
             end = *word_at(code, end) == '[' ? past_group(code, end) : end + 2;
         const char *after = end < code->count ? code->items[end].at : "";
         const size_t marks = strspn(after, "+-*/%|&^");
-        if (end == at + 1 || is_one_of(word_at(code, at - 1), "&") || starts_with(after, "++") || starts_with(after, "--") || (after[marks] == '=' && after[marks + 1] != '='))
+        if (end == at + 1 || is_one_of(word_at(code, at - 1), "&") || starts_with(after, "++") ||
+            starts_with(after, "--") || (after[marks] == '=' && after[marks + 1] != '='))
             return false;
     }
     return true;

@@ -146,7 +146,7 @@ static bool build_answers(Arena *arena, const Workload *workload, const DeviceLi
     for (int i = 0; i < workload->tensor_count; i++) {
         Tensor tensor = workload->tensors[i];
         tensor.is_input = true;
-        tensor.is_output = false;
+        tensor.is_output = tensor.zeroed = false;
         add_tensor(routine, ROLE_TENSOR, i, tensor);
     }
     const Node *hard = tensor_cast(graph, add_scalar(routine, ROLE_PATTERN, 0, TYPE_I64), TYPE_BOOL);

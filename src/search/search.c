@@ -106,8 +106,23 @@ static bool propose_next(Search *search, const Breeder *breeder, const Queue *qu
     return !search->favoured && !search->is_agents && !breeder_holds_back(breeder) && propose(search, proposal);
 }
 
+// A CPU's compilers wait for the slowest of each turn, so longer turns waste less. But a strategy that learns proposes
+// worse the further ahead it must, and a turn must fit what is left of the budget.
+static int queue_width(const Search *search) {
+    const int jobs = builder_width(search->toolkit->builder);
+    const Strategy *strategy = search->options->strategy;
+    const double left = search->options->seconds - search->spent, each = search->spent / MAX(search->trial_count, 1);
+    const int turns = strategy == &exhaustive_strategy || strategy == &random_strategy ? 8
+                      : search->trial_count >= 40                                      ? 2
+                                                                                       : 1;
+    const bool has_room = search->options->seconds <= 0 || left > 2 * turns * jobs * each;
+    return MIN(has_room && search->toolkit->device.limits.is_host && !search_wants_parents(search) ? turns * jobs
+                                                                                                   : jobs,
+               MOST_PENDING);
+}
+
 static void fill_queue(Search *search, const Breeder *breeder, Queue *queue) {
-    const int width = MIN(builder_width(search->toolkit->builder), MOST_PENDING), most = search->options->evaluations;
+    const int width = queue_width(search), most = search->options->evaluations;
     // The baseline comes even with no budget, and the search waits for the starts' verdicts.
     while (queue->count < width && (!most || search->trial_count + search->misses + queue->count < most ||
                                     (!search->baseline && !queue->count && search->owed_done < search->owed_count))) {

@@ -69,6 +69,7 @@ def test_a_wrong_kernel_is_told_and_the_generators_search_on(user):
 
 def test_each_workload_has_its_own_winner(user):
     result = user.json("optimize", user.task("[1]", sizes="[{n: 7}, {n: 1e3}]"), "--out", "run")
+    assert [workload["advised"] for workload in result["workloads"]] == [0, 1]
     assert [workload["sizes"] for workload in result["workloads"]] == [{"n": 7}, {"n": 1000}]
     assert [workload["winner"]["file"] for workload in result["workloads"]] == ["run/winner-1.c", "run/winner-2.c"]
 

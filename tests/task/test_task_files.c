@@ -39,10 +39,10 @@ static void a_kernel_loads_with_its_arguments_and_launch(void **state) {
     Space *space = space_for(task->kernel, task, &error);
     REQUIRE(space, "%s", error.message);
     const Launch *launch = plan_create(*state, &(Candidate){space, space->start}, &error)->launches;
-    const Argument expected[] = {{ARGUMENT_TENSOR, TYPE_F32, 2},
-                                 {ARGUMENT_TENSOR, TYPE_F32, 1},
-                                 {ARGUMENT_TENSOR, TYPE_F32, 0},
-                                 {ARGUMENT_NUMBER, TYPE_I32, 16777216}};
+    const Argument expected[] = {{ARGUMENT_TENSOR, TYPE_F32, .value = 2},
+                                 {ARGUMENT_TENSOR, TYPE_F32, .value = 1},
+                                 {ARGUMENT_TENSOR, TYPE_F32, .value = 0},
+                                 {ARGUMENT_NUMBER, TYPE_I32, .value = 16777216}};
     assert_int_equal(launch->argument_count, 4);
     assert_memory_equal(launch->arguments, expected, sizeof expected);
     assert_int_equal(launch->geometry.grid[0], 65536);
@@ -146,8 +146,13 @@ static void mistakes_are_named_with_their_place(void **state) {
         {ANY("n: range(1, 9)"), "task.yaml:3", "This is at n=1"},
         // What a later version will have.
         {"outputs:\n  y:\n    type: f32[4]\n    compare: sort(y[:count])\ncompute: y = 1\n", "task.yaml:4",
-         "this version has no `compare`"},
-        {LAUNCHED "  symbols: {table: x}\n", "task.yaml:11", "this version cannot fill `symbols`"},
+         "`count` is not defined"},
+        {"outputs:\n  y:\n    type: f32[4]\n    compare: y[:0]\ncompute: y = 1\n", "task.yaml:4",
+         "leaves nothing of `y`"},
+        {"outputs:\n  y:\n    type: f32[4]\n    compare: unique(y)\ncompute: y = 1\n", "task.yaml:4",
+         "are: sort flatten"},
+        {"outputs:\n  y:\n    type: f32[4]\n    compare: y[:y]\ncompute: y = 1\n", "task.yaml:4", "one element"},
+        {LAUNCHED "  symbols: {table: nothing}\n", "task.yaml:11", "symbol"},
         // What YAML would change in silence, or cannot read.
         {"sizes: {n: 4,096}\n", "task.yaml:1", "4096 or 4_096"},
         {"sizes: {n:4096}\n", "task.yaml:1", "space after `:`"},

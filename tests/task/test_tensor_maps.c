@@ -35,15 +35,17 @@ static void a_map_is_described_as_the_driver_wants_it(void **state) {
         MappedTensor expected;
     } cases[] = {
         {"tensor_map(a, box=(128, 64), swizzle=128)",
-         {{ARGUMENT_TENSOR, TYPE_BF16, 0}, {0, {72, 100}, {144}, {64, 128}, 2, MAP_BF16, MAP_SWIZZLE_128}}},
+         {{ARGUMENT_TENSOR, TYPE_BF16, .value = 0}, {0, {72, 100}, {144}, {64, 128}, 2, MAP_BF16, MAP_SWIZZLE_128}}},
         {"tensor_map(a, box=(1, 8)), y, tensor_map(y, box=(1, 2, 16), swizzle=64, tf32=True)",
-         {{ARGUMENT_TENSOR, TYPE_F32, 3}, {0, {64, 8, 4}, {256, 2048}, {16, 2, 1}, 3, MAP_TF32, MAP_SWIZZLE_64}}},
+         {{ARGUMENT_TENSOR, TYPE_F32, .value = 3},
+          {0, {64, 8, 4}, {256, 2048}, {16, 2, 1}, 3, MAP_TF32, MAP_SWIZZLE_64}}},
         {"tensor_map(y, box=(2, 8), shape=(31, 60), strides=(64, 1), offset=68, swizzle=32)",
-         {{ARGUMENT_TENSOR, TYPE_F32, 3}, {272, {60, 31}, {256}, {8, 2}, 2, MAP_F32, MAP_SWIZZLE_32}}},
-        {"tensor_map(odd, box=4, shape=35)", {{ARGUMENT_TENSOR, TYPE_F32, 1}, {0, {35}, {0}, {4}, 1, MAP_F32, 0}}},
+         {{ARGUMENT_TENSOR, TYPE_F32, .value = 3}, {272, {60, 31}, {256}, {8, 2}, 2, MAP_F32, MAP_SWIZZLE_32}}},
+        {"tensor_map(odd, box=4, shape=35)",
+         {{ARGUMENT_TENSOR, TYPE_F32, .value = 1}, {0, {35}, {0}, {4}, 1, MAP_F32, 0}}},
         // The first value of ROWS is too large for a box, and so not in the space.
         {"tensor_map(pad, box=(ROWS, 8))",
-         {{ARGUMENT_SCRATCH, TYPE_F32, 0}, {0, {8, 64}, {32}, {8, 64}, 2, MAP_F32, 0}}},
+         {{ARGUMENT_SCRATCH, TYPE_F32, .value = 0}, {0, {8, 64}, {32}, {8, 64}, 2, MAP_F32, 0}}},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         const Planned planned = plan_of(*state, cases[i].args);

@@ -35,8 +35,9 @@ static void announce_shapes(Arena *arena, const Strings *shapes) {
 }
 
 DeviceStatus opencl_compile(const DeviceInfo *info, const Build *build, Arena *arena, Bytes *binary, Error *error) {
-    Runtime runtime;
-    if (runtime_connect(&runtime, info->index, error))
+    // A worker compiles for one device, and keeps its context: PoCL reads its whole library again for each new one.
+    static Runtime runtime;
+    if (!runtime.context && runtime_connect(&runtime, info->index, error))
         return DEVICE_LACKING;
     announce_shapes(arena, &build->shapes);
     // Macros go into the source, since drivers split their options at spaces.
@@ -60,6 +61,5 @@ DeviceStatus opencl_compile(const DeviceInfo *info, const Build *build, Arena *a
     status = status ? status : runtime_check(result, "taking the binary", error);
     if (program)
         runtime.clReleaseProgram(program);
-    runtime.clReleaseContext(runtime.context);
     return status;
 }

@@ -61,7 +61,10 @@ INLINE f32 draw_normal(i64 seed, u32 stream, i64 at, i64 columns, i64 pattern, f
     const u32 word = draw_word(seed, stream, at);
     u32 ones = word - (word >> 1 & 0x55555555);
     ones = (ones & 0x33333333) + (ones >> 2 & 0x33333333);
-    ones = ((ones + (ones >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+    // Not the usual multiplication: GCC would make that a popcount, which keeps the loop scalar.
+    ones = (ones + (ones >> 4)) & 0x0f0f0f0f;
+    ones += ones >> 8;
+    ones = (ones + (ones >> 16)) & 63;
     const i32 steps = ((i32)ones - 16) * 0x1000000 + (i32)(scramble(word + (u32)at) >> 8 | 1) - 0x800000;
     const f32 z = (f32)steps * 2.0964503e-8f;
     const int bounded = mean == 0;

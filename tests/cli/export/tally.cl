@@ -2,7 +2,7 @@
 /* hone
 launches:
   - {entry: turn, args: "x, first, second, i32(n)", grid: n // BLOCK, block: BLOCK, shared: 4 * BLOCK}
-  - {entry: finish, args: "first, second, y, new, 0.5", grid: "2, n // BLOCK // 2", block: BLOCK}
+  - {entry: finish, args: "first, second, y, struct(u8(1), new, 0.5)", grid: "2, n // BLOCK // 2", block: BLOCK}
 scratch:
   first: u8[3]
   second: {type: "f32[n]", zeroed: true}
@@ -17,7 +17,12 @@ kernel void turn(global const float *x, global uchar *first, global float *secon
     first[2] = 1;
 }
 
-kernel void finish(global const uchar *first, global const float *second, global float *y, float factor, float more) {
+typedef struct {
+    uchar one;
+    float factor, more;
+} Terms;
+
+kernel void finish(global const uchar *first, global const float *second, global float *y, Terms terms) {
     const int i = get_global_id(1) * 2 * BLOCK + get_global_id(0);
-    y[i] += first[2] * (factor * second[i] + more);
+    y[i] += first[2] * terms.one * (terms.factor * second[i] + terms.more);
 }
