@@ -59,6 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--threaded", action="store_true", help="the kernel uses every core, the neighbour's too")
+    parser.add_argument("--gain-only", action="store_true", help="leave out the runs among identical kernels")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -68,7 +69,7 @@ def main() -> None:
         )
         neighbour = subprocess.Popen([folder / "neighbour"])
         try:
-            for label, fastest in (("identical kernels", 23), ("a gain of 15%", 20)):
+            for label, fastest in (("identical kernels", 23), ("a gain of 15%", 20))[options.gain_only :]:
                 task = folder / "task.yaml"
                 task.write_text(TASK.format(fastest=fastest, threaded=int(options.threaded)))
                 promoted = right = 0
