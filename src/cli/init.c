@@ -32,7 +32,7 @@ static const char *make_text(const Options *options, const char *folder, Error *
         strings_add(arena, &names, relative_to(arena, folder, options->operands.items[i]));
     if (!ends_with(first, ".json"))
         return draft_task(arena, &options->operands, &names, options->entry, error);
-    if (names.count > 1 || options->entry || strchr(names.items[0], '/')) {
+    if (names.count > 1 || options->entry || strchr(relative_to(arena, folder, first), '/')) {
         error_set(error, STATUS_INPUT, "a T1 file goes alone, and its task goes in the same folder");
         return NULL;
     }

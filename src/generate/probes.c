@@ -60,7 +60,7 @@ static int grid_stride(int size) {
 
 // The value of a size, in its units, that a place in the grid has after it is moved to `digit`.
 static int64_t node_of(const Probes *probes, int size, int digit) {
-    return probes->sizings[digit * grid_stride(size)].of[size] / probes->units[size];
+    return probes->sizings[digit * grid_stride(size)].of[size] / MAX(probes->units[size], 1);
 }
 
 static int digit_of(int index, int size) {

@@ -79,8 +79,8 @@ typedef struct {
     const char *challenger; // what `pairing` timed against the baseline, if anything
     Pairing pairing;
     int evaluated, resumed, outcomes[OUTCOME_COUNT];
+    int advised; // results for other sizes or devices that it learned from
     bool exhausted, interrupted;
-    int advised;   // results for other sizes or devices that it learned from
     bool recalled; // it began from a winner in the tunings file
     const char *first_failure;
     Strings warnings;

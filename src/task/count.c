@@ -61,7 +61,7 @@ static long double count_group(Counter *counter, ParameterSet group, ParameterSe
     for (int i = 0; recurs && i < space->kernel->parameter_count; i++)
         key.index[i] = group & bit(i) ? -1 : reach & bit(i) ? counter->point.index[i] : -2;
     const int known = recurs ? point_set_find(&counter->remembered, &key) : -1;
-    if (known >= 0)
+    if (known >= 0 && counter->counts)
         return counter->counts[known];
     const int parameter = choose_parameter(counter, group);
     long double total = 0;
