@@ -92,6 +92,8 @@ static bool fit_terms(const Probes *probes, const int64_t *values, Wide *terms) 
             if (digit_of(index, size))
                 continue;
             Wide *a = &terms[index], *b = a + stride, *c = b + stride;
+            if (x0 == x1 || x1 == x2 || x0 == x2)
+                return false;
             const Wide low = (*b - *a) / (x1 - x0), high = (*c - *b) / (x2 - x1), square = (high - low) / (x2 - x0);
             if ((*b - *a) % (x1 - x0) || (*c - *b) % (x2 - x1) || (high - low) % (x2 - x0))
                 return false;
