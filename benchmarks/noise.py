@@ -6,6 +6,7 @@ make 23, so it is 1.15 times as fast.
 
 import argparse
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -79,6 +80,7 @@ def main() -> None:
                     )
                     promoted += result["promoted"]
                     right += result["promoted"] and fastest == 20 and result["winner"]["params"]["VARIANT"] == 5
+                    print(f"{label}: run {run + 1}, {promoted} promoted, {right} rightly", file=sys.stderr)
                 print(
                     f"{label}: {promoted} of {options.runs} runs promoted a winner, {right} a truly faster one",
                     flush=True,
