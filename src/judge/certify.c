@@ -73,8 +73,8 @@ static bool time_alone(Judge *judge, Stage *stage, uint64_t seed, Verdict *verdi
     Sample samples[LONE_SAMPLES];
     bool bounded;
     for (int i = 0; i < LONE_SAMPLES && !verdict->outcome; i++)
-        if (!court_sample(judge, stage, court_calls(judge, stage, NULL, ENOUGH_SECONDS), &secret, (i + 1) * MOST_SETS,
-                          &samples[i], verdict, error))
+        if (!court_sample(judge, stage, court_calls(judge, stage, NULL), &secret, (i + 1) * MOST_SETS, &samples[i],
+                          verdict, error))
             return false;
     verdict->seconds = verdict->outcome ? 0 : samples_seconds(samples, LONE_SAMPLES, &bounded);
     return true;
@@ -137,8 +137,7 @@ static bool take_pairs(Judge *judge, Stage *const stages[2], uint64_t seed, Pair
             return false;
         stages[side]->call_seconds = sample.seconds;
     }
-    const int calls[2] = {court_calls(judge, stages[0], stages[1], ENOUGH_SECONDS),
-                          court_calls(judge, stages[1], stages[0], ENOUGH_SECONDS)};
+    const int calls[2] = {court_calls(judge, stages[0], stages[1]), court_calls(judge, stages[1], stages[0])};
     for (int count = 1; count <= MOST_SAMPLES; count++) {
         for (int turn = 0; turn < 2 && !verdicts[0].outcome && !verdicts[1].outcome; turn++) {
             const int side = (count + turn) % 2;

@@ -8,9 +8,6 @@
 
 enum { POISON_NAN = 0xff, POISON_LARGE = 0x5a };
 
-// A slow kernel's sample needs fewer calls: what is left in the cache at its end is a smaller part of it.
-#define ENOUGH_SECONDS 0.016
-
 struct Judge {
     Arena *arena;
     const Workload *workload;
@@ -27,8 +24,6 @@ struct Judge {
     int64_t spare_bytes; // for a candidate's scratch
     Draw screening;
     Digest last_screened;
-    double leading; // the leader's last time
-    int unpaired;   // candidates since it was taken
     bool answers_examined, inputs_examined, scale_known[PATTERN_COUNT];
     Strings warnings;
 };
@@ -63,7 +58,7 @@ bool court_check_call(Judge *judge, Stage *stage, Draw draw, int64_t placement, 
 bool court_check_sizes(Judge *judge, const Entrant *entrant, uint64_t seed, Verdict *verdict, Error *error);
 
 // How many calls make a sample of this stage's entrant, given the other side's stage or null.
-int court_calls(const Judge *judge, const Stage *stage, const Stage *other, double enough_seconds);
+int court_calls(const Judge *judge, const Stage *stage, const Stage *other);
 // With `secret`, the inputs are new and a call is checked; the same `placement` gives the same addresses.
 bool court_sample(Judge *judge, Stage *stage, int calls, Random *secret, int64_t placement, Sample *sample,
                   Verdict *verdict, Error *error);

@@ -3,17 +3,19 @@
 
 #include <math.h>
 
+// A slow kernel's sample needs fewer calls: what is left in the cache at its end is a smaller part of it.
+#define ENOUGH_SECONDS 0.016
 // No clock tells less.
 #define LEAST_SECONDS 1e-9
 // Each end of the interval is wrong with this chance.
 #define RISK 0.005
 
-int court_calls(const Judge *judge, const Stage *stage, const Stage *other, double enough_seconds) {
+int court_calls(const Judge *judge, const Stage *stage, const Stage *other) {
     double seconds = stage->call_seconds;
     // Two that are close get the same number, so that neither is favoured.
     if (other && other->call_seconds < seconds && 3 * other->call_seconds > seconds)
         seconds = other->call_seconds;
-    return (int)fmin(ceil(enough_seconds / fmax(seconds, LEAST_SECONDS)), judge->most_sets);
+    return (int)fmin(ceil(ENOUGH_SECONDS / fmax(seconds, LEAST_SECONDS)), judge->most_sets);
 }
 
 // What a request costs beside the kernels: two wake-ups, sealing the outputs, and on a GPU the driver's own work.

@@ -3,20 +3,11 @@
 
 #include <math.h>
 
-enum { USUAL_PAIRS = 3, CLOSE_PAIRS = 5, NOISY_PAIRS = 9, CHALLENGE_PAIRS = 11 };
-// So many clear losers in a row are set against the leader's last time, which is then taken again.
-enum { MOST_UNPAIRED = 4 };
-// Of the leader's speed: a candidate that is below it twice has lost.
-#define CLEAR_LOSS 0.75
+enum { USUAL_PAIRS = 3, CLOSE_PAIRS = 5, NOISY_PAIRS = 11, CHALLENGE_PAIRS = 15 };
 
 static void drop(Stage **stage) {
     stage_free(*stage);
     *stage = NULL;
-}
-
-// A quarter of certification's, since this only ranks.
-static int calls_for(const Judge *judge, const Stage *stage, const Stage *other) {
-    return court_calls(judge, stage, other, ENOUGH_SECONDS / 4);
 }
 
 static bool has_enough_pairs(const double *ratios, int count) {
@@ -26,10 +17,9 @@ static bool has_enough_pairs(const double *ratios, int count) {
         worst = fmin(worst, ratios[i]);
     }
     // A candidate is dropped only when even its best pair lost; the sooner, the more clearly.
-    if (best < (count == 1 ? 0.5 : count == 2 ? 0.88 : 1) || (count >= USUAL_PAIRS && worst > 1.1))
+    if (best < (count == 1 ? 0.25 : count == 2 ? 0.7 : 0.95) || (count >= USUAL_PAIRS && worst > 1.1))
         return true;
-    const bool is_open = statistics_relative_mad(ratios, count) > 0.03 && statistics_median(ratios, count) > 0.97;
-    return count >= (is_open ? NOISY_PAIRS : CLOSE_PAIRS);
+    return count >= (statistics_relative_mad(ratios, count) > 0.03 ? NOISY_PAIRS : CLOSE_PAIRS);
 }
 
 // The leader ran before, so a failure of its own is taken as the loss of its worker.
@@ -42,7 +32,7 @@ static bool sample_leader(Judge *judge, Sample *sample, Error *error) {
             !court_enter(judge, &judge->setting, &judge->leader, entrant, NULL, &verdict, error))
             return false;
         judge->leader->call_seconds = seconds;
-        if (!verdict.outcome && !court_sample(judge, judge->leader, calls_for(judge, judge->leader, judge->runner),
+        if (!verdict.outcome && !court_sample(judge, judge->leader, court_calls(judge, judge->leader, judge->runner),
                                               NULL, 0, sample, &verdict, error))
             return false;
         if (!verdict.outcome)
@@ -62,25 +52,16 @@ static bool time_runner(Judge *judge, int pairs, Verdict *verdict, double *ratio
         Sample own, other = {0};
         const bool leader_first = judge->leader && count % 2;
         if ((leader_first && !sample_leader(judge, &other, error)) ||
-            !court_sample(judge, judge->runner, calls_for(judge, judge->runner, judge->leader), NULL, 0, &own, verdict,
-                          error))
+            !court_sample(judge, judge->runner, court_calls(judge, judge->runner, judge->leader), NULL, 0, &own,
+                          verdict, error))
             return false;
         if (verdict->outcome)
             return true;
-        // The checked call was the first of its two chances, and had a warm cache.
-        if (judge->leader && !pairs && !count && judge->unpaired < MOST_UNPAIRED &&
-            judge->leading < CLEAR_LOSS * fmin(own.seconds, judge->runner->call_seconds)) {
-            judge->unpaired++;
-            *ratio = judge->leading / (verdict->seconds = own.seconds);
-            return true;
-        }
         if (judge->leader && !leader_first && !sample_leader(judge, &other, error))
             return false;
-        judge->leading = fmax(other.seconds, judge->leader ? judge->leader->call_seconds : 0);
-        judge->unpaired = 0;
         seconds[count] = own.seconds;
         ratios[count++] = judge->leader ? other.seconds / own.seconds : 1;
-    } while (pairs           ? count < pairs && (count < CLOSE_PAIRS || statistics_median(ratios, count) > 0.95)
+    } while (pairs           ? count < pairs
              : judge->leader ? !has_enough_pairs(ratios, count)
                              : count < USUAL_PAIRS && seconds[0] < 0.1);
     verdict->seconds = judge->runner->call_seconds = statistics_median(seconds, count);
@@ -102,7 +83,7 @@ static bool screen_once(Judge *judge, Entrant *entrant, int pairs, Verdict *verd
     if (verdict->outcome)
         return true;
     const double first = judge->runner->call_seconds;
-    if (pairs || !(leading > 0 && first > 0.1 && first > 5 * leading))
+    if (pairs || !(leading > 0 && first > 0.1 && first > 10 * leading))
         return time_runner(judge, pairs, verdict, ratio, error);
     verdict->seconds = first;
     *ratio = leading / first;
@@ -137,7 +118,6 @@ bool judge_challenge(Judge *judge, Entrant *entrant, double *ratio, Error *error
 }
 
 bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error) {
-    judge->unpaired = MOST_UNPAIRED;
     // The one just screened is still loaded, so the two workers change roles.
     if (entrant && judge->runner && judge->runner->program && same(judge->last_screened.hex, entrant->key.hex)) {
         Stage *former = judge->leader;
