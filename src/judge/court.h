@@ -7,6 +7,7 @@
 #include "judge/referee.h"
 
 enum { POISON_NAN = 0xff, POISON_LARGE = 0x5a };
+enum { SCATTER_KEPT = 24 };
 
 struct Judge {
     Arena *arena;
@@ -24,6 +25,10 @@ struct Judge {
     int64_t spare_bytes; // for a candidate's scratch
     Draw screening;
     Digest last_screened;
+    double leading;               // the leader's last time
+    int unpaired;                 // clear losers that it has had
+    double scatter[SCATTER_KEPT]; // the latest differences between a candidate's successive pairs, as logarithms
+    int scatter_count;
     bool answers_examined, inputs_examined, scale_known[PATTERN_COUNT];
     Strings warnings;
 };

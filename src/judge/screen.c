@@ -4,6 +4,10 @@
 #include <math.h>
 
 enum { USUAL_PAIRS = 3, CLOSE_PAIRS = 5, NOISY_PAIRS = 11, CHALLENGE_PAIRS = 15 };
+// So many clear losers in a row are set against the leader's last time, which is then taken again.
+enum { MOST_UNPAIRED = 8 };
+// Of the leader's speed: a candidate that is below it twice has lost.
+#define CLEAR_LOSS 0.75
 
 static void drop(Stage **stage) {
     stage_free(*stage);
@@ -20,6 +24,19 @@ static bool has_enough_pairs(const double *ratios, int count) {
     if (best < (count == 1 ? 0.25 : count == 2 ? 0.7 : 0.95) || (count >= USUAL_PAIRS && worst > 1.1))
         return true;
     return count >= (statistics_relative_mad(ratios, count) > 0.03 ? NOISY_PAIRS : CLOSE_PAIRS);
+}
+
+// Whether the pairs rule out a gain that would count, given how much pairs have lately differed on this machine.
+static bool rules_out_gain(Judge *judge, const double *ratios, int count) {
+    if (count < 2)
+        return false;
+    judge->scatter[judge->scatter_count++ % SCATTER_KEPT] = fabs(log(ratios[count - 1] / ratios[count - 2]));
+    if (judge->scatter_count < SCATTER_KEPT / 2)
+        return false;
+    // The median difference of two normal values is 0.95 deviations, and a median errs by 1.25 times what a mean does.
+    const double deviation = statistics_median(judge->scatter, MIN(judge->scatter_count, SCATTER_KEPT)) / 0.95;
+    const double ratio = count == 2 ? fmax(ratios[0], ratios[1]) : statistics_median(ratios, count);
+    return ratio < 1 && ratio * exp(2 * 1.25 * deviation / sqrt(count)) < LEAST_SPEEDUP;
 }
 
 // The leader ran before, so a failure of its own is taken as the loss of its worker.
@@ -61,11 +78,31 @@ static bool time_runner(Judge *judge, int pairs, Verdict *verdict, double *ratio
             return false;
         seconds[count] = own.seconds;
         ratios[count++] = judge->leader ? other.seconds / own.seconds : 1;
+        if (judge->leader && rules_out_gain(judge, ratios, count) && (!pairs || count >= CLOSE_PAIRS))
+            break;
     } while (pairs           ? count < pairs
              : judge->leader ? !has_enough_pairs(ratios, count)
                              : count < USUAL_PAIRS && seconds[0] < 0.1);
     verdict->seconds = judge->runner->call_seconds = statistics_median(seconds, count);
     *ratio = statistics_median(ratios, count);
+    return true;
+}
+
+// The checked call had a warm cache and lost clearly. If a short sample does too, the candidate needs no pairs.
+static bool settle_clear_loss(Judge *judge, Verdict *verdict, double *ratio, Error *error) {
+    Sample own, other;
+    if (judge->unpaired++ % MOST_UNPAIRED == 0) {
+        if (!sample_leader(judge, &other, error))
+            return false;
+        judge->leading = fmax(other.seconds, judge->leader->call_seconds);
+    }
+    if (judge->leading >= CLEAR_LOSS * judge->runner->call_seconds)
+        return true;
+    if (!court_sample(judge, judge->runner, (court_calls(judge, judge->runner, NULL) + 3) / 4, NULL, 0, &own, verdict,
+                      error))
+        return false;
+    if (!verdict->outcome && judge->leading < CLEAR_LOSS * own.seconds)
+        *ratio = judge->leading / (verdict->seconds = own.seconds);
     return true;
 }
 
@@ -83,11 +120,11 @@ static bool screen_once(Judge *judge, Entrant *entrant, int pairs, Verdict *verd
     if (verdict->outcome)
         return true;
     const double first = judge->runner->call_seconds;
-    if (pairs || !(leading > 0 && first > 0.1 && first > 10 * leading))
-        return time_runner(judge, pairs, verdict, ratio, error);
-    verdict->seconds = first;
-    *ratio = leading / first;
-    return true;
+    if (!pairs && leading > 0 && first > 0.1 && first > 10 * leading)
+        *ratio = leading / (verdict->seconds = first);
+    else if (!pairs && leading > 0 && leading < CLEAR_LOSS * first && !settle_clear_loss(judge, verdict, ratio, error))
+        return false;
+    return *ratio > 0 || verdict->outcome || time_runner(judge, pairs, verdict, ratio, error);
 }
 
 static bool screen(Judge *judge, Entrant *entrant, int pairs, Verdict *verdict, double *ratio, Error *error) {
@@ -118,6 +155,7 @@ bool judge_challenge(Judge *judge, Entrant *entrant, double *ratio, Error *error
 }
 
 bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error) {
+    judge->unpaired = 0;
     // The one just screened is still loaded, so the two workers change roles.
     if (entrant && judge->runner && judge->runner->program && same(judge->last_screened.hex, entrant->key.hex)) {
         Stage *former = judge->leader;

@@ -100,3 +100,44 @@ def test_the_cuda_example_runs_on_the_stand_in_driver(user):
 def test_a_hang_does_not_outlast_the_budget(user):
     result = user.optimize(user.task("[1, 4]"), "--budget", "2s", "--timeout", "1h")
     assert result["evaluated"] == 1 and not result["exhausted"] and result["winner"]["params"] == {"VARIANT": 1}
+
+
+def test_a_far_slower_configuration_is_called_once(user):
+    source = """#include <unistd.h>
+void scale(const float *x, float *y, long n) {
+    static int calls;
+    if (VARIANT && calls++)
+        __builtin_trap();
+    usleep(VARIANT);
+    while (n--)
+        y[n] = 2 * x[n];
+}"""
+    task = user.task("[0, 900000]")
+    user.write("scale.c", source)
+    result = user.optimize(task)
+    assert result["outcomes"]["correct"] == 2 and result["winner"]["params"] == {"VARIANT": 0}
+
+
+def test_timing_does_not_pile_up_in_place_data_or_an_atomic_sum(user):
+    source = """void tally(float *x, long *sum, long n) {
+    for (long i = 0; i < n; i++) {
+        x[i] = 2 * x[i] + 0 * SPARE;
+        __atomic_fetch_add(sum, x[i] > 0, __ATOMIC_RELAXED);
+    }
+}"""
+    task = {
+        "inputs": {"x": "f32[3000]"},
+        "outputs": {"x": "f32[3000]", "count": {"type": "i64[]", "zeroed": True}},
+        "compute": "count = sum(x > 0)\nx = 2 * x",
+        "kernel": {"file": user.write("tally.c", source), "entry": "tally", "args": "x, count, 3000"},
+    }
+    task["kernel"]["params"] = {"SPARE": [0, 1]}
+    result = user.optimize(user.write("tally.yaml", json.dumps(task)), "--evals", "4")
+    assert result["outcomes"]["correct"] == result["evaluated"] and result["baseline"]["name"] == "tally.c"
+
+
+def test_a_compiler_that_never_ends_does_not_hold_the_search(user):
+    user.write("cc", '#!/bin/sh\ncase "$*" in *VARIANT=7*) exec sleep 600;; esac\nexec cc "$@"\n')
+    (user.folder / "cc").chmod(0o755)
+    result = user.optimize(user.task("[1, 7]"), "--budget", "3s", CC=str(user.folder / "cc"))
+    assert result["outcomes"]["correct"] == 1 and result["winner"]["params"] == {"VARIANT": 1}

@@ -82,3 +82,10 @@ def test_other_tasks_and_other_files_are_refused_and_left_alone(user):
     user.write("run/run.db", "my notes" * 100)
     assert "not a run" in user.run("optimize", "task.yaml", "--out", "run", status=2)[1]
     assert (user.folder / "run/run.db").read_text() == "my notes" * 100
+
+
+def test_a_resumed_run_does_not_try_a_crash_again(user):
+    task = user.task("[1, 3, 0]")
+    assert user.optimize(task, "--strategy", "exhaustive", "--evals", "2")["outcomes"]["crashed"] == 1
+    assert user.optimize(task)["resumed"] == 2
+    assert [outcome for _, _, outcome in recorded(user)] == ["correct", "crashed", "correct"]
