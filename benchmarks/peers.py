@@ -52,7 +52,7 @@ def select(words: list[str], kind: str) -> list[Path]:
     for word in words or SUITES[kind]:
         found = [
             path
-            for path in sorted(ROOT.glob("suites/*/*.yaml"))
+            for path in sorted(ROOT.glob("suites/*/*-*.yaml"))
             if word == path.parent.name
             or fnmatch(f"{path.parent.name}/{path.stem}" if "/" in word else path.stem, word)
             and ("/" in word or path.parent.name in SUITES[kind])

@@ -31,3 +31,17 @@ Digest digester_finish(Digester *digester) {
         snprintf(digest.hex + 2 * i, 3, "%02x", bytes[i]);
     return digest;
 }
+
+bool digest_of_file(const char *path, Digest *digest) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    Digester digester = digester_start();
+    unsigned char block[1 << 16];
+    while (!feof(file) && !ferror(file))
+        crypto_hash_sha256_update(&digester.state, block, fread(block, 1, sizeof block, file));
+    const bool whole = !ferror(file);
+    fclose(file);
+    *digest = digester_finish(&digester);
+    return whole;
+}

@@ -3,6 +3,7 @@
 #define HONE_BASE_DIGEST_H
 
 #include <sodium/crypto_hash_sha256.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -18,5 +19,7 @@ void digester_add(Digester *digester, const void *data, size_t size);
 void digester_add_text(Digester *digester, const char *text);
 void digester_add_integer(Digester *digester, int64_t value);
 Digest digester_finish(Digester *digester);
+// Of a file's bytes alone, as sha256sum gives it. False where it cannot be read.
+bool digest_of_file(const char *path, Digest *digest);
 
 #endif

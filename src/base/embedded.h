@@ -1,8 +1,16 @@
-// Source files that the build embeds: kernel templates, SQL, data.
+// Source files that the build embeds: kernel templates, SQL, data, suites.
 #ifndef HONE_BASE_EMBEDDED_H
 #define HONE_BASE_EMBEDDED_H
 
-// By file name, without its folder. The name must be one that the build embeds.
+typedef struct {
+    const char *name; // without its folder; but a suite's files are named suites/SUITE/FILE
+    const char *text;
+} Embedded;
+
+// It ends with a null name.
+extern const Embedded embedded_files[];
+
+// The name must be one that the build embeds.
 const char *embedded_text(const char *name) __attribute__((returns_nonnull));
 
 #endif

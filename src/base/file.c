@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -118,6 +119,23 @@ bool folder_make(const char *path, Error *error) {
                         strerror(cause));
     }
     return true;
+}
+
+static int compare_entries(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+bool folder_list(Arena *arena, const char *path, Strings *names) {
+    struct dirent **entries = NULL;
+    const int count = scandir(path, &entries, NULL, compare_entries);
+    *names = (Strings){0};
+    for (int i = 0; i < count; i++) {
+        if (!same(entries[i]->d_name, ".") && !same(entries[i]->d_name, ".."))
+            strings_add(arena, names, arena_copy(arena, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return count >= 0;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

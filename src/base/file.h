@@ -28,6 +28,8 @@ bool descriptor_write(int descriptor, const void *data, size_t size);
 
 // Makes the folder and its parents.
 bool folder_make(const char *path, Error *error);
+// The names in a folder, without `.` and `..`, in the order of their bytes. False where it cannot be listed.
+bool folder_list(Arena *arena, const char *path, Strings *names);
 // Removes a folder and all in it. Links are not followed.
 void folder_remove(const char *path);
 

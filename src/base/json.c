@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include "base/file.h"
+
 #include <json-c/json.h>
 #include <limits.h>
 #include <math.h>
@@ -139,4 +141,90 @@ int64_t json_integer(Json *json, int64_t otherwise) {
 
 bool json_flag(Json *json, bool otherwise) {
     return json_object_is_type(json, json_type_boolean) ? json_object_get_boolean(json) : otherwise;
+}
+
+const char *json_text_at(Json *object, const char *key) {
+    return json_text(json_get(object, key), "");
+}
+
+double json_real_at(Json *object, const char *key) {
+    return json_real(json_get(object, key), NAN);
+}
+
+bool json_flag_at(Json *object, const char *key) {
+    return json_flag(json_get(object, key), false);
+}
+
+void json_add_members(Json *parent, Json *from, const char *keys) {
+    Arena *arena = arena_create();
+    const Strings names = strings_split(arena, keys, " ");
+    for (int i = 0; i < names.count; i++)
+        if (json_get(from, names.items[i]))
+            json_add_value(parent, names.items[i], json_get(from, names.items[i]));
+    arena_free(arena);
+}
+
+Json *json_read_file(const char *path, Error *error) {
+    enum { LARGEST = 256 << 20 };
+    Arena *arena = arena_create();
+    const char *text;
+    Json *json = NULL;
+    if (file_read_text(arena, path, LARGEST, &text, error) && !(json = json_parse(text, strlen(text), error)))
+        error_at(error, (Place){path, 0}, "%s", error->message);
+    arena_free(arena);
+    return json;
+}
+
+bool json_write_file(const char *path, Json *json, Error *error) {
+    Arena *arena = arena_create();
+    const bool done = file_write_text(path, arena_format(arena, "%s\n", json_spell(arena, json)), error);
+    arena_free(arena);
+    return done;
+}
+
+static void rewrite_within(Json *json, const char *key, JsonRewriter rewrite, const void *context, Arena *arena) {
+    if (json_object_is_type(json, json_type_string)) {
+        json_object_set_string(json, arena_copy(arena, rewrite(context, arena, key, json_object_get_string(json))));
+        arena_reset(arena);
+    }
+    for (int i = 0; i < json_count(json); i++)
+        rewrite_within(json_item(json, i), key, rewrite, context, arena);
+    const char *name;
+    for (int i = 0; (name = json_key(json, i)); i++)
+        rewrite_within(json_get(json, name), name, rewrite, context, arena);
+}
+
+void json_rewrite_texts(Json *json, JsonRewriter rewrite, const void *context) {
+    Arena *arena = arena_create();
+    rewrite_within(json, "", rewrite, context, arena);
+    arena_free(arena);
+}
+
+static const char *differ(Arena *arena, Json *given, Json *right) {
+    const double a = json_real(given, NAN), b = json_real(right, NAN);
+    const char *found, *name;
+    if (json_object_is_type(given, json_type_array) && json_object_is_type(right, json_type_array)) {
+        if (json_count(given) != json_count(right))
+            return arena_format(arena, " has %d items, not %d", json_count(given), json_count(right));
+        for (int i = 0; i < json_count(right); i++)
+            if ((found = differ(arena, json_item(given, i), json_item(right, i))))
+                return arena_format(arena, "[%d]%s", i, found);
+        return NULL;
+    }
+    if (json_object_is_type(given, json_type_object) && json_object_is_type(right, json_type_object)) {
+        for (int side = 0; side < 2; side++)
+            for (int i = 0; (name = json_key(side ? given : right, i)); i++)
+                if ((!side || !json_get(right, name)) &&
+                    (found = differ(arena, json_get(given, name), json_get(right, name))))
+                    return arena_format(arena, ".%s%s", name, found);
+        return NULL;
+    }
+    if (fabs(a - b) <= 1e-9 * fabs(b) || json_object_equal(given, right))
+        return NULL;
+    return arena_format(arena, " is %.80s, not %.80s", json_spell_line(arena, given), json_spell_line(arena, right));
+}
+
+const char *json_difference(Arena *arena, Json *given, Json *right) {
+    const char *found = differ(arena, given, right);
+    return found ? found + (*found == '.' || *found == ' ') : NULL;
 }

@@ -211,3 +211,16 @@ void suggestion_offer_all(Suggestion *suggestion, const char *words) {
         words += length + (words[length] == ' ');
     }
 }
+
+bool duration_read(const char *text, double *seconds) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+    char *unit;
+    const double amount = strtod(text, &unit);
+    for (int i = 0; i < COUNT_OF(units); i++)
+        if (unit != text && same(unit, units[i].name))
+            return (*seconds = amount * units[i].seconds) > 0 && *seconds < 1e9;
+    return false;
+}

@@ -59,6 +59,8 @@ void copy_string(char *to, size_t capacity, const char *from);
 // Replaces control characters (but line ends and tabs) and broken UTF-8 with '?', so that a kernel's or a
 // compiler's output stays text in a terminal and in JSON.
 void make_printable(char *text);
+// Reads a positive time such as 500ms, 90s or 5m.
+bool duration_read(const char *text, double *seconds);
 // One word for a POSIX shell.
 const char *shell_quote(Arena *arena, const char *word);
 // The shortest spelling that reads back as the same double.

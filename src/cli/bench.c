@@ -133,7 +133,7 @@ static void print_tables(Bench *bench) {
     print_result(text.data);
 }
 
-static bool bench_workload(Setup *setup, const Workload *workload, Json *json, Status *status, Error *error) {
+bool bench_workload(Setup *setup, const Workload *workload, Json *json, Status *status, Error *error) {
     const Options *options = setup->options;
     Bench bench = {setup,
                    workload,

@@ -26,11 +26,17 @@ typedef struct {
     const char *by, *island, *cell, *above, *dimension, *regions;
     int64_t top, program;
     bool elites;
+    // Of suites and reports.
+    Strings tasks;
+    int64_t locked_mhz, at;
+    bool rerun, no_simd;
+    Text *log; // where notes are also kept, or null
     const volatile sig_atomic_t *interrupts;
 } Options;
 
 typedef struct {
-    const char *name, *operands, *summary, *example;
+    const char *name; // one word, or two
+    const char *operands, *summary, *example;
     const char *options; // their names without dashes, separated by spaces
     int least_operands, most_operands;
     // Returns the exit status. It leaves a message in `error` where there is one to print.
@@ -39,9 +45,14 @@ typedef struct {
 
 extern const Command optimize_command, verify_command, bench_command, export_command, classify_command, devices_command;
 extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command, tunings_command;
-extern const Command init_command, space_command, replay_command;
+extern const Command init_command, space_command, replay_command, report_command;
+extern const Command suite_list_command, suite_run_command, suite_check_command, suite_score_command,
+    suite_publish_command;
 
 Status export_results(const Options *options, Error *error);
+
+// Seconds of search, where nothing gives a budget.
+#define USUAL_BUDGET 60.0
 
 #define TASK_OPTIONS "device size workload timeout compile-timeout clock peaks no-confine json quiet"
 
@@ -58,6 +69,8 @@ void options_write_help(const Command *command, Text *text);
 void print_result(const char *text);
 void print_note(const Options *options, const char *format, ...) PRINTF_LIKE(2);
 void print_json(Arena *arena, Json *json);
+// A suite's scores: the JSON with --json, and else a table and what follows it.
+void print_scores(const Options *options, Json *scores, const char *ending);
 // The JSON with --json, and else the table. It frees the JSON.
 void print_either(const Options *options, Json *json, const Table *table);
 

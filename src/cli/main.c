@@ -9,10 +9,12 @@
 #include <time.h>
 #include <unistd.h>
 
-static const Command *const commands[] = {&optimize_command, &verify_command,  &bench_command,    &export_command,
-                                          &tunings_command,  &profile_command, &classify_command, &archive_command,
-                                          &ask_command,      &tell_command,    &mcp_command,      &init_command,
-                                          &space_command,    &replay_command,  &devices_command};
+static const Command *const commands[] = {
+    &optimize_command,   &verify_command,    &bench_command,       &export_command,      &tunings_command,
+    &profile_command,    &classify_command,  &archive_command,     &ask_command,         &tell_command,
+    &mcp_command,        &init_command,      &space_command,       &replay_command,      &report_command,
+    &suite_list_command, &suite_run_command, &suite_check_command, &suite_score_command, &suite_publish_command,
+    &devices_command};
 
 // The only mutable globals: a signal handler can reach nothing else.
 static volatile sig_atomic_t interrupts;
@@ -50,6 +52,8 @@ void print_note(const Options *options, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     print_to(stderr, arena_format(options->arena, "hone: %s\n", text));
+    if (options->log)
+        text_format(options->log, "%s\n", text);
 }
 
 void print_json(Arena *arena, Json *json) {
@@ -66,38 +70,52 @@ void print_either(const Options *options, Json *json, const Table *table) {
     json_free(json);
 }
 
-static const char *overview(Arena *arena) {
+// Of the commands whose names start with `prefix`.
+static const char *overview(Arena *arena, const char *prefix) {
     Text text = text_start(arena);
     Table table = {arena, "ll", .count = 0};
     for (int i = 0; i < COUNT_OF(commands); i++)
-        TABLE_ADD(&table, arena_format(arena, "hone %s %s", commands[i]->name, commands[i]->operands),
-                  commands[i]->summary);
+        if (starts_with(commands[i]->name, prefix))
+            TABLE_ADD(&table, arena_format(arena, "hone %s %s", commands[i]->name, commands[i]->operands),
+                      commands[i]->summary);
     text_add(&text, "hone makes a compute kernel faster and proves it.\n\n");
     table_write(&table, &text);
     text_add(&text, "\n`hone COMMAND --help` lists a command's options.\n");
     return text.data;
 }
 
+static bool is_group(Arena *arena, const char *word) {
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        if (starts_with(commands[i]->name, arena_format(arena, "%s ", word)))
+            return true;
+    return false;
+}
+
 static Status dispatch(int argc, char **argv, Options *options, Error *error) {
+    Arena *arena = options->arena;
     const bool asks_help = argc > 1 && is_one_of(argv[1], "help -h --help");
-    if (argc < 2 + asks_help) {
-        print_to(asks_help ? stdout : stderr, overview(options->arena));
-        return asks_help ? STATUS_OK : STATUS_INPUT;
+    const int first = 1 + asks_help, words = 1 + (argc > first && is_group(arena, argv[first]));
+    if (argc < first + words || (words > 1 && is_one_of(argv[first + 1], "-h --help"))) {
+        const bool wanted = asks_help || argc >= first + words;
+        print_to(wanted ? stdout : stderr, overview(arena, words > 1 ? argv[first] : ""));
+        return wanted ? STATUS_OK : STATUS_INPUT;
     }
     if (same(argv[1], "--version")) {
-        print_result(arena_format(options->arena, "hone %s\n", hone_version()));
+        print_result(arena_format(arena, "hone %s\n", hone_version()));
         return STATUS_OK;
     }
-    Suggestion suggestion = {.wanted = argv[1 + asks_help]};
+    Suggestion suggestion = {.wanted =
+                                 words > 1 ? arena_format(arena, "%s %s", argv[first], argv[first + 1]) : argv[first]};
     for (int i = 0; i < COUNT_OF(commands); i++) {
-        suggestion_offer(&suggestion, commands[i]->name);
-        if (!same(commands[i]->name, suggestion.wanted))
+        const char *name = commands[i]->name;
+        suggestion_offer(&suggestion, words > 1 ? name : arena_copy_part(arena, name, strcspn(name, " ")));
+        if (!same(name, suggestion.wanted))
             continue;
-        if (!asks_help && !options_parse(commands[i], argc - 2, argv + 2, options, error))
+        if (!asks_help && !options_parse(commands[i], argc - 1 - words, argv + 1 + words, options, error))
             return error->status;
         if (!asks_help && !options->help)
             return commands[i]->run(options, error);
-        Text help = text_start(options->arena);
+        Text help = text_start(arena);
         options_write_help(commands[i], &help);
         print_result(help.data);
         return STATUS_OK;

@@ -35,7 +35,7 @@ static bool optimize_workload(Setup *setup, Store *store, ModelPool *pool, const
     Text text = text_start(setup->arena);
     text_add(&text, index > setup->first || !options->quiet ? "\n" : "");
     bool done = searching_begin(&searching, setup, store, folder, index, pool, error);
-    searching.options.seconds = options->budget > 0 || options->evals ? options->budget : 60;
+    searching.options.seconds = options->budget > 0 || options->evals ? options->budget : USUAL_BUDGET;
     searching.options.evaluations = (int)options->evals;
     searching.options.evolution.pool = pool;
     searching.options.tunings = options_tunings(options);
@@ -47,11 +47,28 @@ static bool optimize_workload(Setup *setup, Store *store, ModelPool *pool, const
     searching_end(&searching);
     if (done && !options->json)
         print_result(text.data);
+    if (done && options->log)
+        text_add(options->log, text.data);
     return done;
 }
 
-// Before anything that takes time. The pool stays null where there are no models.
-static bool check_evolution(const Options *options, ModelPool **pool, Error *error) {
+bool optimize_in_folder(Setup *setup, ModelPool *pool, const char *folder, Json *workloads, bool *found, Error *error) {
+    const Options *options = setup->options;
+    Store *store = store_open(folder, setup->task->name, searching_identity(setup).hex, error);
+    bool done = store && describe_run(setup, store, error) && (!pool || search_restore_pool(store, pool, error));
+    *found = true;
+    for (int i = setup->first; done && i < setup->end && (i == setup->first || !*options->interrupts); i++)
+        done = optimize_workload(setup, store, pool, folder, i, workloads, found, error);
+    if (!done && store && *options->interrupts)
+        error_set(
+            error, STATUS_NO,
+            "interrupted before any kernel was certified; the verdicts so far are in %s, and the same command resumes",
+            folder);
+    store_free(store);
+    return done;
+}
+
+bool optimize_check_evolution(const Options *options, ModelPool **pool, Error *error) {
     const PoolOptions models = {options->models, options->base_url, options->max_tokens, options->max_cost,
                                 MOST_REQUESTS};
     const char *settings;
@@ -85,7 +102,7 @@ static Status run(const Options *options, Error *error) {
     Setup setup;
     ModelPool *pool = NULL;
     if (!strategy_find(options->strategy, error) || !check_tunings(options, error) ||
-        !check_evolution(options, &pool, error))
+        !optimize_check_evolution(options, &pool, error))
         return error->status;
     if (!setup_open(&setup, options, &(Strings){0}, error)) {
         pool_free(pool);
@@ -93,21 +110,11 @@ static Status run(const Options *options, Error *error) {
     }
     const Digest identity = searching_identity(&setup);
     const char *folder = options->out ? options->out : default_folder(&setup, &identity);
-    Store *store = store_open(folder, setup.task->name, identity.hex, error);
     Json *json = setup_json(&setup);
     json_add_text(json, "run", folder);
-    Json *list = json_add_list(json, "workloads");
-    bool done = store && describe_run(&setup, store, error) && (!pool || search_restore_pool(store, pool, error)),
-         found = true;
-    for (int i = setup.first; done && i < setup.end && (i == setup.first || !*options->interrupts); i++)
-        done = optimize_workload(&setup, store, pool, folder, i, list, &found, error);
-    if (!done && store && *options->interrupts)
-        error_set(
-            error, STATUS_NO,
-            "interrupted before any kernel was certified; the verdicts so far are in %s, and the same command resumes",
-            folder);
+    bool found;
+    const bool done = optimize_in_folder(&setup, pool, folder, json_add_list(json, "workloads"), &found, error);
     pool_free(pool);
-    store_free(store);
     return setup_close(&setup, json, done, found ? STATUS_OK : STATUS_NO, error);
 }
 

@@ -26,7 +26,8 @@ static const Option table[] = {
     {"seeds", "N", COUNT, AT(seeds), "how many searches, with successive seeds"},
     {"strategy", "NAME", WORD, AT(strategy), "bayesian (the default), exhaustive, random or annealing"},
     {"jobs", "N", COUNT, AT(jobs), "compilers at once (default: one for each core); in replay, proposals at once"},
-    {"format", "NAME", WORD, AT(format), "csv or t4: write a run's results in place of code"},
+    {"format", "NAME", WORD, AT(format),
+     "in export, csv or t4: a run's results in place of code; in report, html, or svg or text for the archive"},
     {"entry", "NAME", WORD, AT(entry), "the function to draft a task for, where there are several"},
     {"tunings", "FILE", WORD, AT(tunings), "of recorded winners (default: ~/.local/share/hone/tunings)"},
     {"no-tunings", "", FLAG, AT(no_tunings), "neither start from a recorded winner nor record one"},
@@ -56,7 +57,13 @@ static const Option table[] = {
     {"regions", "ORDER", WORD, AT(regions), "of the under-explored cells: empty, low or balanced (the default)"},
     {"program", "N", COUNT, AT(program), "show this program, with its notes and source"},
     {"note", "TEXT", WORD, AT(note), "to keep with the program, for later prompts"},
-    {"against", "FILE", WORD, AT(against), "the kernel to compare with (default: the task's baseline)"},
+    {"task", "GLOB", WORDS, AT(tasks), "only the tasks whose names match, as 'softmax*'"},
+    {"locked-mhz", "N", COUNT, AT(locked_mhz), "the clock at which you have locked the GPU; hone only observes it"},
+    {"rerun", "", FLAG, AT(rerun), "also certify and time the winners on this machine"},
+    {"at", "N", COUNT, AT(at), "show the archive as it stood after N candidates"},
+    {"no-simd", "", FLAG, AT(no_simd), "show the archive as one row of maps, without the SIMD axis"},
+    {"against", "FILE", WORD, AT(against),
+     "the kernel to compare with (default: the task's baseline); for scores, stored baselines"},
     {"max-slowdown", "RATIO", RATIO, AT(max_slowdown), "exit with 1 if a kernel takes more than this times as long"},
     {"param", "NAME=VALUE", WORDS, AT(params), "a parameter's value (default: the kernel's baseline)"},
     {"language", "NAME", WORD, AT(language), "of the file (default: what its header, extension or code tells)"},
@@ -79,19 +86,6 @@ static const Option table[] = {
     {"quiet", "", FLAG, AT(quiet), "print no progress"},
 };
 
-static bool read_duration(const char *text, double *seconds) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
-    char *unit;
-    const double amount = strtod(text, &unit);
-    for (int i = 0; i < COUNT_OF(units); i++)
-        if (unit != text && same(unit, units[i].name))
-            return (*seconds = amount * units[i].seconds) > 0 && *seconds < 1e9;
-    return false;
-}
-
 static bool set_option(const Option *option, const char *text, Options *options, Error *error) {
     void *field = (char *)options + option->offset;
     char *end;
@@ -107,7 +101,7 @@ static bool set_option(const Option *option, const char *text, Options *options,
         strings_add(options->arena, field, text);
         return true;
     case DURATION:
-        return read_duration(text, field) ||
+        return duration_read(text, field) ||
                FAIL(error, STATUS_INPUT, "--%s takes a time such as 500ms, 30s, 5m or 1h, not `%s`", option->name,
                     text);
     case RATIO:

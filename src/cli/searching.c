@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "hone.h"
 #include "model/regions.h"
+#include "store/results.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -117,7 +119,13 @@ bool searching_report(Searching *searching, Json *json, Text *text, Error *error
     json_fill_workload(json, searching->workload, &searching->light, &result->warnings);
     json_fill_search(json, result, &searching->light);
     report_search(text, searching->workload, device, result, &searching->light);
-    return true;
+    Json *whole = setup_json(searching->setup);
+    json_add_text(whole, "hone", hone_version());
+    for (int i = 0; json_key(json, i); i++)
+        json_add_members(whole, json, json_key(json, i));
+    const bool done = store_set_result(searching->store, searching->workload->label, whole, error);
+    json_free(whole);
+    return done;
 }
 
 void searching_end(Searching *searching) {

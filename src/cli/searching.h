@@ -28,6 +28,11 @@ bool searching_begin(Searching *searching, Setup *setup, Store *store, const cha
 bool searching_report(Searching *searching, Json *json, Text *text, Error *error);
 void searching_end(Searching *searching);
 
+// What `hone optimize` does once its task is open. It prints only without --json, and adds to the options' log.
+bool optimize_in_folder(Setup *setup, ModelPool *pool, const char *folder, Json *workloads, bool *found, Error *error);
+// Checks the options of evolution, before anything that takes time. The pool stays null where there are no models.
+bool optimize_check_evolution(const Options *options, ModelPool **pool, Error *error);
+
 // The settings of all --evolve as one text, checked.
 bool searching_settings(const Options *options, const char **settings, Error *error);
 

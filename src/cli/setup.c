@@ -100,8 +100,12 @@ bool setup_open(Setup *setup, const Options *options, const Strings *files, Erro
 
 bool setup_open_text(Setup *setup, const Options *options, const char *path, const char *text, const Strings *files,
                      Error *error) {
-    *setup = (Setup){options, options->arena, text, task_parse(text, path, &options->sizes, error), .first = 0};
-    const Task *task = setup->task;
+    return setup_open_task(setup, options, task_parse(text, path, &options->sizes, error), text, files, error);
+}
+
+bool setup_open_task(Setup *setup, const Options *options, Task *task, const char *text, const Strings *files,
+                     Error *error) {
+    *setup = (Setup){options, options->arena, text, task, .first = 0};
     if (!task)
         return false;
     if (options->workload > task->workload_count)
@@ -132,13 +136,17 @@ bool setup_open_text(Setup *setup, const Options *options, const char *path, con
     return true;
 }
 
+void setup_free(Setup *setup) {
+    toolkit_free(setup->toolkit);
+    crew_free(setup->crew);
+    task_free(setup->task);
+}
+
 Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *error) {
     if (done && setup->options->json)
         print_json(setup->arena, json);
     json_free(json);
-    toolkit_free(setup->toolkit);
-    crew_free(setup->crew);
-    task_free(setup->task);
+    setup_free(setup);
     if (done)
         *error = (Error){0};
     return done ? status : error->status;

@@ -26,6 +26,10 @@ bool setup_open(Setup *setup, const Options *options, const Strings *files, Erro
 // The same for a task that is already read, as if from the file `path`.
 bool setup_open_text(Setup *setup, const Options *options, const char *path, const char *text, const Strings *files,
                      Error *error);
+// The same for one that is parsed, which it takes over; null stands for a failure to parse.
+bool setup_open_task(Setup *setup, const Options *options, Task *task, const char *text, const Strings *files,
+                     Error *error);
+void setup_free(Setup *setup);
 const Kernel *setup_read_kernel(const Setup *setup, const char *file, Error *error);
 // Prints the JSON if it is wanted and the command got that far, and frees all. Returns the exit status.
 Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *error);
@@ -53,5 +57,8 @@ void contender_close(Contender *contender);
 // Where the task has no reference, makes its baseline give the answers. `verdict` says whether that runs.
 bool contender_as_oracle(Contender *oracle, const Setup *setup, Judge *judge, const Workload *workload,
                          Verdict *verdict, Error *error);
+
+// What `hone bench` does for one workload. It worsens `status`, and prints only without --json.
+bool bench_workload(Setup *setup, const Workload *workload, Json *json, Status *status, Error *error);
 
 #endif

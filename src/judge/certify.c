@@ -70,7 +70,7 @@ static bool check_patterns(Judge *judge, Stage *stage, uint64_t seed, int only, 
 
 static bool time_alone(Judge *judge, Stage *stage, uint64_t seed, Verdict *verdict, Error *error) {
     Random secret = {random_derive(seed, PATTERN_COUNT)};
-    Sample samples[LONE_SAMPLES];
+    Sample *samples = verdict->samples;
     bool bounded;
     for (int i = 0; i < LONE_SAMPLES && !verdict->outcome; i++)
         if (!court_sample(judge, stage, court_calls(judge, stage, NULL), &secret, (i + 1) * MOST_SETS, &samples[i],

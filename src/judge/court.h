@@ -67,7 +67,5 @@ int court_calls(const Judge *judge, const Stage *stage, const Stage *other);
 // With `secret`, the inputs are new and a call is checked; the same `placement` gives the same addresses.
 bool court_sample(Judge *judge, Stage *stage, int calls, Random *secret, int64_t placement, Sample *sample,
                   Verdict *verdict, Error *error);
-// The median time of one call, raised where the judge's own clock shows that the worker's cannot be true.
-double samples_seconds(const Sample *samples, int count, bool *bounded);
 
 #endif

@@ -306,8 +306,8 @@ bool court_enter(Judge *judge, Setting *setting, Stage **stage, Entrant *entrant
     if (!*stage && !(*stage = stage_create(setting, source, 2 * scratch + (256 << 20), sanitizer, error)))
         return false;
     const int confinement = (*stage)->post.worker->confinement;
-    if (entrant->untrusted && court_on_host(setting, entrant) && confinement != CONFINED_FULLY &&
-        !judge->options.allow_unconfined)
+    if ((entrant->untrusted || judge->workload->task->untrusted) && court_on_host(setting, entrant) &&
+        confinement != CONFINED_FULLY && !judge->options.allow_unconfined)
         return FAIL(error, STATUS_MACHINE,
                     "%s is untrusted code that would run on the host, and its confinement here is `%s`; that needs "
                     "Linux 5.13 with Landlock and seccomp enabled. To run it anyway, pass --allow-unconfined",

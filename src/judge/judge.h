@@ -20,9 +20,6 @@ static inline const char *judge_clock_name(const JudgeOptions *options) {
     return options->end_to_end ? "end-to-end" : "device";
 }
 
-// Of a kernel that is certified with no other to time it against.
-enum { LONE_SAMPLES = 5 };
-
 // A speedup must be at least this, with at most this spread, to count.
 #define LEAST_SPEEDUP 1.05
 #define MOST_SPREAD 0.15
@@ -69,6 +66,8 @@ bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, b
 bool judge_pair(Judge *judge, Entrant *const sides[2], uint64_t seed, PairRule rule, Pairing *pairing,
                 Verdict verdicts[2], Error *error);
 
+// The median time of one call, raised where the judge's own clock shows that the worker's cannot be true.
+double samples_seconds(const Sample *samples, int count, bool *bounded);
 // Fills in a pairing's statistics from its samples, and says whether more could change the result.
 bool pairing_is_settled(Pairing *pairing, double gate);
 

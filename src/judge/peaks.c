@@ -76,11 +76,28 @@ bool peaks_find(const DeviceInfo *device, const char *path, Peaks *peaks, bool *
     return done;
 }
 
+bool peaks_are_built_in(const char *name, const Peaks *peaks) {
+    Arena *arena = arena_create();
+    Peaks listed = {0};
+    Error ignored;
+    bool found = false;
+    search_table(arena, embedded_text("peaks.yaml"), "peaks.yaml", name, &listed, &found, &ignored);
+    arena_free(arena);
+    for (Rate rate = 0; found && rate < RATE_COUNT; rate++)
+        found = fabs(peaks->flops_per_second[rate] / listed.flops_per_second[rate] - 1) < 1e-9;
+    return found && peaks->origin == PEAKS_BUILT_IN &&
+           fabs(peaks->bytes_per_second / listed.bytes_per_second - 1) < 1e-9;
+}
+
 SpeedOfLight speed_of_light(const Workload *workload, const Peaks *peaks) {
     const Work work = work_count(workload);
     Rate rate = work.flop_type == TYPE_F64 ? RATE_F64 : work.flop_type == TYPE_BF16 ? RATE_BF16 : RATE_F16;
     if (work.flop_type == TYPE_F32)
         rate = workload->task->tf32 ? RATE_TF32 : RATE_F32;
+    return speed_of_light_for(work, rate, peaks);
+}
+
+SpeedOfLight speed_of_light_for(Work work, Rate rate, const Peaks *peaks) {
     const double moving = work.bytes / peaks->bytes_per_second, computing = work.flops / peaks->flops_per_second[rate];
-    return (SpeedOfLight){work, fmax(moving, computing), moving >= computing, *peaks};
+    return (SpeedOfLight){work, fmax(moving, computing), moving >= computing, rate, *peaks};
 }

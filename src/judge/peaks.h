@@ -16,6 +16,8 @@ typedef struct {
 
 // Looks the device up in `path` if it is given, in the user's own table, and in the built-in one.
 bool peaks_find(const DeviceInfo *device, const char *path, Peaks *peaks, bool *found, Error *error);
+// Whether the built-in table gives a device of this name these peaks.
+bool peaks_are_built_in(const char *name, const Peaks *peaks);
 // Measures them, unless that was done in the last minutes, and keeps the best so far. `again` forgets the earlier ones.
 bool peaks_measure(Toolkit *toolkit, bool again, Peaks *peaks, Error *error);
 // `date` is in seconds since 1970.
@@ -25,10 +27,12 @@ typedef struct {
     Work work;
     double seconds;
     bool bound_by_memory;
+    Rate rate; // of the fastest unit that the work may use
     Peaks peaks;
 } SpeedOfLight;
 
 SpeedOfLight speed_of_light(const Workload *workload, const Peaks *peaks);
+SpeedOfLight speed_of_light_for(Work work, Rate rate, const Peaks *peaks);
 
 static inline const char *rate_name(Rate rate) {
     static const char *const names[RATE_COUNT] = {"f64", "f32", "tf32", "f16", "bf16"};

@@ -46,6 +46,7 @@ void json_fill_device(Json *json, const DeviceInfo *device) {
     json_add_integer(json, "memory_bytes", device->memory_bytes);
     json_add_integer(json, "cache_bytes", device->limits.cache_bytes);
     json_add_integer(json, "shared_bytes", device->limits.shared_bytes);
+    json_add_flag(json, "gpu", !device->limits.is_host);
     json_add_flag(json, "f64", device->limits.has_f64);
     arena_free(arena);
 }
@@ -75,6 +76,7 @@ void json_fill_workload(Json *json, const Workload *workload, const SpeedOfLight
     json_add_real(floor, "flops", light->work.flops);
     json_add_real(floor, "bytes", light->work.bytes);
     json_add_text(floor, "bound", light->bound_by_memory ? "memory" : "compute");
+    json_add_text(floor, "rate", rate_name(light->rate));
     json_add_peaks(floor, "peaks", &light->peaks);
 }
 
@@ -120,7 +122,9 @@ static void add_sample(Json *pair, const char *key, const Sample *sample) {
     Json *json = json_add_object(pair, key);
     json_add_real(json, "time_us", sample->seconds * 1e6);
     json_add_real(json, "least_us", sample->own_seconds * 1e6);
+    json_add_real(json, "unexplained_us", sample->unexplained * 1e6);
     json_add_integer(json, "calls", sample->calls);
+    json_add_integer(json, "launches", sample->launches);
     json_add_integer(json, "flushed_bytes", sample->flushed_bytes);
     json_add_flag(json, "checked", sample->checked);
     add_clock(json, "clock_before", &sample->before);
@@ -162,6 +166,9 @@ static Json *add_standing(Json *parent, const char *key, const Standing *standin
     json_add_text(json, "libraries", standing->verdict.libraries);
     if (*standing->verdict.sizes)
         json_add_text(json, "other_sizes", standing->verdict.sizes);
+    Json *samples = standing->verdict.samples->calls ? json_add_list(json, "samples") : NULL;
+    for (int i = 0; samples && i < LONE_SAMPLES; i++)
+        add_sample(samples, NULL, &standing->verdict.samples[i]);
     return json;
 }
 
@@ -185,6 +192,10 @@ void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight
     Json *evolution = json_add_object(json, "evolution");
     json_add_integer(evolution, "cells", result->cells);
     json_add_integer(evolution, "rewrites", result->rewrites);
+    Json *judged = json_add_object(evolution, "judged");
+    for (int i = 0; i < result->judged.count; i++)
+        json_add_integer(judged, result->judged.items[i],
+                         json_integer(json_get(judged, result->judged.items[i]), 0) + 1);
     json_add_integer(evolution, "misses", result->misses);
     json_add_integer(evolution, "calls", result->account.calls);
     json_add_integer(evolution, "input_tokens", result->account.input_tokens);

@@ -21,6 +21,10 @@ const char *report_speedup(Arena *arena, const Pairing *pairing);
 const char *report_pairs(Arena *arena, const Pairing *pairing);
 // The outcome, the input that showed it, and the detail.
 const char *report_rejection(Arena *arena, const Verdict *verdict);
+// An object's members as NAME=VALUE.
+const char *report_members(Arena *arena, Json *object, const char *separator);
+// A suite's scores (suite/sheet.h).
+void report_scores(Text *text, Json *scores);
 void report_search(Text *text, const Workload *workload, const DeviceInfo *device, const SearchResult *result,
                    const SpeedOfLight *light);
 

@@ -39,12 +39,11 @@ const char *report_speedup(Arena *arena, const Pairing *pairing) {
 }
 
 const char *report_pairs(Arena *arena, const Pairing *pairing) {
-    // Idle, and the clock that applications ask for, hold nothing back.
-    const uint64_t harmless = 0x3;
     int throttled = 0;
     for (int i = 0; i < pairing->count; i++) {
         const Sample *a = &pairing->baseline[i], *b = &pairing->candidate[i];
-        throttled += ((a->before.reasons | a->after.reasons | b->before.reasons | b->after.reasons) & ~harmless) != 0;
+        throttled += clock_is_held_down(&a->before) || clock_is_held_down(&a->after) ||
+                     clock_is_held_down(&b->before) || clock_is_held_down(&b->after);
     }
     return arena_format(
         arena, "median of %d pairs with its 99%% interval; spread %.1f%%%s%s", pairing->count, 100 * pairing->spread,

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/system.h"
 #include "model/revision.h"
+#include "store/results.h"
 
 #include <inttypes.h>
 
@@ -120,6 +121,7 @@ void lineage_offer(Search *search, const Trial *trial) {
                                   .proposer = family_proposer(search, family),
                                   .note = attempt ? attempt->lesson : "",
                                   .size = (int)strlen(kernel->source)};
+        store_place(search->store, program.verdict, program.cell);
         archive_add(search->archive, &program, attempt && attempt->descent.parent ? &attempt->descent : NULL);
     }
     arena_free(arena);

@@ -337,7 +337,10 @@ void search_close(Search *search) {
     for (int i = 0; i < search->trial_count; i++)
         entrant_free(search->trials[i]->entrant);
     for (int i = 0; i < search->family_count; i++) {
-        result->rewrites += search->families[i]->attempt != NULL;
+        const Attempt *attempt = search->families[i]->attempt;
+        result->rewrites += attempt != NULL;
+        if (attempt && attempt_is_call(attempt) && !same(attempt->result, "proposed"))
+            strings_add(search->arena, &result->judged, attempt->proposer);
         family_end(search->families[i]);
         space_free(search->families[i]->space);
     }

@@ -85,6 +85,7 @@ typedef struct {
     const char *first_failure;
     Strings warnings;
     int rewrites, misses; // replies that gave a kernel, and those that gave none
+    Strings judged;       // for each rewrite of a model's that got a verdict, that model
     int cells;            // of the archive that have an elite
     ModelAccount account; // of the models, for this workload
     bool scripted;        // some replies were canned

@@ -2,9 +2,6 @@
 #include "base/file.h"
 #include "search/lineage.h"
 
-#include <dirent.h>
-#include <stdlib.h>
-
 // Of each archive.
 enum { MOST_SEEDS = 8 };
 
@@ -92,23 +89,19 @@ static bool is_run(Arena *arena, const char *folder) {
 // A file, a run, or a folder of runs.
 static bool plant_path(Search *search, const char *path, int *count, Error *error) {
     Arena *arena = search->arena;
-    struct dirent **entries;
+    Strings names;
     if (is_run(arena, path))
         return plant_run(search, path, count, error);
-    const int entry_count = scandir(path, &entries, NULL, alphasort);
-    if (entry_count < 0) {
+    if (!folder_list(arena, path, &names)) {
         Attempt given = {.params = ""};
         return file_read_text(arena, path, LARGEST_REWRITE, &given.text, error) &&
                plant(search, path, &given, count, error);
     }
     bool done = true;
-    for (int i = 0; i < entry_count; i++) {
-        const char *folder = path_join(arena, path, arena_copy(arena, entries[i]->d_name));
-        done =
-            done && (*entries[i]->d_name == '.' || !is_run(arena, folder) || plant_run(search, folder, count, error));
-        free(entries[i]);
+    for (int i = 0; done && i < names.count; i++) {
+        const char *folder = path_join(arena, path, names.items[i]);
+        done = *names.items[i] == '.' || !is_run(arena, folder) || plant_run(search, folder, count, error);
     }
-    free((void *)entries);
     return done;
 }
 

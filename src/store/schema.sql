@@ -18,6 +18,12 @@ CREATE TABLE winners (
     scripted INTEGER NOT NULL -- the run had canned replies
 );
 
+-- What the latest search of a workload came to.
+CREATE TABLE results (
+    workload TEXT PRIMARY KEY,
+    json TEXT NOT NULL -- the keys that `hone optimize --json` gives for the task and for the workload
+);
+
 CREATE TABLE sources (
     digest TEXT PRIMARY KEY,
     text TEXT NOT NULL
@@ -42,6 +48,12 @@ CREATE TABLE verdicts (
     spent REAL NOT NULL  -- the seconds of the budget that it took
 );
 CREATE INDEX verdicts_by_workload ON verdicts (workload);
+
+-- The cell of each candidate that was offered to the archive.
+CREATE TABLE placements (
+    verdict INTEGER PRIMARY KEY REFERENCES verdicts,
+    cell INTEGER NOT NULL
+);
 
 CREATE TABLE certifications (
     id INTEGER PRIMARY KEY,

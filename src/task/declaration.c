@@ -90,6 +90,8 @@ static bool read_input(Evaluator *evaluator, const Yaml *item, Workload *workloa
         return !key || FAIL_AT(evaluator->error, item->key_place, "`key` goes with a `file` in the safetensors format");
     if (tensor->values)
         return FAIL_AT(evaluator->error, file->place, "`%s` has both `values` and `file`; keep one", tensor->name);
+    if (workload->task->untrusted && !yaml_expect_file_name(file, evaluator->error))
+        return false;
     tensor->file = path_join(arena, path_folder(arena, workload->task->path), tensor->file);
     return tensor_open_file(arena, tensor, key, file->place, evaluator->error);
 }

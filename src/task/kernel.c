@@ -275,7 +275,7 @@ static const Kernel *finish(Arena *arena, Kernel *kernel, const Yaml *header, Er
     return done ? kernel : NULL;
 }
 
-const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folder, Error *error) {
+const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folder, bool untrusted, Error *error) {
     Kernel *kernel = ARENA_NEW(arena, Kernel, 1);
     kernel->keys = keys;
     if (!yaml_expect_keys(keys, "file " HEADER_KEYS, error) ||
@@ -289,11 +289,11 @@ const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folde
     Text source = text_start(arena);
     for (int i = 0; i < yaml_item_count(files); i++) {
         const Yaml *file = yaml_item(files, i);
-        if (!yaml_expect(file, YAML_TEXT, error))
+        if (!yaml_expect(file, YAML_TEXT, error) || (untrusted && !yaml_expect_file_name(file, error)))
             return NULL;
         kernel->place.file = path_join(arena, folder, file->text);
         kernel->name = path_file(file->text);
-        if (!source_load(&source, kernel->place.file, &kernel->include_folders, error)) {
+        if (!source_load(&source, kernel->place.file, untrusted ? NULL : &kernel->include_folders, error)) {
             error_at(error, file->place, "%s", error->message);
             return NULL;
         }

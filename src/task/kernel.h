@@ -51,8 +51,9 @@ typedef struct {
     const Yaml *keys; // as given, for a candidate's file to inherit
 } Kernel;
 
-// From a task's `kernel:` or `reference:`. Files are relative to `folder`.
-const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folder, Error *error);
+// From a task's `kernel:` or `reference:`. Files are relative to `folder`. An untrusted task's must lie in it, and
+// nothing is read for their includes.
+const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folder, bool untrusted, Error *error);
 // From a candidate's file. It inherits the keys of the task's kernel, if there is one of its language.
 const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error);
 // The same, but none of the user's files is read for its includes.

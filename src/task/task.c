@@ -259,8 +259,8 @@ static bool read_task(Task *task, const char *text, const Strings *overrides, Er
         strings_add(arena, &task->overrides, arena_copy(arena, overrides->items[i]));
     if ((compute && (!yaml_expect(compute, YAML_TEXT, error) ||
                      !syntax_parse_script(arena, compute->text, compute->place, script, error))) ||
-        (kernel && !(task->kernel = kernel_from_task(arena, kernel, folder, error))) ||
-        (reference && !(task->reference = kernel_from_task(arena, reference, folder, error))))
+        (kernel && !(task->kernel = kernel_from_task(arena, kernel, folder, task->untrusted, error))) ||
+        (reference && !(task->reference = kernel_from_task(arena, reference, folder, task->untrusted, error))))
         return false;
     if (sizes && (yaml_item_count(sizes) < 1 || yaml_item_count(sizes) > MOST_WORKLOADS))
         return FAIL_AT(error, sizes->key_place, "`sizes` must list from 1 to %d workloads", MOST_WORKLOADS);
@@ -271,16 +271,25 @@ static bool read_task(Task *task, const char *text, const Strings *overrides, Er
     return true;
 }
 
-Task *task_parse(const char *text, const char *path, const Strings *overrides, Error *error) {
+static Task *parse(const char *text, const char *path, const Strings *overrides, bool untrusted, Error *error) {
     Arena *arena = arena_create();
     Task *task = ARENA_NEW(arena, Task, 1);
     task->arena = arena;
+    task->untrusted = untrusted;
     task->path = arena_copy(arena, path);
     task->name = path_stem(arena, task->path);
     if (read_task(task, text, overrides ? overrides : &(Strings){0}, error))
         return task;
     task_free(task);
     return NULL;
+}
+
+Task *task_parse(const char *text, const char *path, const Strings *overrides, Error *error) {
+    return parse(text, path, overrides, false, error);
+}
+
+Task *task_parse_untrusted(const char *text, const char *path, Error *error) {
+    return parse(text, path, NULL, true, error);
 }
 
 Task *task_load(const char *path, const Strings *overrides, Error *error) {

@@ -67,6 +67,7 @@ struct Task {
     int workload_count;
     const Kernel *kernel, *reference; // each may be null
     bool tf32;
+    bool untrusted; // a stranger wrote it
     DynamicSize dynamic[MOST_DYNAMIC];
     int dynamic_count;
     // What workloads are made from.
@@ -79,6 +80,8 @@ struct Task {
 Task *task_load(const char *path, const Strings *overrides, Error *error);
 // The same from text, as if it stood in the file `path`.
 Task *task_parse(const char *text, const char *path, const Strings *overrides, Error *error);
+// A stranger's: it can name only files in its own folder, and its kernels run on the host only if confined.
+Task *task_parse_untrusted(const char *text, const char *path, Error *error);
 void task_free(Task *task);
 
 // From an entry of `sizes`, which may be null. The evaluator's steps count towards its limit.

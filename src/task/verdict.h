@@ -28,25 +28,16 @@ typedef struct {
     double got, wanted, allowed;
 } Mismatch;
 
-typedef struct {
-    Outcome outcome;
-    char detail[3072]; // printable; empty for a correct kernel
-    bool has_input;    // whether `pattern` is the input that showed the fault
-    Pattern pattern;
-    uint64_t seed; // of the certification, which repeats it
-    Mismatch worst;
-    char confinement[24];
-    char libraries[256]; // that it loaded beyond the C, math and OpenMP run times, separated by spaces
-    char sizes[512];     // the other values of dynamic sizes that it passed at, as "n=1, n=67"
-    int launch_count;
-    double seconds; // of one call; 0 where it was not timed
-} Verdict;
-
 // An NVIDIA GPU's state. `megahertz` is 0 elsewhere.
 typedef struct {
     unsigned megahertz;
     uint64_t reasons; // NVML's bits for why the clock is held down
 } ClockState;
+
+// Idleness (0x1), and the clock that applications ask for (0x2), hold nothing back.
+static inline bool clock_is_held_down(const ClockState *state) {
+    return state->reasons & ~(uint64_t)0x3;
+}
 
 // One timed batch of calls. Times are for one call.
 typedef struct {
@@ -58,6 +49,24 @@ typedef struct {
     bool checked;          // one of its calls was compared with the reference
     ClockState before, after;
 } Sample;
+
+// Of a kernel that is certified with no other to time it against.
+enum { LONE_SAMPLES = 5 };
+
+typedef struct {
+    Outcome outcome;
+    char detail[3072]; // printable; empty for a correct kernel
+    bool has_input;    // whether `pattern` is the input that showed the fault
+    Pattern pattern;
+    uint64_t seed; // of the certification, which repeats it
+    Mismatch worst;
+    char confinement[24];
+    char libraries[256]; // that it loaded beyond the C, math and OpenMP run times, separated by spaces
+    char sizes[512];     // the other values of dynamic sizes that it passed at, as "n=1, n=67"
+    int launch_count;
+    double seconds;               // of one call; 0 where it was not timed
+    Sample samples[LONE_SAMPLES]; // where it was timed alone; otherwise they have no calls
+} Verdict;
 
 typedef enum { RESULT_FASTER, RESULT_TIE, RESULT_SLOWER, RESULT_NOISY } PairResult;
 

@@ -316,3 +316,8 @@ bool yaml_expression(Arena *arena, const Yaml *node, const Expr **expr, Error *e
     }
     return (*expr = syntax_parse(arena, source, node->place, error));
 }
+
+bool yaml_expect_file_name(const Yaml *node, Error *error) {
+    return !strchr(node->text, '/') ||
+           FAIL_AT(error, node->place, "an untrusted task can name only files in its own folder");
+}

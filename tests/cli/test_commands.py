@@ -111,8 +111,8 @@ def test_the_users_text_stays_text(user):
 
 def test_the_manual_names_every_option(user):
     manual = (user.source / "docs/commands.md").read_text()
-    for command in re.findall(r"^  hone (\w+)", user.run("--help")[0], re.MULTILINE):
-        options = re.findall(r"^  (--[\w-]+)", user.run(command, "--help")[0], re.MULTILINE)
+    for command in re.findall(r"^  hone (suite \w+|\w+)", user.run("--help")[0], re.MULTILINE):
+        options = re.findall(r"^  (--[\w-]+)", user.run(*command.split(), "--help")[0], re.MULTILINE)
         assert options and [option for option in options if f"`{option}" not in manual] == []
 
 

@@ -1,0 +1,131 @@
+// hone suite publish: a proof page, for a bundle that passes the gate.
+#include "cli/command.h"
+#include "report/page.h"
+#include "suite/sheet.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DOWNLOAD "bundle.tar.gz"
+enum { MOST_FAILURES_SHOWN = 3 };
+
+// It unpacks as `bundle/`, and names no owner and no date.
+static bool pack(const Bundle *bundle, const char *path, Error *error) {
+    const char *const arguments[] = {"tar",
+                                     "--create",
+                                     "--gzip",
+                                     "--file=-",
+                                     "--owner=0",
+                                     "--group=0",
+                                     "--numeric-owner",
+                                     "--sort=name",
+                                     "--mtime=@0",
+                                     "--mode=u=rwX,go=rX",
+                                     "--hard-dereference",
+                                     "--transform=s,^\\.,bundle,",
+                                     arena_format(bundle->arena, "--directory=%s", bundle->folder),
+                                     ".",
+                                     NULL};
+    posix_spawn_file_actions_t actions;
+    pid_t child;
+    int status = -1;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0666);
+    if (posix_spawnp(&child, "tar", &actions, NULL, (char *const *)arguments, environ) == 0)
+        waitpid(child, &status, 0);
+    posix_spawn_file_actions_destroy(&actions);
+    if (status)
+        unlink(path);
+    return !status || FAIL(error, STATUS_MACHINE, "cannot write %s; that needs GNU tar and gzip", path);
+}
+
+static bool check_destination(const Bundle *bundle, const char *out, Error *error) {
+    Strings names;
+    folder_list(bundle->arena, out, &names);
+    for (int i = 0; i < names.count; i++)
+        if (!is_one_of(names.items[i], "index.html proof.json " DOWNLOAD) || !strings_have(&names, "proof.json"))
+            return FAIL(error, STATUS_INPUT, "%s holds other files; choose a new or empty folder for --out", out);
+    return bundle_keeps_out(bundle, out, error);
+}
+
+static bool publish(const Bundle *bundle, const Condition *conditions, const char *out, Json *json, Error *error) {
+    Arena *arena = bundle->arena;
+    const char *download = path_join(arena, out, DOWNLOAD);
+    Digest sum;
+    if (!check_destination(bundle, out, error) || !folder_make(out, error) || !pack(bundle, download, error) ||
+        !(digest_of_file(download, &sum) || FAIL(error, STATUS_MACHINE, "cannot read %s", download)))
+        return false;
+    Text page = text_start(arena);
+    Json *proof = sheet_scores(bundle);
+    json_add_members(proof, bundle->manifest, "hone date settings environment");
+    json_add_members(proof, json, "conditions");
+    json_add_text(proof, "bundle_sha256", sum.hex);
+    page_of_proof(&page, bundle, conditions, sum.hex);
+    const bool done = json_write_file(path_join(arena, out, "proof.json"), proof, error) &&
+                      file_write_text(path_join(arena, out, "index.html"), page.data, error);
+    json_free(proof);
+    return done;
+}
+
+static void describe(const Condition *condition, int number, Json *json, Text *text) {
+    const Strings *failures = &condition->failures;
+    json_add_text(json, "key", condition->key);
+    json_add_text(json, "title", condition->title);
+    json_add_flag(json, "holds", !failures->count);
+    Json *evidence = json_add_list(json, "evidence");
+    if (!failures->count) {
+        json_add_text(evidence, NULL, condition->evidence);
+        return;
+    }
+    text_format(text, "\n  %d. %s: no\n", number, condition->title);
+    for (int i = 0; i < failures->count; i++) {
+        json_add_text(evidence, NULL, failures->items[i]);
+        if (i < MOST_FAILURES_SHOWN)
+            text_format(text, "     %s\n", failures->items[i]);
+    }
+    if (failures->count > MOST_FAILURES_SHOWN)
+        text_format(text, "     and %d more, which --json lists\n", failures->count - MOST_FAILURES_SHOWN);
+}
+
+static Status run(const Options *options, Error *error) {
+    if (!options->out) {
+        error_set(error, STATUS_INPUT, "give the page's folder with --out");
+        return STATUS_INPUT;
+    }
+    Bundle *bundle = bundle_open_to_judge(options->operands.items[0], error);
+    if (!bundle)
+        return error->status;
+    Condition conditions[GATE_CONDITIONS];
+    const bool holds = gate_examine(bundle, conditions);
+    Json *json = json_create(), *list = json_add_list(json, "conditions");
+    Text text = text_start(options->arena);
+    if (holds)
+        text_format(&text, "Every condition holds. The proof page is %s\n",
+                    path_join(options->arena, options->out, "index.html"));
+    else
+        text_format(&text, "%s is not published, and nothing was written.\n", bundle->folder);
+    for (int i = 0; i < GATE_CONDITIONS; i++)
+        describe(&conditions[i], i, json_add_object(list, NULL), &text);
+    json_add_flag(json, "published", holds);
+    const bool done = !holds || publish(bundle, conditions, options->out, json, error);
+    if (done && options->json)
+        print_json(options->arena, json);
+    else if (done)
+        print_result(text.data);
+    json_free(json);
+    bundle_free(bundle);
+    return !done ? error->status : holds ? STATUS_OK : STATUS_NO;
+}
+
+const Command suite_publish_command = {"suite publish",
+                                       "BUNDLE",
+                                       "Write a proof page, if the bundle passes the gate",
+                                       "hone suite publish h100 --out site",
+                                       "out json",
+                                       1,
+                                       1,
+                                       run};

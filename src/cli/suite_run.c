@@ -1,0 +1,247 @@
+// hone suite run: each task and seed through the everyday optimizer, into a bundle.
+#include "base/system.h"
+#include "cli/searching.h"
+#include "report/history.h"
+#include "report/markup.h"
+#include "suite/writer.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    Options options; // of every search
+    Suite suite;
+    Writer writer;
+    const char *runs;
+    int total, position, searched; // of the searches that were asked for
+    int owed;                      // of those, what the bundle still lacks
+    double start;
+    Status status;
+} Campaign;
+
+static bool apply_suite(Campaign *campaign, Error *error) {
+    Options *options = &campaign->options;
+    const Suite *suite = &campaign->suite;
+    if (options->budget <= 0 && !options->evals) {
+        options->budget = suite->seconds > 0 || suite->evaluations ? suite->seconds : USUAL_BUDGET;
+        options->evals = suite->evaluations;
+    }
+    options->seeds = options->seeds ? options->seeds : suite->seeds;
+    options->device = options->device ? options->device : suite->device;
+    options->no_tunings = options->json = true;
+    if (options->seeds > MOST_SAMPLES || options->seed > INT64_MAX - MOST_SAMPLES)
+        return FAIL(error, STATUS_INPUT, "a suite takes up to %d seeds, each below 2^63", MOST_SAMPLES);
+    for (int i = 0; i < options->tasks.count; i++) {
+        bool matches = false;
+        for (const SuiteTask *task = suite->tasks; task < suite->tasks + suite->count; task++)
+            matches |= suite_selects(&(Strings){&options->tasks.items[i], 1}, task->id, task->name);
+        if (!matches)
+            return FAIL(error, STATUS_INPUT, "--task %s matches none of the suite's tasks (see `hone suite list %s`)",
+                        options->tasks.items[i], shell_quote(options->arena, options->operands.items[0]));
+    }
+    return true;
+}
+
+// A model's settings and address are left out, since they may hold a key.
+static Json *describe_settings(const Options *options, const ModelPool *pool, const char *strategy) {
+    Json *json = json_create(), *seeds = json_add_list(json, "seeds"), *models = json_add_list(json, "models");
+    for (int i = 0; i < options->seeds; i++)
+        json_add_integer(seeds, NULL, options->seed + i);
+    for (int i = 0; pool && i < pool_count(pool); i++)
+        json_add_text(models, NULL, pool_status(pool, i).name);
+    const struct {
+        const char *key;
+        double value;
+    } numbers[] = {{"budget_s", options->budget},
+                   {"evals", (double)options->evals},
+                   {"locked_mhz", (double)options->locked_mhz},
+                   {"max_tokens", (double)options->max_tokens},
+                   {"max_cost", options->max_cost},
+                   {"timeout_s", options->timeout}};
+    for (int i = 0; i < COUNT_OF(numbers); i++)
+        if (numbers[i].value > 0 && numbers[i].value == trunc(numbers[i].value) && numbers[i].value < INT_MAX)
+            json_add_integer(json, numbers[i].key, (int64_t)numbers[i].value);
+        else if (numbers[i].value > 0)
+            json_add_real(json, numbers[i].key, numbers[i].value);
+    json_add_text(json, "strategy", strategy);
+    json_add_text(json, "clock", options->clock ? options->clock : "device");
+    json_add_text(json, "instructions", options->instructions);
+    Json *evolve = json_add_list(json, "evolve");
+    for (int i = 0; i < options->evolve.count; i++)
+        json_add_text(evolve, NULL, options->evolve.items[i]);
+    return json;
+}
+
+// One device serves the whole suite: the one named; else that of the first task with a kernel; else the best present.
+static bool find_device(Campaign *campaign, DeviceInfo *device, Error *error) {
+    Options *options = &campaign->options;
+    for (const SuiteTask *one = campaign->suite.tasks;
+         !options->device && one < campaign->suite.tasks + campaign->suite.count; one++) {
+        Task *task =
+            suite_selects(&options->tasks, one->id, one->name) ? task_parse(one->text, one->path, NULL, error) : NULL;
+        options->device = task && task->kernel ? language_info(task->kernel->language).device : NULL;
+        task_free(task);
+    }
+    Crew *crew =
+        crew_create(&(CrewOptions){.unconfined = options->no_confine, .interrupts = options->interrupts}, error);
+    Language language;
+    int index = 0;
+    Peaks peaks;
+    bool listed;
+    const bool done = crew &&
+                      (options->device ? device_from_name(options->device, &language, &index, error) &&
+                                             crew_probe(crew, language, index, device, error)
+                                       : crew_best_device(crew, device, error)) &&
+                      peaks_find(device, options->peaks, &peaks, &listed, error);
+    crew_free(crew);
+    options->device = done ? device_label(options->arena, device) : NULL;
+    return done;
+}
+
+// The runs hold prompts and this machine's paths, so they lie beside the bundle and not in it.
+static bool begin(Campaign *campaign, Error *error) {
+    const Options *options = &campaign->options;
+    Arena *arena = options->arena;
+    const Strategy *strategy = strategy_find(options->strategy, error);
+    ModelPool *pool = NULL;
+    DeviceInfo device;
+    char real[PATH_MAX];
+    if (!strategy || !optimize_check_evolution(options, &pool, error))
+        return false;
+    Json *settings = describe_settings(options, pool, strategy->name), *described = json_create();
+    pool_free(pool);
+    Strings hidden = {0};
+    bool done = find_device(campaign, &device, error) && folder_make(options->out, error) &&
+                (realpath(options->out, real) || FAIL(error, STATUS_INPUT, "cannot use %s", options->out));
+    if (done) {
+        campaign->runs = arena_format(arena, "%s.runs", real);
+        strings_add(arena, &hidden, campaign->runs);
+        strings_add(arena, &hidden, campaign->suite.folder ? campaign->suite.folder : ".");
+        json_fill_device(described, &device);
+        campaign->writer = (Writer){arena, options->out, &campaign->suite, scrubber_start(arena, &hidden), -1};
+        done = writer_begin(&campaign->writer, &options->tasks, settings, described, error);
+    }
+    json_free(settings);
+    json_free(described);
+    return done;
+}
+
+static void tell_result(const Campaign *campaign, Json *search) {
+    Json *winner = json_get(search, "winner");
+    const double left = (system_seconds() - campaign->start) / campaign->searched * campaign->owed;
+    Text text = text_start(campaign->options.arena);
+    if (winner)
+        text_format(&text, "%s over %s, %s of speed of light", spell_ratio(json_real_at(winner, "speedup")).text,
+                    json_text_at(json_get(search, "baseline"), "name"),
+                    spell_percent(json_real_at(winner, "sol_fraction")).text);
+    else
+        text_add(&text, "no candidate was correct");
+    if (campaign->owed)
+        text_format(&text, "; about %.0f %s left", left < 120 ? left : left / 60, left < 120 ? "s" : "min");
+    print_note(&campaign->options, "[%d/%d] %s", campaign->position, campaign->total, text.data);
+}
+
+static bool keep_evidence(Campaign *campaign, const Setup *setup, const SuiteTask *task, const char *folder,
+                          Error *error) {
+    const char *label = setup->task->workloads[setup->first].label;
+    Yield yield = {task, setup->task, setup->options->seed, .log = setup->options->log->data};
+    Store *store = store_visit(folder, false, error);
+    const bool done =
+        store && store_read_result(store, label, &yield.search, error) &&
+        (yield.history = history_read(store, label, yield.search, campaign->suite.redistributable, error)) &&
+        writer_add(&campaign->writer, &yield, error);
+    campaign->searched++;
+    if (done && !campaign->options.quiet)
+        tell_result(campaign, yield.search);
+    json_free(yield.search);
+    json_free(yield.history);
+    store_free(store);
+    return done;
+}
+
+// A search that an interrupt cut short has not had its budget, so it is no result yet.
+static bool search_one(Campaign *campaign, const SuiteTask *task, int64_t seed, Error *error) {
+    Options options = campaign->options;
+    Text log = text_start(options.arena = arena_create());
+    options.log = &log;
+    options.seed = seed;
+    options.workload = task->workload;
+    options.quiet |= !isatty(STDERR_FILENO);
+    const char *folder = arena_format(options.arena, "%s/%s/seed-%" PRId64, campaign->runs, task->id, seed);
+    Setup setup = {0};
+    ModelPool *pool = NULL;
+    Json *json = json_create();
+    bool found;
+    const bool done = optimize_check_evolution(&options, &pool, error) &&
+                      setup_open_text(&setup, &options, task->path, task->text, &(Strings){0}, error) &&
+                      optimize_in_folder(&setup, pool, folder, json_add_list(json, "workloads"), &found, error) &&
+                      (*options.interrupts || keep_evidence(campaign, &setup, task, folder, error));
+    json_free(json);
+    pool_free(pool);
+    setup_free(&setup);
+    arena_free(options.arena);
+    return done;
+}
+
+// The first pass only counts. One task's trouble does not end the suite: its result stays missing.
+static void search_all(Campaign *campaign, bool counts) {
+    const Options *options = &campaign->options;
+    for (const SuiteTask *task = campaign->suite.tasks; task < campaign->suite.tasks + campaign->suite.count; task++)
+        for (int i = 0;
+             i < options->seeds && suite_selects(&options->tasks, task->id, task->name) && !*options->interrupts; i++) {
+            const bool owed = !writer_has(&campaign->writer, task, options->seed + i);
+            Error error;
+            campaign->total += counts;
+            campaign->position += !counts;
+            campaign->owed += counts ? owed : -owed;
+            if (counts || !owed)
+                continue;
+            if (!options->quiet)
+                print_note(options, "[%d/%d] %s, seed %" PRId64, campaign->position, campaign->total, task->name,
+                           options->seed + i);
+            if (search_one(campaign, task, options->seed + i, &error) || *options->interrupts)
+                continue;
+            print_note(options, "%s has no result: %s", task->name, error.message);
+            campaign->status = MAX(campaign->status, error.status);
+        }
+}
+
+static Status run(const Options *options, Error *error) {
+    Campaign campaign = {.options = *options, .writer.lock = -1, .start = system_seconds()};
+    Json *scores = NULL;
+    if (!options->out)
+        error_set(error, STATUS_INPUT, "give the bundle's folder with --out");
+    else if (suite_load(options->arena, options->operands.items[0], &campaign.suite, error) &&
+             apply_suite(&campaign, error) && begin(&campaign, error)) {
+        search_all(&campaign, true);
+        if (campaign.owed < campaign.total && !options->quiet)
+            print_note(options, "%d of the %d searches are done already", campaign.total - campaign.owed,
+                       campaign.total);
+        search_all(&campaign, false);
+        scores = writer_seal(&campaign.writer, error);
+    }
+    writer_end(&campaign.writer);
+    if (!scores)
+        return error->status;
+    json_add_text(scores, "bundle", options->out);
+    print_scores(options, scores, arena_format(options->arena, "The bundle is in %s.\n", options->out));
+    json_free(scores);
+    if (*options->interrupts || campaign.status)
+        print_note(options, "some searches have not ended; the same command resumes");
+    *error = (Error){0};
+    return *options->interrupts ? STATUS_NO : campaign.status;
+}
+
+const Command suite_run_command = {
+    "suite run",
+    "SUITE",
+    "Optimize each task of a suite or a folder, and keep the evidence",
+    "hone suite run cpu-mini --out mini",
+    "out task budget evals seed seeds strategy jobs locked-mhz model base-url max-tokens max-cost "
+    "instructions evolve allow-unconfined device timeout compile-timeout clock peaks no-confine json quiet",
+    1,
+    1,
+    run};

@@ -1,0 +1,64 @@
+// A suite's scores as text.
+#include "report/markup.h"
+#include "report/report.h"
+
+const char *report_members(Arena *arena, Json *object, const char *separator) {
+    Text text = text_start(arena);
+    const char *key;
+    for (int i = 0; (key = json_key(object, i)); i++) {
+        text_separate(&text, separator);
+        text_format(&text, "%s=%s", key,
+                    json_text(json_get(object, key), json_spell_line(arena, json_get(object, key))));
+    }
+    return text.data;
+}
+
+static const char *keep(Arena *arena, Spelled spelled) {
+    return arena_copy(arena, spelled.text);
+}
+
+static void add_task(Table *table, Json *task) {
+    Arena *arena = table->arena;
+    const char *outcome = json_text_at(task, "outcome");
+    if (!same(outcome, "correct")) {
+        TABLE_ADD(table, json_text_at(task, "name"), outcome);
+        return;
+    }
+    TABLE_ADD(table, json_text_at(task, "name"), keep(arena, spell_microseconds(json_real_at(task, "time_us"))),
+              keep(arena, spell_ratio(json_real_at(task, "speedup"))), json_text_at(task, "baseline"),
+              arena_format(arena, "%s%s", json_count(json_get(task, "flags")) ? "ABOVE_SOL " : "",
+                           spell_percent(json_real_at(task, "sol_fraction")).text),
+              arena_format(arena, "%.3f", json_real_at(task, "anchored")), json_text_at(task, "proposer"));
+}
+
+void report_scores(Text *text, Json *scores) {
+    Arena *arena = text->arena;
+    Json *tasks = json_get(scores, "tasks"), *summary = json_get(scores, "summary"),
+         *devices = json_get(scores, "devices");
+    Json *fast = json_get(summary, "fast_p");
+    Table table = {arena, "lrrlrrl", .count = 0}, totals = {arena, "ll", .count = 0};
+    text_format(text, "%s on", json_text_at(scores, "suite"));
+    for (int i = 0; i < json_count(devices); i++)
+        text_format(text, "%s %s", i ? "," : "", json_text_at(json_item(devices, i), "name"));
+    text_add(text, "\n\n");
+    TABLE_ADD(&table, "task", "time", "speedup", "over", "of speed of light", "anchored",
+              json_count(devices) > 1 ? "" : "by");
+    for (int i = 0; i < json_count(tasks); i++)
+        add_task(&table, json_item(tasks, i));
+    table_write(&table, text);
+    Text shares = text_start(arena);
+    for (int i = 0; json_key(fast, i); i++)
+        text_format(&shares, "%s%s at %s", i ? ", " : "", spell_percent(json_real_at(fast, json_key(fast, i))).text,
+                    json_key(fast, i));
+    TABLE_ADD(
+        &totals, "coverage",
+        arena_format(arena, "%.0f of %.0f correct", json_real_at(summary, "correct"), json_real_at(summary, "tasks")));
+    TABLE_ADD(&totals, "geometric mean",
+              arena_format(arena, "%s over the correct; %s over those that are also faster",
+                           spell_ratio(json_real_at(summary, "geomean_correct")).text,
+                           spell_ratio(json_real_at(summary, "geomean_faster")).text));
+    TABLE_ADD(&totals, "fast_p", shares.data);
+    TABLE_ADD(&totals, "mean anchored", arena_format(arena, "%.3f", json_real_at(summary, "mean_anchored")));
+    text_add(text, "\n");
+    table_write(&totals, text);
+}

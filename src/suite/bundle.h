@@ -1,0 +1,52 @@
+// A bundle: the folder of evidence that a suite's run leaves. docs/bundles.md gives its layout.
+#ifndef HONE_SUITE_BUNDLE_H
+#define HONE_SUITE_BUNDLE_H
+
+#include "suite/result.h"
+
+enum { BUNDLE_VERSION = 1 };
+
+#define BUNDLE_MANIFEST "manifest.json"
+#define BUNDLE_SCORES "scores.json"
+#define BUNDLE_BASELINES "baselines.json"
+#define BUNDLE_SUMS "SHA256SUMS"
+
+typedef struct {
+    const char *id, *name, *identity, *digest;
+    int workload;    // from 1
+    Result *results; // one for each seed
+} BundleTask;
+
+typedef struct {
+    Arena *arena;
+    const char *folder;
+    Strings files; // all but the sums, in the order of their bytes
+    Json *manifest;
+    Json *suite, *settings, *device; // parts of it
+    int64_t seeds[MOST_SAMPLES];
+    int seed_count;
+    BundleTask *tasks;
+    int task_count;
+} Bundle;
+
+// It may be a stranger's: one that holds anything but plain files and folders is refused before any is read.
+Bundle *bundle_open(const char *folder, Error *error);
+void bundle_free(Bundle *bundle);
+
+// As "results/ID/seed-N/FILE" and "tasks/ID/FILE". A null file gives the folder.
+const char *bundle_result_name(Arena *arena, const char *id, int64_t seed, const char *file);
+const char *bundle_task_name(Arena *arena, const char *id, const char *file);
+// The path of a file of that name, or null where the bundle has none.
+const char *bundle_path(const Bundle *bundle, const char *name);
+// That of a result's winning source, or null.
+const char *bundle_winner_path(const Bundle *bundle, const BundleTask *task, int seed);
+
+// Refuses a path within the bundle, where a new file would spoil its sums.
+bool bundle_keeps_out(const Bundle *bundle, const char *path, Error *error);
+
+// The files under a folder, but for its sums.
+bool bundle_list(Arena *arena, const char *folder, Strings *files, Error *error);
+// The text of the sums, for the files as they are now.
+bool bundle_sums(Arena *arena, const char *folder, const Strings *files, const char **sums, Error *error);
+
+#endif

@@ -1,0 +1,145 @@
+#include "suite/score.h"
+
+#include <math.h>
+
+double score_anchored(double seconds, double baseline_seconds, double floor_seconds) {
+    // Under the floor the formula would pass 1, and then change its sign.
+    if (seconds <= floor_seconds || baseline_seconds <= floor_seconds)
+        return seconds <= floor_seconds;
+    return 1 / (1 + (seconds - floor_seconds) / (baseline_seconds - floor_seconds));
+}
+
+Score score_result(const Result *result, double stored_seconds) {
+    if (!result->json || result->outcome)
+        return (Score){.outcome = result->json ? result->outcome : OUTCOME_MISSING};
+    const Pairing *pairing = result->pairing;
+    const double seconds = result->promoted ? pairing->candidate_seconds : pairing->baseline_seconds;
+    const double baseline = stored_seconds > 0 ? stored_seconds : pairing->baseline_seconds,
+                 floor = result->light.seconds;
+    return (Score){OUTCOME_CORRECT, seconds,
+                   baseline,        result->promoted && stored_seconds <= 0 ? pairing->speedup : baseline / seconds,
+                   floor / seconds, score_anchored(seconds, baseline, floor),
+                   seconds < floor};
+}
+
+static Outcome worse(Outcome a, Outcome b) {
+    static const int distance[] = {
+        [OUTCOME_CORRECT] = 0,      [OUTCOME_WRONG] = 1,         [OUTCOME_TIMED_OUT] = 2, [OUTCOME_CRASHED] = 3,
+        [OUTCOME_LAUNCH_ERROR] = 4, [OUTCOME_COMPILE_ERROR] = 5, [OUTCOME_MISSING] = 6};
+    return distance[b] > distance[a] ? b : a;
+}
+
+Score score_seeds(const Score *seeds, int count, int *typical) {
+    double seconds[MOST_SAMPLES] = {0}, speedups[MOST_SAMPLES] = {0}, fractions[MOST_SAMPLES] = {0};
+    double anchored[MOST_SAMPLES] = {0}, baselines[MOST_SAMPLES] = {0};
+    Score score = {0};
+    int correct = 0;
+    for (int i = 0; i < count; i++) {
+        int below = 0;
+        for (int other = 0; other < count; other++)
+            below += seeds[other].speedup < seeds[i].speedup || (seeds[other].speedup == seeds[i].speedup && other < i);
+        *typical = below == (count - 1) / 2 ? i : *typical;
+        seconds[i] = seeds[i].outcome ? INFINITY : seeds[i].seconds;
+        speedups[i] = seeds[i].speedup;
+        fractions[i] = seeds[i].fraction;
+        anchored[i] = seeds[i].anchored;
+        if (!seeds[i].outcome)
+            baselines[correct++] = seeds[i].baseline_seconds;
+        score.outcome = worse(score.outcome, seeds[i].outcome);
+        score.above_sol |= seeds[i].above_sol;
+    }
+    if (2 * correct <= count)
+        return score;
+    return (Score){OUTCOME_CORRECT,
+                   statistics_median(seconds, count),
+                   statistics_median(baselines, correct),
+                   statistics_median(speedups, count),
+                   statistics_median(fractions, count),
+                   statistics_median(anchored, count),
+                   score.above_sol};
+}
+
+Score score_architectures(const Score *scores, int count) {
+    Score all = {0};
+    double logarithms = 0;
+    for (const Score *one = scores; one < scores + count; one++) {
+        all.outcome = worse(all.outcome, one->outcome);
+        all.seconds += one->seconds / count;
+        all.baseline_seconds += one->baseline_seconds / count;
+        all.fraction += one->fraction / count;
+        all.anchored += one->anchored / count;
+        all.above_sol |= one->above_sol;
+        logarithms += one->outcome ? 0 : log(one->speedup) / count;
+    }
+    all.speedup = exp(logarithms);
+    return all.outcome ? (Score){.outcome = all.outcome, .above_sol = all.above_sol} : all;
+}
+
+void json_fill_score(Json *json, const Score *score) {
+    const double known = score->outcome ? NAN : 1;
+    json_add_text(json, "outcome", score->outcome == OUTCOME_MISSING ? "missing" : outcome_name(score->outcome));
+    json_add_real(json, "time_us", known * score->seconds * 1e6);
+    json_add_real(json, "baseline_us", known * score->baseline_seconds * 1e6);
+    json_add_real(json, "speedup", known * score->speedup);
+    json_add_real(json, "sol_fraction", known * score->fraction);
+    json_add_real(json, "anchored", score->anchored);
+    Json *flags = json_add_list(json, "flags");
+    if (score->above_sol)
+        json_add_text(flags, NULL, "ABOVE_SOL");
+}
+
+static int count_faster(const Score *tasks, int count, double least) {
+    int faster = 0;
+    for (int i = 0; i < count; i++)
+        faster += !tasks[i].outcome && tasks[i].speedup > least;
+    return faster;
+}
+
+static double geometric_mean(const Score *tasks, int count, double least) {
+    const int faster = count_faster(tasks, count, least);
+    double logarithms = 0;
+    for (int i = 0; i < count; i++)
+        logarithms += !tasks[i].outcome && tasks[i].speedup > least ? log(tasks[i].speedup) : 0;
+    return faster ? exp(logarithms / faster) : 0;
+}
+
+void json_fill_summary(Json *json, const Score *tasks, int count) {
+    static const struct {
+        const char *key;
+        double least;
+    } thresholds[] = {{"0", 0}, {"1", 1}, {"1.2", 1.2}, {"1.5", 1.5}, {"2", 2}, {"5", 5}};
+    double anchored = 0;
+    int above = 0;
+    for (int i = 0; i < count; i++) {
+        anchored += tasks[i].anchored / count;
+        above += tasks[i].above_sol;
+    }
+    json_add_integer(json, "tasks", count);
+    json_add_integer(json, "correct", count_faster(tasks, count, 0));
+    json_add_real(json, "coverage", (double)count_faster(tasks, count, 0) / MAX(count, 1));
+    Json *fast = json_add_object(json, "fast_p");
+    for (int i = 0; i < COUNT_OF(thresholds); i++)
+        json_add_real(fast, thresholds[i].key, (double)count_faster(tasks, count, thresholds[i].least) / MAX(count, 1));
+    json_add_real(json, "geomean_correct", geometric_mean(tasks, count, 0));
+    json_add_real(json, "geomean_faster", geometric_mean(tasks, count, 1));
+    json_add_real(json, "mean_anchored", anchored);
+    json_add_integer(json, "above_sol", above);
+}
+
+void json_fill_statistics(Json *json, const Sample *samples, int count) {
+    double times[MOST_SAMPLES] = {0}, mean = 0, variance = 0, least = INFINITY, most = 0;
+    for (int i = 0; i < count; i++) {
+        times[i] = samples[i].seconds * 1e6;
+        mean += times[i] / count;
+        least = fmin(least, times[i]);
+        most = fmax(most, times[i]);
+    }
+    for (int i = 0; i < count; i++)
+        variance += (times[i] - mean) * (times[i] - mean) / count;
+    json_add_real(json, "mean_us", mean);
+    json_add_real(json, "deviation_us", sqrt(variance));
+    json_add_real(json, "median_us", statistics_median(times, count));
+    json_add_real(json, "min_us", least);
+    json_add_real(json, "max_us", most);
+    json_add_integer(json, "count", count);
+}

@@ -1,0 +1,29 @@
+// The formulas of scores. docs/suites.md states them.
+#ifndef HONE_SUITE_SCORE_H
+#define HONE_SUITE_SCORE_H
+
+#include "suite/result.h"
+
+// That of a task whose search never ended.
+#define OUTCOME_MISSING OUTCOME_COUNT
+
+// Unless it is correct, the numbers are 0.
+typedef struct {
+    Outcome outcome;
+    double seconds, baseline_seconds, speedup, fraction, anchored;
+    bool above_sol;
+} Score;
+
+double score_anchored(double seconds, double baseline_seconds, double floor_seconds);
+// Against the baseline that it was paired with; or against a stored time, where that is not 0.
+Score score_result(const Result *result, double stored_seconds);
+// Their medians, where a failure is infinitely slow. `typical` is the seed in the middle, or the worse of two.
+Score score_seeds(const Score *seeds, int count, int *typical);
+Score score_architectures(const Score *scores, int count);
+
+void json_fill_score(Json *json, const Score *score);
+// Of all a suite's tasks.
+void json_fill_summary(Json *json, const Score *tasks, int count);
+void json_fill_statistics(Json *json, const Sample *samples, int count);
+
+#endif

@@ -1,0 +1,19 @@
+// Takes keys, the user's name and the machine's paths out of what goes into a bundle.
+#ifndef HONE_SUITE_SCRUB_H
+#define HONE_SUITE_SCRUB_H
+
+#include "base/json.h"
+
+typedef struct {
+    Strings secrets, folders, names;
+} Scrubber;
+
+// From the environment and the user's account. `folders` are hidden beside the home and the current folder.
+Scrubber scrubber_start(Arena *arena, const Strings *folders);
+// In code the user's name is replaced only within a path or an address, since it may be an identifier too.
+const char *scrub_code(const Scrubber *scrubber, Arena *arena, const char *text);
+const char *scrub_log(const Scrubber *scrubber, Arena *arena, const char *text);
+// In place. Messages, prompts and replies count as logs.
+void scrub_json(const Scrubber *scrubber, Json *json);
+
+#endif

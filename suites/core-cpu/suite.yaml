@@ -1,0 +1,4 @@
+description: the same operations at a CPU's sizes
+device: cpu
+budget: 15s
+publishable: false
