@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { WIDTH = 480, HEIGHT = 260, LEFT = 50, RIGHT = WIDTH - 16, TOP = 26, BOTTOM = HEIGHT - 42 };
+enum { WIDTH = 480, HEIGHT = 260, LEFT = 50, RIGHT = WIDTH - 26, TOP = 26, BOTTOM = HEIGHT - 42 };
 // Of a long run's candidates only so many are drawn, evenly.
 enum { MOST_DOTS = 400, MOST_TICKS = 7 };
 
@@ -68,7 +68,7 @@ static void open_chart(const Chart *chart, const char *name, const char *x_title
         }
     }
     add_label(chart, (LEFT + RIGHT) / 2.0, HEIGHT - 5, "middle", x_title, "");
-    add_label(chart, 0, 12, "start", y_title, "");
+    add_label(chart, 0, 13, "start", y_title, "");
 }
 
 static void add_point(const Chart *chart, Text *points, double x, double y) {
@@ -84,8 +84,7 @@ void page_add_progress(Text *page, Json *history) {
         most = fmax(most, json_real_at(json_item(candidates, i), "speedup"));
     const Chart chart = {page, linear_axis(end), linear_axis(most)};
     Text points = text_start(page->arena);
-    MARKUP(page, "card", "Progress",
-           "Screening's times, which are only a guide. The line is the best so far; red marks failed.", "");
+    MARKUP(page, "card", "Progress", "Screening's speedups, which flatter. A red tick is a failure.", "");
     open_chart(&chart, "Speedup over time", "seconds of search", "speedup");
     for (int i = 0; i < count; i++) {
         Json *one = json_item(candidates, i);
@@ -143,7 +142,7 @@ void page_add_roofline(Text *page, const Result *result) {
     add_point(&chart, &points, ridge, peak);
     add_point(&chart, &points, pow(10, chart.x.high), peak);
     MARKUP(page, "card", "Roofline",
-           computes ? "No kernel can pass the roof: memory limits its slope, and arithmetic its flat."
+           computes ? "Memory sets the slope of the roof, and arithmetic its height."
                     : "This task has no products, so memory alone is its roof.",
            "");
     open_chart(&chart, "Roofline", computes ? "FLOPs for each byte" : "MiB that must move",

@@ -30,7 +30,7 @@ void page_add_parameters(Text *page, Json *history, const char *winner) {
            "");
     for (const Importance *one = ranked; one < ranked + MIN(count, MOST_PARAMETERS_SHOWN); one++)
         MARKUP(page, "bar", one->name, spell_coordinate(100 * one->share).text, spell_percent(one->share).text,
-               one->share >= 0.05 ? arena_format(page->arena, "at %s, %s as fast as at %s", one->best,
+               one->share >= 0.05 ? arena_format(page->arena, "%s ran %s as fast as %s", one->best,
                                                  spell_ratio(one->gain).text, one->worst)
                                   : "",
                "");

@@ -45,7 +45,7 @@ static void add_alerts(Text *page, const Result *result) {
 static void add_archive(Text *page, Json *history, MapView view) {
     const int count = json_count(json_get(history, "candidates"));
     MARKUP(page, "card", "The archive", "The best speedup in screening at each level of four kinds of optimization.",
-           "tall");
+           view.flat ? "" : "tall");
     heat_map_write_svg(page, history, view, false);
     MARKUP(page, "slider", spell_count(count).text, spell_count(view.at ? MIN(view.at, count) : count).text);
     MARKUP_PLAIN(page, "card-end");
@@ -92,7 +92,7 @@ static void add_environment(Text *page, const Study *study) {
     Json *winner = json_get(result->json, "winner"), *params = json_get(winner, "params");
     if (!result->json)
         return;
-    MARKUP(page, "card", "Environment and method", "", "");
+    MARKUP(page, "card", "Environment and method", "", "wide");
     MARKUP_PLAIN(page, "facts");
     page_add_device(page, study->device);
     MARKUP(page, "fact", "hone", study->version);
@@ -123,8 +123,8 @@ void page_add_study(Text *page, const Study *study, MapView view) {
     add_archive(page, study->history, view);
     add_kernels(page, study->history, winner);
     page_add_parameters(page, study->history, winner);
-    page_add_lineage(page, study->history);
     page_add_failures(page, study->history);
+    page_add_lineage(page, study->history);
     add_environment(page, study);
     MARKUP_PLAIN(page, "div-end");
 }

@@ -14,11 +14,11 @@ static void add_summary(Text *page, const Bundle *bundle, Json *summary) {
                         json_text_at(bundle->manifest, "date")));
     MARKUP_PLAIN(page, "tiles");
     MARKUP(page, "tile", "Speedup", spell_ratio(json_real_at(summary, "geomean_correct")).text,
-           "geometric mean of the correct tasks");
+           "geometric mean of the correct");
     MARKUP(page, "tile", "Coverage", spell_percent(json_real_at(summary, "coverage")).text,
            arena_format(arena, "%.0f of %d are correct", json_real_at(summary, "correct"), bundle->task_count));
     MARKUP(page, "tile", "Faster than the baseline", spell_percent(json_real_at(json_get(summary, "fast_p"), "1")).text,
-           arena_format(arena, "those by %s", spell_ratio(json_real_at(summary, "geomean_faster")).text));
+           arena_format(arena, "by a geometric mean of %s", spell_ratio(json_real_at(summary, "geomean_faster")).text));
     MARKUP(page, "tile", "Anchored score", arena_format(page->arena, "%.3f", json_real_at(summary, "mean_anchored")),
            "0.5 is the baseline, 1 the floor");
     MARKUP_PLAIN(page, "div-end");

@@ -31,7 +31,7 @@ static void occupancy_names_its_limit(void **state) {
 static const char *explain(Arena *arena, double flops, double bytes, double seconds) {
     const Peaks peaks = {.bytes_per_second = 1e11};
     const SpeedOfLight light = {
-        {flops, TYPE_F32, bytes}, fmax(flops / 1e12, bytes / 1e11), bytes / 1e11 >= flops / 1e12, peaks};
+        {flops, TYPE_F32, bytes}, fmax(flops / 1e12, bytes / 1e11), bytes / 1e11 >= flops / 1e12, RATE_F32, peaks};
     return profile_explain(arena, &(Profile){&(DeviceInfo){.index = 0}, &light, seconds, .launch_count = 0});
 }
 
