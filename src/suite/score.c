@@ -16,10 +16,13 @@ Score score_result(const Result *result, double stored_seconds) {
     const double seconds = result->promoted ? pairing->candidate_seconds : pairing->baseline_seconds;
     const double baseline = stored_seconds > 0 ? stored_seconds : pairing->baseline_seconds,
                  floor = result->light.seconds;
-    return (Score){OUTCOME_CORRECT, seconds,
-                   baseline,        result->promoted && stored_seconds <= 0 ? pairing->speedup : baseline / seconds,
-                   floor / seconds, score_anchored(seconds, baseline, floor),
-                   seconds < floor};
+    return (Score){OUTCOME_CORRECT,
+                   seconds < floor,
+                   seconds,
+                   baseline,
+                   result->promoted && stored_seconds <= 0 ? pairing->speedup : baseline / seconds,
+                   floor / seconds,
+                   score_anchored(seconds, baseline, floor)};
 }
 
 static Outcome worse(Outcome a, Outcome b) {
@@ -51,12 +54,12 @@ Score score_seeds(const Score *seeds, int count, int *typical) {
     if (2 * correct <= count)
         return score;
     return (Score){OUTCOME_CORRECT,
+                   score.above_sol,
                    statistics_median(seconds, count),
                    statistics_median(baselines, correct),
                    statistics_median(speedups, count),
                    statistics_median(fractions, count),
-                   statistics_median(anchored, count),
-                   score.above_sol};
+                   statistics_median(anchored, count)};
 }
 
 Score score_architectures(const Score *scores, int count) {

@@ -10,8 +10,8 @@
 // Unless it is correct, the numbers are 0.
 typedef struct {
     Outcome outcome;
-    double seconds, baseline_seconds, speedup, fraction, anchored;
     bool above_sol;
+    double seconds, baseline_seconds, speedup, fraction, anchored;
 } Score;
 
 double score_anchored(double seconds, double baseline_seconds, double floor_seconds);

@@ -110,7 +110,9 @@ class Constructed:
             "tasks": len(tasks),
             "correct": len(speedups),
             "coverage": len(speedups) / len(tasks),
-            "fast_p": {p: sum(one > float(p) for one in speedups) / len(tasks) for p in "0 1 1.2 1.5 2 5".split()},
+            "fast_p": {
+                p: sum(one > float(p) for one in speedups) / len(tasks) for p in ("0", "1", "1.2", "1.5", "2", "5")
+            },
             "geomean_correct": geometric_mean(speedups),
             "geomean_faster": geometric_mean([one for one in speedups if one > 1]),
             "mean_anchored": statistics.fmean(task["anchored"] for task in tasks),
