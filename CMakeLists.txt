@@ -53,7 +53,7 @@ set_target_properties(hone_library PROPERTIES OUTPUT_NAME hone POSITION_INDEPEND
 target_compile_definitions(hone_library PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone_library PRIVATE $<BUILD_INTERFACE:hone_settings>)
 
-file(GLOB embedded CONFIGURE_DEPENDS src/*/templates/* src/store/*.sql data/* suites/*/*.yaml)
+file(GLOB embedded CONFIGURE_DEPENDS src/*/templates/* src/store/*.sql data/* suites/*/*.yaml python/hone/*.py)
 add_custom_command(OUTPUT embedded.c DEPENDS ${embedded} cmake/embed.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 

@@ -3,7 +3,7 @@
 #define HONE_BASE_EMBEDDED_H
 
 typedef struct {
-    const char *name; // without its folder; but a suite's files are named suites/SUITE/FILE
+    const char *name; // without its folder; but for suites/SUITE/FILE and python/hone/FILE
     const char *text;
 } Embedded;
 

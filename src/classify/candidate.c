@@ -13,12 +13,13 @@ bool classify_candidate(Arena *arena, const Candidate *candidate, Classification
     if (!plan)
         return false;
     const Kernel *kernel = plan->kernel;
-    ClassifyInput input = {kernel->source,    kernel->name,       (Dialect)kernel->language,
-                           plan->macro_names, plan->macro_values, {0}};
+    ClassifyInput input = {
+        kernel->source,    kernel->name,       kernel->is_python ? DIALECT_TRITON : (Dialect)kernel->language,
+        plan->macro_names, plan->macro_values, {0}};
     for (int i = 0; i < kernel->flags.count; i++)
         if (starts_with(kernel->flags.items[i], "-D"))
             classify_define(arena, &input, kernel->flags.items[i] + strlen("-D"));
-    for (int i = 0; i < plan->launch_count; i++)
+    for (int i = 0; i < plan->launch_count && !kernel->is_python; i++)
         strings_add(arena, &input.entries, bare_name(arena, plan->launches[i].entry));
     *result = classify_source(arena, &input);
     return true;

@@ -8,6 +8,7 @@
 typedef struct {
     Arena *arena;
     Strings operands;
+    Strings spelled; // each option that was given, as --NAME or --NAME=VALUE
     const char *device, *out, *name, *language, *against, *peaks, *pattern, *clock, *strategy, *format, *entry;
     Strings sizes, params;
     double budget, timeout, compile_timeout, max_slowdown;
@@ -30,6 +31,8 @@ typedef struct {
     Strings tasks;
     int64_t locked_mhz, at;
     bool rerun, no_simd;
+    // Of PyTorch.
+    bool torch, shrink;
     Text *log; // where notes are also kept, or null
     const volatile sig_atomic_t *interrupts;
 } Options;

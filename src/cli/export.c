@@ -1,6 +1,7 @@
 // hone export: winners as code to ship, once the judge has passed that code.
 #include "cli/setup.h"
 
+#include "cli/bridge.h"
 #include "export/export.h"
 #include "task/dynamic.h"
 
@@ -36,6 +37,9 @@ static bool choose(Order *order, Setup *setup, const Workload *workload, const K
     *choice = (Choice){setup, .file = file};
     if (!contender_open(&choice->contender, setup, NULL, workload, kernel, true, error))
         return false;
+    if (choice->contender.space->kernel->is_python)
+        return FAIL(error, STATUS_INPUT, "%s is Python, which a C file cannot hold; it can be used as it is",
+                    choice->contender.name);
     if (choice->contender.space->kernel->is_launcher)
         return FAIL(
             error, STATUS_INPUT,
@@ -205,6 +209,9 @@ static void report(const Order *order, const char *header, const char *source) {
     json_add_text(json, "verified", order->verified);
     json_add_text(json, "pattern", pattern);
     Json *sizes = json_add_list(json, "size_arguments"), *list = json_add_list(json, "workloads");
+    Json *dynamic = json_add_list(json, "dynamic");
+    for (int i = 0; i < export->variants->workload->task->dynamic_count; i++)
+        json_add_text(dynamic, NULL, export->variants->workload->task->dynamic[i].name);
     for (int i = 0; i < export->sizes.count; i++)
         json_add_text(sizes, NULL, export->sizes.items[i]);
     Table notes = {arena, "ll", .count = 0};
@@ -255,6 +262,8 @@ static bool do_export(Order *order, Error *error) {
 static Status run(const Options *options, Error *error) {
     if (options->format)
         return export_results(options, error);
+    if (options->torch)
+        return bridge_forward(options, "export", error);
     Order order = {options, .export.arena = options->arena};
     const bool done = do_export(&order, error);
     for (int i = 0; i < order.choice_count; i++)
@@ -264,12 +273,13 @@ static Status run(const Options *options, Error *error) {
     return done ? STATUS_OK : error->status;
 }
 
-const Command export_command = {"export",
-                                "RUN... | TASK [FILE]",
-                                "Write winners, or one kernel, as a header and a source file to ship",
-                                "hone export hone-runs/softmax-cpu-0123abcd --out kernels",
-                                "out format name param pattern untrusted allow-unconfined device size workload timeout "
-                                "compile-timeout no-confine json quiet",
-                                1,
-                                MOST_WORKLOADS,
-                                run};
+const Command export_command = {
+    "export",
+    "RUN... | TASK [FILE]",
+    "Write winners, or one kernel, as a header and a source file to ship",
+    "hone export hone-runs/softmax-cpu-0123abcd --out kernels",
+    "out format torch name param pattern untrusted allow-unconfined device size workload timeout "
+    "compile-timeout no-confine json quiet",
+    1,
+    MOST_WORKLOADS,
+    run};

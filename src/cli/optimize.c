@@ -1,6 +1,7 @@
 // hone optimize: the main job.
 #include "cli/searching.h"
 
+#include "cli/bridge.h"
 #include "select/tunings.h"
 
 #include <limits.h>
@@ -101,6 +102,12 @@ static bool check_tunings(const Options *options, Error *error) {
 static Status run(const Options *options, Error *error) {
     Setup setup;
     ModelPool *pool = NULL;
+    if (ends_with(options->operands.items[0], ".py"))
+        return bridge_forward(options, "optimize", error);
+    if (options->against || options->shrink) {
+        error_set(error, STATUS_INPUT, "--against and --shrink go with a PyTorch model");
+        return STATUS_INPUT;
+    }
     if (!strategy_find(options->strategy, error) || !check_tunings(options, error) ||
         !optimize_check_evolution(options, &pool, error))
         return error->status;
@@ -118,13 +125,14 @@ static Status run(const Options *options, Error *error) {
     return setup_close(&setup, json, done, found ? STATUS_OK : STATUS_NO, error);
 }
 
-const Command optimize_command = {"optimize",
-                                  "TASK",
-                                  "Search for a faster kernel, and certify the best",
-                                  "hone optimize examples/softmax.yaml --budget 30s",
-                                  "out budget evals seed strategy jobs tunings no-tunings cache-only sanitize model "
-                                  "base-url max-tokens max-cost instructions "
-                                  "evolve from from-task from-architecture from-speedup allow-unconfined " TASK_OPTIONS,
-                                  1,
-                                  1,
-                                  run};
+const Command optimize_command = {
+    "optimize",
+    "TASK|MODEL.py",
+    "Search for a faster kernel, and certify the best",
+    "hone optimize examples/softmax.yaml --budget 30s",
+    "out against shrink budget evals seed strategy jobs tunings no-tunings cache-only sanitize model "
+    "base-url max-tokens max-cost instructions "
+    "evolve from from-task from-architecture from-speedup allow-unconfined " TASK_OPTIONS,
+    1,
+    1,
+    run};

@@ -42,7 +42,8 @@ static const Option table[] = {
     {"instructions", "TEXT", WORD, AT(instructions), "your own words for the prompt"},
     {"evolve", "KEY=VALUE", WORDS, AT(evolve), "a setting of the archive, as islands=2; the run remembers it"},
     {"from", "PATH", WORDS, AT(from),
-     "a kernel file, a run or a folder of runs to learn from; in replay, a recorded space"},
+     "a kernel file, a run or a folder of runs to learn from; in replay, a recorded space; for a public suite, your "
+     "copy"},
     {"from-task", "NAME", WORD, AT(from_task), "only runs of this task, or `any` (default: this task's name)"},
     {"from-architecture", "NAME", WORD, AT(from_architecture), "only runs on this architecture, as sm_90"},
     {"from-speedup", "RATIO", RATIO, AT(from_speedup), "only seeds that had at least this speedup"},
@@ -59,11 +60,14 @@ static const Option table[] = {
     {"note", "TEXT", WORD, AT(note), "to keep with the program, for later prompts"},
     {"task", "GLOB", WORDS, AT(tasks), "only the tasks whose names match, as 'softmax*'"},
     {"locked-mhz", "N", COUNT, AT(locked_mhz), "the clock at which you have locked the GPU; hone only observes it"},
+    {"torch", "", FLAG, AT(torch), "also write NAME.py, which makes it a PyTorch operator"},
+    {"shrink", "", FLAG, AT(shrink), "make a PyTorch model's sizes small, for a quick check"},
     {"rerun", "", FLAG, AT(rerun), "also certify and time the winners on this machine"},
     {"at", "N", COUNT, AT(at), "show the archive as it stood after N candidates"},
     {"no-simd", "", FLAG, AT(no_simd), "show the archive as one row of maps, without the SIMD axis"},
     {"against", "FILE", WORD, AT(against),
-     "the kernel to compare with (default: the task's baseline); for scores, stored baselines"},
+     "the kernel to compare with (default: the task's baseline); for a model, eager or torch.compile; for scores, "
+     "stored baselines"},
     {"max-slowdown", "RATIO", RATIO, AT(max_slowdown), "exit with 1 if a kernel takes more than this times as long"},
     {"param", "NAME=VALUE", WORDS, AT(params), "a parameter's value (default: the kernel's baseline)"},
     {"language", "NAME", WORD, AT(language), "of the file (default: what its header, extension or code tells)"},
@@ -152,8 +156,11 @@ bool options_parse(const Command *command, int count, char **arguments, Options 
         if (option->kind == FLAG ? value != NULL : !value && i + 1 == count)
             return FAIL(error, STATUS_INPUT, option->kind == FLAG ? "--%s takes no value%s" : "--%s needs a value: %s",
                         option->name, option->value);
-        if (!set_option(option, value ? value + 1 : option->kind == FLAG ? "" : arguments[++i], options, error))
+        value = value ? value + 1 : option->kind == FLAG ? "" : arguments[++i];
+        if (!set_option(option, value, options, error))
             return false;
+        strings_add(options->arena, &options->spelled,
+                    arena_format(options->arena, "--%s%s%s", option->name, option->kind == FLAG ? "" : "=", value));
     }
     if (options->clock && !is_one_of(options->clock, "device end-to-end"))
         return FAIL(error, STATUS_INPUT, "--clock takes device or end-to-end, not `%s`", options->clock);

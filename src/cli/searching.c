@@ -120,6 +120,8 @@ bool searching_report(Searching *searching, Json *json, Text *text, Error *error
     json_fill_search(json, result, &searching->light);
     report_search(text, searching->workload, device, result, &searching->light);
     Json *whole = setup_json(searching->setup);
+    const Kernel *own = searching->workload->task->kernel;
+    json_add_flag(whole, "against_python", own && own->is_python && !own->parameter_count);
     json_add_text(whole, "hone", hone_version());
     for (int i = 0; json_key(json, i); i++)
         json_add_members(whole, json, json_key(json, i));

@@ -13,35 +13,64 @@ static void add_flag_paths(Arena *arena, const Kernel *kernel, Strings *readable
             strings_add(arena, readable, strchr(kernel->flags.items[i], '/'));
 }
 
-static bool choose_device(Setup *setup, int file_count, Error *error) {
-    const Options *options = setup->options;
+// The task's own kernel can sit out only where `compute` gives the answers and the generators a baseline.
+static bool check_languages(const Setup *setup, int file_count, Language language, Error *error) {
     const Task *task = setup->task;
-    const Kernel *leading = file_count ? setup->kernels[0] : task->kernel;
-    Language language = leading ? leading->language : LANGUAGE_C;
-    int index = 0;
-    if (options->device && !device_from_name(options->device, &language, &index, error))
-        return false;
-    // The task's own kernel can sit out only where `compute` gives the answers and the generators a baseline.
     for (int i = 0; i <= file_count; i++) {
         const Kernel *kernel = i < file_count                                              ? setup->kernels[i]
                                : task->workloads->graph || (file_count && task->reference) ? NULL
                                                                                            : task->kernel;
-        if (kernel && kernel->language != language)
+        if (kernel && kernel->is_python && language == LANGUAGE_OPENCL)
+            return FAIL_AT(error, kernel->place, "this is Python, which runs on cpu and cuda, and not on opencl");
+        if (kernel && !kernel->is_python && kernel->language != language)
             return FAIL_AT(error, kernel->place, "this is %s, which runs on %s and not on %s",
                            language_info(kernel->language).title, language_info(kernel->language).device,
                            language_info(language).device);
     }
     if (!file_count && task->kernel && task->kernel->language != language)
-        print_note(options, "%s is %s, so on %s only generated kernels take part", task->kernel->name,
-                   language_info(task->kernel->language).title, language_info(language).device);
+        print_note(setup->options, "%s is %s, so on %s only generated kernels take part", task->kernel->name,
+                   task->kernel->is_python ? "Python" : language_info(task->kernel->language).title,
+                   language_info(language).device);
+    return true;
+}
+
+// The given files, the task's kernel, and its reference; the last two may be null.
+static const Kernel *kernel_at(const Setup *setup, int file_count, int index) {
+    return index < file_count    ? setup->kernels[index]
+           : index == file_count ? setup->task->kernel
+                                 : setup->task->reference;
+}
+
+// Python follows the other kernels; with none it runs on CUDA if it can, and else on the CPU.
+static bool choose_device(Setup *setup, int file_count, Error *error) {
+    const Options *options = setup->options;
+    const Kernel *leading = NULL;
     CrewOptions crew = {.unconfined = options->no_confine, .interrupts = options->interrupts};
-    add_flag_paths(setup->arena, task->kernel, &crew.readable);
-    add_flag_paths(setup->arena, task->reference, &crew.readable);
-    DeviceInfo device;
-    if (!(setup->crew = crew_create(&crew, error)) ||
-        !(leading || options->device ? crew_probe(setup->crew, language, index, &device, error)
-                                     : crew_best_device(setup->crew, &device, error)))
+    for (int i = 0; i < file_count + 2; i++) {
+        const Kernel *kernel = kernel_at(setup, file_count, i);
+        leading = leading || !kernel || kernel->is_python || i > file_count ? leading : kernel;
+        crew.python |= kernel && kernel->is_python;
+    }
+    for (int i = 0; i < options->from.count; i++)
+        crew.python |= ends_with(options->from.items[i], ".py");
+    Language language = leading ? leading->language : LANGUAGE_C;
+    int index = 0;
+    const bool is_fixed = leading || options->device;
+    if (options->device && !device_from_name(options->device, &language, &index, error))
         return false;
+    for (int i = 0; i < file_count + 2; i++)
+        kernel_put_on(kernel_at(setup, file_count, i), language);
+    add_flag_paths(setup->arena, setup->task->kernel, &crew.readable);
+    add_flag_paths(setup->arena, setup->task->reference, &crew.readable);
+    DeviceInfo device;
+    if (!check_languages(setup, file_count, language, error) || !(setup->crew = crew_create(&crew, error)) ||
+        !(is_fixed      ? crew_probe(setup->crew, language, index, &device, error)
+          : crew.python ? crew_probe(setup->crew, LANGUAGE_CUDA, 0, &device, error) ||
+                              crew_probe(setup->crew, LANGUAGE_C, 0, &device, error)
+                        : crew_best_device(setup->crew, &device, error)))
+        return false;
+    for (int i = 0; i < file_count + 2; i++)
+        kernel_put_on(kernel_at(setup, file_count, i), device.limits.language);
     setup->toolkit = toolkit_create(
         setup->crew, &device,
         (ToolkitOptions){(int)options->jobs, options->compile_timeout > 0 ? options->compile_timeout : 60});
@@ -163,6 +192,8 @@ Json *setup_json(const Setup *setup) {
     Json *json = json_create();
     json_add_text(json, "task", setup->task->name);
     json_fill_device(json_add_object(json, "device"), &setup->toolkit->device);
+    if (setup->crew->options.python)
+        json_add_text(json, "python", setup->crew->interpreter.versions);
     json_add_text(json, "clock", judge_clock_name(&setup->judge));
     return json;
 }

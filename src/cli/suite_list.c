@@ -16,13 +16,17 @@ static void add_suite(const Suite *suite, Json *json, Table *table) {
     Json *tasks = json_add_list(json, "tasks");
     for (int i = 0; i < suite->count; i++)
         json_add_text(tasks, NULL, suite->tasks[i].name);
-    TABLE_ADD(table, suite->name, arena_format(arena, "%d", suite->count), arena_format(arena, "%d", suite->seeds),
-              budget.data, suite->publishable ? "yes" : "no", suite->description);
+    TABLE_ADD(table, suite->name, suite->is_imported ? "" : arena_format(arena, "%d", suite->count),
+              arena_format(arena, "%d", suite->seeds), budget.data, suite->publishable ? "yes" : "no",
+              suite->description);
 }
 
 static Status run(const Options *options, Error *error) {
     Arena *arena = options->arena;
-    const Strings names = options->operands.count ? options->operands : suite_built_in_names(arena);
+    Strings names = options->operands.count ? options->operands : suite_built_in_names(arena);
+    const Strings imported = suite_imported_names(arena);
+    for (int i = 0; !options->operands.count && i < imported.count; i++)
+        strings_add(arena, &names, imported.items[i]);
     Table table = {arena, "lrrlll", .count = 0};
     Json *json = json_create(), *list = json_add_list(json, "suites");
     Suite suite = {0};

@@ -1,13 +1,9 @@
 // hone suite publish: a proof page, for a bundle that passes the gate.
+#include "base/process.h"
 #include "cli/command.h"
 #include "report/page.h"
 #include "suite/sheet.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <spawn.h>
-#include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define DOWNLOAD "bundle.tar.gz"
@@ -15,29 +11,21 @@ enum { MOST_FAILURES_SHOWN = 3 };
 
 // It unpacks as `bundle/`, and names no owner and no date.
 static bool pack(const Bundle *bundle, const char *path, Error *error) {
-    const char *const arguments[] = {"tar",
-                                     "--create",
-                                     "--gzip",
-                                     "--file=-",
-                                     "--owner=0",
-                                     "--group=0",
-                                     "--numeric-owner",
-                                     "--sort=name",
-                                     "--mtime=@0",
-                                     "--mode=u=rwX,go=rX",
-                                     "--hard-dereference",
-                                     "--transform=s,^\\.,bundle,",
-                                     arena_format(bundle->arena, "--directory=%s", bundle->folder),
-                                     ".",
-                                     NULL};
-    posix_spawn_file_actions_t actions;
-    pid_t child;
-    int status = -1;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0666);
-    if (posix_spawnp(&child, "tar", &actions, NULL, (char *const *)arguments, environ) == 0)
-        waitpid(child, &status, 0);
-    posix_spawn_file_actions_destroy(&actions);
+    const char *arguments[] = {"tar",
+                               "--create",
+                               "--gzip",
+                               "--file=-",
+                               "--owner=0",
+                               "--group=0",
+                               "--numeric-owner",
+                               "--sort=name",
+                               "--mtime=@0",
+                               "--mode=u=rwX,go=rX",
+                               "--hard-dereference",
+                               "--transform=s,^\\.,bundle,",
+                               arena_format(bundle->arena, "--directory=%s", bundle->folder),
+                               "."};
+    const int status = process_run((Strings){arguments, COUNT_OF(arguments)}, &(ProcessOptions){.output_file = path});
     if (status)
         unlink(path);
     return !status || FAIL(error, STATUS_MACHINE, "cannot write %s; that needs GNU tar and gzip", path);

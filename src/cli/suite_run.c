@@ -1,6 +1,7 @@
 // hone suite run: each task and seed through the everyday optimizer, into a bundle.
 #include "base/system.h"
 #include "cli/searching.h"
+#include "cli/suite_models.h"
 #include "report/history.h"
 #include "report/markup.h"
 #include "suite/writer.h"
@@ -21,6 +22,23 @@ typedef struct {
     double start;
     Status status;
 } Campaign;
+
+// The runs hold prompts and this machine's paths, so they lie beside the bundle and not in it.
+static bool find_tasks(Campaign *campaign, Error *error) {
+    Options *options = &campaign->options;
+    Arena *arena = options->arena;
+    char real[PATH_MAX];
+    if (!suite_load(arena, options->operands.items[0], &campaign->suite, error))
+        return false;
+    if (options->from.count > campaign->suite.is_imported || (options->shrink && !campaign->suite.is_imported))
+        return FAIL(error, STATUS_INPUT, "one --from, and --shrink, go with kernelbench-verified or sol-execbench");
+    if (!folder_make(options->out, error) ||
+        !(realpath(options->out, real) || FAIL(error, STATUS_INPUT, "cannot use %s", options->out)))
+        return false;
+    campaign->runs = arena_format(arena, "%s.runs", real);
+    return !campaign->suite.is_imported ||
+           models_import(options, path_join(arena, campaign->runs, ".tasks"), &campaign->suite, error);
+}
 
 static bool apply_suite(Campaign *campaign, Error *error) {
     Options *options = &campaign->options;
@@ -101,23 +119,19 @@ static bool find_device(Campaign *campaign, DeviceInfo *device, Error *error) {
     return done;
 }
 
-// The runs hold prompts and this machine's paths, so they lie beside the bundle and not in it.
 static bool begin(Campaign *campaign, Error *error) {
     const Options *options = &campaign->options;
     Arena *arena = options->arena;
     const Strategy *strategy = strategy_find(options->strategy, error);
     ModelPool *pool = NULL;
     DeviceInfo device;
-    char real[PATH_MAX];
     if (!strategy || !optimize_check_evolution(options, &pool, error))
         return false;
     Json *settings = describe_settings(options, pool, strategy->name), *described = json_create();
     pool_free(pool);
     Strings hidden = {0};
-    bool done = find_device(campaign, &device, error) && folder_make(options->out, error) &&
-                (realpath(options->out, real) || FAIL(error, STATUS_INPUT, "cannot use %s", options->out));
+    bool done = find_device(campaign, &device, error);
     if (done) {
-        campaign->runs = arena_format(arena, "%s.runs", real);
         strings_add(arena, &hidden, campaign->runs);
         strings_add(arena, &hidden, campaign->suite.folder ? campaign->suite.folder : ".");
         json_fill_device(described, &device);
@@ -130,7 +144,7 @@ static bool begin(Campaign *campaign, Error *error) {
 }
 
 static void tell_result(const Campaign *campaign, Json *search) {
-    Json *winner = json_get(search, "winner");
+    Json *winner = result_standing(search);
     const double left = (system_seconds() - campaign->start) / campaign->searched * campaign->owed;
     Text text = text_start(campaign->options.arena);
     if (winner)
@@ -149,10 +163,11 @@ static bool keep_evidence(Campaign *campaign, const Setup *setup, const SuiteTas
     const char *label = setup->task->workloads[setup->first].label;
     Yield yield = {task, setup->task, setup->options->seed, .log = setup->options->log->data};
     Store *store = store_visit(folder, false, error);
-    const bool done =
-        store && store_read_result(store, label, &yield.search, error) &&
-        (yield.history = history_read(store, label, yield.search, campaign->suite.redistributable, error)) &&
-        writer_add(&campaign->writer, &yield, error);
+    bool done = store && store_read_result(store, label, &yield.search, error) &&
+                (yield.history = history_read(store, label, yield.search, campaign->suite.redistributable, error));
+    if (done && campaign->suite.has_own_check)
+        models_check(setup->options, task, folder, yield.search);
+    done = done && (*setup->options->interrupts || writer_add(&campaign->writer, &yield, error));
     campaign->searched++;
     if (done && !campaign->options.quiet)
         tell_result(campaign, yield.search);
@@ -175,10 +190,15 @@ static bool search_one(Campaign *campaign, const SuiteTask *task, int64_t seed, 
     ModelPool *pool = NULL;
     Json *json = json_create();
     bool found;
-    const bool done = optimize_check_evolution(&options, &pool, error) &&
-                      setup_open_text(&setup, &options, task->path, task->text, &(Strings){0}, error) &&
-                      optimize_in_folder(&setup, pool, folder, json_add_list(json, "workloads"), &found, error) &&
-                      (*options.interrupts || keep_evidence(campaign, &setup, task, folder, error));
+    bool done = task->covered != COVERED_IN_PART || models_compose(&options, task, folder, error);
+    // A model may still write what the language cannot say.
+    if (done && task->covered != COVERED_WHOLE && !options.from.count && !(options.models.count && task->text))
+        done = writer_add_uncovered(&campaign->writer, task, seed, task->why, error);
+    else
+        done = done && optimize_check_evolution(&options, &pool, error) &&
+               setup_open_text(&setup, &options, task->path, task->text, &(Strings){0}, error) &&
+               optimize_in_folder(&setup, pool, folder, json_add_list(json, "workloads"), &found, error) &&
+               (*options.interrupts || keep_evidence(campaign, &setup, task, folder, error));
     json_free(json);
     pool_free(pool);
     setup_free(&setup);
@@ -214,8 +234,7 @@ static Status run(const Options *options, Error *error) {
     Json *scores = NULL;
     if (!options->out)
         error_set(error, STATUS_INPUT, "give the bundle's folder with --out");
-    else if (suite_load(options->arena, options->operands.items[0], &campaign.suite, error) &&
-             apply_suite(&campaign, error) && begin(&campaign, error)) {
+    else if (find_tasks(&campaign, error) && apply_suite(&campaign, error) && begin(&campaign, error)) {
         search_all(&campaign, true);
         if (campaign.owed < campaign.total && !options->quiet)
             print_note(options, "%d of the %d searches are done already", campaign.total - campaign.owed,
@@ -240,7 +259,7 @@ const Command suite_run_command = {
     "SUITE",
     "Optimize each task of a suite or a folder, and keep the evidence",
     "hone suite run cpu-mini --out mini",
-    "out task budget evals seed seeds strategy jobs locked-mhz model base-url max-tokens max-cost "
+    "out task from shrink budget evals seed seeds strategy jobs locked-mhz model base-url max-tokens max-cost "
     "instructions evolve allow-unconfined device timeout compile-timeout clock peaks no-confine json quiet",
     1,
     1,

@@ -96,6 +96,7 @@ typedef struct {
     const DeviceArgument *arguments;
     int argument_count;
     int64_t bytes;
+    const struct HostCalls *host; // in place of the program, for Python; only the worker sets it
 } DeviceCall;
 
 typedef struct {

@@ -109,6 +109,10 @@ bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, b
                    Error *error) {
     static const char *const tools[] = {"memcheck", "racecheck", "synccheck"};
     Stage *stage = NULL;
+    // PyTorch's own accuracy is not on trial, and a baseline that failed would give way to a weaker one.
+    if (pattern < 0 && entrant_is_python(entrant) && entrant->plan->kernel == judge->workload->task->kernel &&
+        !entrant->plan->kernel->parameter_count)
+        pattern = PATTERN_USUAL;
     dismiss_screeners(judge);
     bool done = court_enter(judge, &judge->setting, &stage, entrant, NULL, verdict, error) &&
                 (verdict->outcome || check_patterns(judge, stage, seed, pattern, verdict, error)) &&
@@ -145,6 +149,7 @@ static bool take_pairs(Judge *judge, Stage *const stages[2], uint64_t seed, Pair
             if (!court_sample(judge, stages[side], calls[side], &secrets[side], count * MOST_SETS, sample,
                               &verdicts[side], error))
                 return false;
+            sample->unexplained -= side ? court_python_overhead(stages[side], calls[side]) : 0;
         }
         if (verdicts[0].outcome || verdicts[1].outcome)
             return true;

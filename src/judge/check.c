@@ -120,7 +120,7 @@ static void reject_values(const Judge *judge, const Comparison *comparison, Verd
 static void check_libraries(const Stage *stage, Verdict *verdict) {
     const Kernel *kernel = stage->entrant->plan->kernel;
     bool linked = false;
-    if (kernel->language != LANGUAGE_C)
+    if (kernel->language != LANGUAGE_C || kernel->is_python)
         return;
     libraries_list(stage->post.worker->process, stage->libraries, verdict->libraries, sizeof verdict->libraries);
     for (int i = 0; i < kernel->flags.count && kernel->flags_from_task; i++)

@@ -64,6 +64,8 @@ bool court_check_sizes(Judge *judge, const Entrant *entrant, uint64_t seed, Verd
 
 // How many calls make a sample of this stage's entrant, given the other side's stage or null.
 int court_calls(const Judge *judge, const Stage *stage, const Stage *other);
+// An allowance for what Python does outside the timer: making tensors of the buffers, and copying its results in.
+double court_python_overhead(const Stage *stage, int calls);
 // With `secret`, the inputs are new and a call is checked; the same `placement` gives the same addresses.
 bool court_sample(Judge *judge, Stage *stage, int calls, Random *secret, int64_t placement, Sample *sample,
                   Verdict *verdict, Error *error);

@@ -25,6 +25,19 @@ static bool is_passed_on(const char *variable, const char *name) {
                            "GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK");
 }
 
+static void add_python_environment(Crew *crew) {
+    const Interpreter *python = &crew->interpreter;
+    Text paths = text_start(crew->arena);
+    for (int i = 0; i < python->paths.count; i++)
+        text_format(&paths, "%s%s", i ? ":" : "", python->paths.items[i]);
+    const char *const settings[][2] = {{"HONE_PYTHON_LIBRARY", python->library}, {"HONE_PYTHON_PATH", paths.data},
+                                       {"HONE_PYTHON", python->program},         {"PYTHONHOME", python->home},
+                                       {"PYTHONDONTWRITEBYTECODE", "1"},         {"PYTHONUTF8", "1"}};
+    for (int i = 0; i < COUNT_OF(settings); i++)
+        strings_add(crew->arena, &crew->environment,
+                    arena_format(crew->arena, "%s=%s", settings[i][0], settings[i][1]));
+}
+
 static void make_environment(Crew *crew) {
     Arena *arena = crew->arena;
     for (char **variable = environ; *variable; variable++)
@@ -39,6 +52,8 @@ static void make_environment(Crew *crew) {
             strings_add(arena, &crew->environment, "OMP_PROC_BIND=true");
     }
     strings_add(arena, &crew->environment, "LC_ALL=C");
+    if (crew->options.python)
+        add_python_environment(crew);
     // Where hone itself is built with a sanitizer, a candidate's faults must still be its own, and the compilers
     // that a worker loads allocate too often for each allocation to keep its stack.
     strings_add(arena, &crew->environment,
@@ -84,6 +99,14 @@ static void find_readable(Crew *crew) {
     const Strings command = strings_split(arena, getenv("CC") ? getenv("CC") : "", " ");
     add_compiler(crew, command.count ? command.items[0] : "cc");
     add_compiler(crew, "nvcc");
+    if (!crew->options.python)
+        return;
+    add_readable(crew, crew->interpreter.library);
+    add_readable(crew, crew->interpreter.home);
+    add_readable(crew, crew->interpreter.program);
+    add_readable(crew, path_join(arena, path_folder(arena, crew->interpreter.program), "../pyvenv.cfg"));
+    for (int i = 0; i < crew->interpreter.paths.count; i++)
+        add_readable(crew, crew->interpreter.paths.items[i]);
 }
 
 Crew *crew_create(const CrewOptions *options, Error *error) {
@@ -95,6 +118,10 @@ Crew *crew_create(const CrewOptions *options, Error *error) {
     crew->options.readable = (Strings){0};
     for (int i = 0; i < options->readable.count; i++)
         add_readable(crew, options->readable.items[i]);
+    if (options->python && !interpreter_find(arena, &crew->interpreter, error)) {
+        crew_free(crew);
+        return NULL;
+    }
     find_readable(crew);
     make_environment(crew);
     const int descriptor = crew->exchange_descriptor;

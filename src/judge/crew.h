@@ -2,12 +2,14 @@
 #ifndef HONE_JUDGE_CREW_H
 #define HONE_JUDGE_CREW_H
 
+#include "judge/interpreter.h"
 #include "judge/protocol.h"
 
 #include <signal.h>
 
 typedef struct {
     bool unconfined;
+    bool python;                             // kernels may be Python
     Strings readable;                        // paths beyond the system's and the tools' own
     const volatile sig_atomic_t *interrupts; // how often the user has asked to stop; may be null
 } CrewOptions;
@@ -15,7 +17,8 @@ typedef struct {
 typedef struct {
     Arena *arena;
     CrewOptions options;
-    Strings environment; // ends with null
+    Strings environment;     // ends with null
+    Interpreter interpreter; // where kernels may be Python
     int exchange_descriptor;
     void *exchange;
     struct Worker *awake; // of the workers that compute on the host, only this one is not suspended

@@ -74,7 +74,9 @@ static Entrant *make_entrant(const Judge *judge, const Toolkit *toolkit, const C
         entrant_free(entrant);
         return NULL;
     }
-    entrant->job = job_for_plan(arena, &toolkit->device, entrant->plan, judge->workload);
+    entrant->job = entrant_is_python(entrant)
+                       ? job_for_python(arena, toolkit->crew, &toolkit->device, entrant->plan, judge->workload)
+                       : job_for_plan(arena, &toolkit->device, entrant->plan, judge->workload);
     Digester digester = digester_start();
     digester_add_text(&digester, entrant->job.key.hex);
     digester_add_text(&digester, judge->workload->identity.hex);
@@ -274,7 +276,7 @@ static bool compile(Toolkit *toolkit, Entrant *entrant, Verdict *verdict, Error 
         court_reject(verdict, job->trouble == TROUBLE_TIMED_OUT ? OUTCOME_TIMED_OUT : OUTCOME_COMPILE_ERROR, "%s",
                      job->detail);
     else if ((toolkit->device.limits.language == LANGUAGE_C || entrant->plan->kernel->is_launcher) &&
-             libraries_can_load(job->binary))
+             !entrant_is_python(entrant) && libraries_can_load(job->binary))
         court_reject(verdict, OUTCOME_WRONG,
                      "it loads code while it runs (dlopen or dlsym), so its work may not be its own; "
                      "to use a library, link it under `flags` in the task file");
@@ -298,7 +300,7 @@ bool court_enter(Judge *judge, Setting *setting, Stage **stage, Entrant *entrant
                     spell_bytes((double)scratch).text, spell_bytes((double)judge->spare_bytes).text);
     if (*stage)
         stage_load(*stage, NULL, court_patience(judge));
-    if (*stage && ((*stage)->post.worker->trouble || scratch > (*stage)->scratch_allowance)) {
+    if (*stage && ((*stage)->post.worker->trouble || (*stage)->has_python || scratch > (*stage)->scratch_allowance)) {
         stage_free(*stage);
         *stage = NULL;
     }
@@ -313,6 +315,7 @@ bool court_enter(Judge *judge, Setting *setting, Stage **stage, Entrant *entrant
                     "Linux 5.13 with Landlock and seccomp enabled. To run it anyway, pass --allow-unconfined",
                     entrant->plan->kernel->name, confinement_name(confinement));
     copy_string(verdict->confinement, sizeof verdict->confinement, confinement_name(confinement));
-    stage_load(*stage, entrant, court_patience(judge));
+    (*stage)->has_python = entrant_is_python(entrant);
+    stage_load(*stage, entrant, (*stage)->has_python ? PYTHON_STARTING : court_patience(judge));
     return court_settle(*stage, verdict, error);
 }

@@ -46,7 +46,7 @@ static int64_t product_of(const int64_t sizes[3]) {
 }
 
 bool profile_add_launches(Judge *judge, Entrant *entrant, Arena *arena, Profile *profile, Error *error) {
-    if (!backend_for(entrant->plan->kernel->language)->describe)
+    if (!backend_for(entrant->plan->kernel->language)->describe || entrant_is_python(entrant))
         return true;
     Verdict verdict;
     // The runner may hold another kernel than the last that was screened from here on.

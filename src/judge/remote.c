@@ -17,8 +17,10 @@ static int handle_from(const Worker *worker) {
 
 Worker *remote_open(Crew *crew, const DeviceInfo *device, int64_t memory_bytes, const char *sanitizer) {
     const bool on_host = device->limits.is_host;
-    Worker *worker = worker_create(
-        crew, &(WorkerOptions){device->limits.language, false, on_host, on_host ? memory_bytes : 0, sanitizer});
+    // PyTorch allocates its own results, and what lies between them.
+    Worker *worker =
+        worker_create(crew, &(WorkerOptions){device->limits.language, false, on_host,
+                                             on_host ? (crew->options.python ? 4 : 1) * memory_bytes : 0, sanitizer});
     worker_call(worker, (Request){.kind = REQUEST_OPEN}, (Bytes){device, sizeof *device}, HOUSEKEEPING);
     return worker;
 }

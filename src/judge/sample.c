@@ -18,11 +18,23 @@ int court_calls(const Judge *judge, const Stage *stage, const Stage *other) {
     return (int)fmin(ceil(ENOUGH_SECONDS / fmax(seconds, LEAST_SECONDS)), judge->most_sets);
 }
 
+double court_python_overhead(const Stage *stage, int calls) {
+    const Workload *workload = stage->setting->workload;
+    const double bytes_per_second = stage->post.toolkit->device.limits.is_host ? 4e9 : 200e9;
+    double seconds = 0;
+    for (int i = 0; stage->has_python && i < workload->tensor_count; i++)
+        seconds +=
+            50e-6 +
+            (workload->tensors[i].is_output ? (double)tensor_bytes(&workload->tensors[i]) / bytes_per_second : 0);
+    return calls * seconds;
+}
+
 // What a request costs beside the kernels: two wake-ups, sealing the outputs, and on a GPU the driver's own work.
 static double overhead(const Stage *stage, int calls, double round_trip) {
     const bool direct = stage->post.toolkit->device.limits.language == LANGUAGE_C;
     const int launches = calls * (stage->entrant->plan->launch_count + 1);
-    return (direct ? 0.5e-3 + 30e-6 * launches : 3e-3 + 100e-6 * launches) + 0.1 * round_trip;
+    return (direct ? 0.5e-3 + 30e-6 * launches : 3e-3 + 100e-6 * launches) + 0.1 * round_trip +
+           court_python_overhead(stage, calls);
 }
 
 static ClockState read_clock(const Judge *judge) {

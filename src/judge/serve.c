@@ -1,6 +1,8 @@
 // A worker's loop: the device contract, behind a socket.
 #include "judge/serve.h"
 
+#include "device/python.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,6 +15,7 @@ typedef struct {
     Device *device;
     void *exchange;
     void *handles[MOST_HANDLES]; // 0 is none
+    HostCalls python;            // its address is the handle of a Python kernel
     Arena *arena;                // for one request
     Request request;
     char *payload;
@@ -83,6 +86,8 @@ static DeviceStatus run(Server *server) {
         calls[i] = wire->call;
         calls[i].entry = wire->entry;
         calls[i].program = server->handles[(uintptr_t)wire->call.program];
+        calls[i].host = (void *)calls[i].program == &server->python ? &server->python : NULL;
+        calls[i].program = calls[i].host ? NULL : calls[i].program;
         calls[i].arguments = arguments;
         for (int index = 0; index < calls[i].argument_count; index++)
             arguments[index].memory = server->handles[(uintptr_t)arguments[index].memory];
@@ -125,6 +130,10 @@ static DeviceStatus answer(Server *server) {
     case REQUEST_OPEN:
         return open_device(server);
     case REQUEST_LOAD:
+        if (python_is_binary((Bytes){server->payload, (size_t)request->payload_bytes}))
+            return keep(server,
+                        python_load((Bytes){server->payload, (size_t)request->payload_bytes}, &server->python, error),
+                        &server->python);
         status = backend->load(device, (Bytes){server->payload, (size_t)request->payload_bytes}, &program, error);
         return keep(server, status, program);
     case REQUEST_ALLOCATE:
@@ -154,7 +163,8 @@ static DeviceStatus answer(Server *server) {
     case REQUEST_DESCRIBE:
         return backend->describe(device, subject, server->payload, answer_with(server, sizeof(Resources)), error);
     case REQUEST_UNLOAD:
-        backend->unload(device, subject);
+        if (subject != &server->python)
+            backend->unload(device, subject);
         break;
     case REQUEST_RELEASE:
         backend->release(device, subject);

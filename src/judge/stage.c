@@ -206,6 +206,8 @@ const char *stage_explain_fault(const Stage *stage, Arena *arena) {
 }
 
 Timing stage_call(Stage *stage, int sets, bool hold, Patience patience) {
+    patience = stage->has_python && !stage->is_warm ? PYTHON_STARTING : patience;
+    stage->is_warm = stage->has_python;
     const Workload *workload = stage->setting->workload;
     Arena *arena = arena_create();
     Batch batch = batch_start(arena);

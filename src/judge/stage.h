@@ -39,6 +39,13 @@ typedef struct {
     bool untrusted; // a model wrote it
 } Entrant;
 
+static inline bool entrant_is_python(const Entrant *entrant) {
+    return entrant->plan->kernel->is_python;
+}
+
+// For loading Python, which includes importing PyTorch, and for its first call, which may include compiling.
+#define PYTHON_STARTING ((Patience){600, true})
+
 // Where tensors lie in their buffers: against the fence at one end, or some way in.
 enum { PLACE_AT_END = -1, PLACE_AT_START = -2 };
 
@@ -58,6 +65,7 @@ typedef struct Stage {
     Spot scratch[MOST_SCRATCH];
     Region inboxes[MOST_TENSORS]; // the referee's, where they could be attached
     bool attached;
+    bool has_python, is_warm; // an interpreter cannot be unloaded; its kernel has been called
     const Entrant *entrant;
     int program;
     int entrants_seen;

@@ -221,7 +221,7 @@ int worker_choose(Worker *const *workers, int count) {
 
 static Strings keeper_arguments(Arena *arena, const Crew *crew, const WorkerOptions *options) {
     // PoCL runs the linker when a kernel is first launched.
-    const bool starts_programs = options->compiles || options->language == LANGUAGE_OPENCL;
+    const bool starts_programs = options->compiles || options->language == LANGUAGE_OPENCL || crew->options.python;
     const char *const fixed[] = {"hone",
                                  WORKER_FLAG,
                                  arena_format(arena, "%d", (int)options->language),

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     PromptMode mode;
     Language language;
+    bool allows_python;
     const char *task;         // as in a task file, with this workload's sizes
     const char *device;       // its name, limits and peaks
     const char *instructions; // the user's

@@ -150,9 +150,9 @@ void page_add_roofline(Text *page, const Result *result) {
     MARKUP(page, "line", points.data, "roof");
     add_label(&chart, RIGHT, position(&chart.y, peak, BOTTOM, TOP) - 6, "end",
               arena_format(page->arena, "%s peak, %.*f", peaks_origin_name(light->peaks.origin), peak < 100, peak), "");
-    add_kernel(&chart, "baseline", x, slow, !result->promoted);
-    if (result->promoted)
-        add_kernel(&chart, "winner", x, fast, true);
+    add_kernel(&chart, "baseline", x, slow, !result->candidate_stands);
+    if (result->candidate_stands)
+        add_kernel(&chart, result->promoted ? "winner" : "best", x, fast, true);
     MARKUP_PLAIN(page, "svg-end");
     MARKUP_PLAIN(page, "card-end");
 }

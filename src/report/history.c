@@ -1,6 +1,7 @@
 #include "report/history.h"
 
 #include "store/attempts.h"
+#include "suite/result.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -126,7 +127,7 @@ Json *history_read(Store *store, const char *workload, Json *search, bool quotes
         if (!same(saved.items[i].workload, workload))
             continue;
         Archive *archive = archive_load(saved.items[i].checkpoint, error);
-        done = archive && add_lineage(store, arena, archive, json_text_at(json_get(search, "winner"), "name"), quotes,
+        done = archive && add_lineage(store, arena, archive, json_text_at(result_standing(search), "name"), quotes,
                                       lineage, error);
         archive_free(archive);
     }

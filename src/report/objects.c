@@ -30,6 +30,7 @@ void json_add_tensors(Json *parent, const char *key, const Workload *workload) {
             json_add_text(json, "shape", NULL);
         for (int axis = 0; axis < tensor->shape.rank; axis++)
             json_add_integer(shape, NULL, tensor->shape.size[axis]);
+        json_add_text(json, "declared", tensor->declaration ? tensor->declaration->source : NULL);
         json_add_flag(json, "input", tensor->is_input);
         json_add_flag(json, "output", tensor->is_output);
     }
@@ -181,6 +182,11 @@ void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight
     } else {
         json_add_text(json, "baseline", NULL);
         json_add_text(json, "winner", NULL);
+    }
+    if (result->best_file) {
+        Json *best = add_standing(json, "best", &result->best, light);
+        json_add_text(best, "file", result->best_file);
+        json_add_real(best, "speedup", result->pairing.speedup);
     }
     json_add_flag(json, "promoted", result->promoted);
     json_add_integer(json, "evaluated", result->evaluated);

@@ -15,10 +15,11 @@ static void add_tiles(Text *page, const Result *result) {
     Json *winner = json_get(result->json, "winner");
     MARKUP_PLAIN(page, "tiles");
     MARKUP(page, "tile", "Speedup", spell_ratio(score.speedup).text,
-           result->promoted
+           result->candidate_stands
                ? arena_format(arena, "%.2f to %.2f, from %d pairs", pairing->low, pairing->high, pairing->count)
                : "nothing beat the baseline");
-    MARKUP(page, "tile", "Winner", spell_seconds(score.seconds).text,
+    MARKUP(page, "tile", result->candidate_stands && !result->promoted ? "Best kernel" : "Winner",
+           spell_seconds(score.seconds).text,
            arena_format(arena, "%s, by %s", json_text_at(winner, "name"), json_text_at(winner, "proposer")));
     MARKUP(page, "tile", "Baseline", spell_seconds(score.baseline_seconds).text,
            json_text_at(json_get(result->json, "baseline"), "name"));

@@ -12,6 +12,10 @@ static void add_summary(Text *page, const Bundle *bundle, Json *summary) {
            arena_format(arena, "%d of the suite's %s tasks on %s, %s", bundle->task_count,
                         spell_count(json_real_at(bundle->suite, "tasks")).text, json_text_at(bundle->device, "name"),
                         json_text_at(bundle->manifest, "date")));
+    if (json_flag_at(bundle->suite, "shrunken"))
+        MARKUP(page, "alert", "Shrunken: these are not the suite's own sizes.");
+    if (report_assisted(arena, summary))
+        MARKUP(page, "note", arena_format(arena, "Library-assisted: %s.", report_assisted(arena, summary)));
     MARKUP_PLAIN(page, "tiles");
     MARKUP(page, "tile", "Speedup", spell_ratio(json_real_at(summary, "geomean_correct")).text,
            "geometric mean of the correct");
@@ -34,7 +38,8 @@ static void add_tasks(Text *page, const Bundle *bundle, Json *tasks) {
         Json *task = json_item(tasks, i);
         const double fraction = json_real_at(task, "sol_fraction");
         if (!same(json_text_at(task, "outcome"), "correct"))
-            MARKUP(page, "failed-task", json_text_at(task, "name"), json_text_at(task, "outcome"));
+            MARKUP(page, "failed-task", json_text_at(task, "name"), json_text_at(task, "outcome"),
+                   json_text_at(task, "detail"));
         else
             MARKUP(page, "task", json_text_at(task, "name"), spell_ratio(json_real_at(task, "speedup")).text,
                    spell_coordinate(100 * fraction).text,
@@ -43,7 +48,8 @@ static void add_tasks(Text *page, const Bundle *bundle, Json *tasks) {
                    spell_microseconds(json_real_at(task, "time_us")).text,
                    arena_format(arena, "%s, %s", json_text_at(task, "baseline"),
                                 spell_microseconds(json_real_at(task, "baseline_us")).text),
-                   arena_format(arena, "%.3f", json_real_at(task, "anchored")), json_text_at(task, "proposer"));
+                   arena_format(arena, "%.3f", json_real_at(task, "anchored")), json_text_at(task, "proposer"),
+                   report_remarks(arena, task));
     }
     MARKUP_PLAIN(page, "tasks-end");
     MARKUP_PLAIN(page, "card-end");

@@ -23,6 +23,9 @@ const char *report_pairs(Arena *arena, const Pairing *pairing);
 const char *report_rejection(Arena *arena, const Verdict *verdict);
 // An object's members as NAME=VALUE.
 const char *report_members(Arena *arena, Json *object, const char *separator);
+// What qualifies a task's score; and what a summary counts apart, or null.
+const char *report_remarks(Arena *arena, Json *task);
+const char *report_assisted(Arena *arena, Json *summary);
 // A suite's scores (suite/sheet.h).
 void report_scores(Text *text, Json *scores);
 void report_search(Text *text, const Workload *workload, const DeviceInfo *device, const SearchResult *result,

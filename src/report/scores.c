@@ -13,6 +13,22 @@ const char *report_members(Arena *arena, Json *object, const char *separator) {
     return text.data;
 }
 
+const char *report_remarks(Arena *arena, Json *task) {
+    Text text = text_start(arena);
+    text_add(&text, json_flag_at(task, "library_assisted") ? "library-assisted" : "");
+    if (*json_text_at(task, "suite_verdict"))
+        text_format(&text, "%sthe suite's check: %s", text.length ? "; " : "", json_text_at(task, "suite_verdict"));
+    return text.data;
+}
+
+const char *report_assisted(Arena *arena, Json *summary) {
+    Json *apart = json_get(summary, "library_assisted");
+    return apart
+               ? arena_format(arena, "%.0f more, counted apart, with a geometric mean of %s",
+                              json_real_at(apart, "correct"), spell_ratio(json_real_at(apart, "geomean_correct")).text)
+               : NULL;
+}
+
 static const char *keep(Arena *arena, Spelled spelled) {
     return arena_copy(arena, spelled.text);
 }
@@ -21,14 +37,16 @@ static void add_task(Table *table, Json *task) {
     Arena *arena = table->arena;
     const char *outcome = json_text_at(task, "outcome");
     if (!same(outcome, "correct")) {
-        TABLE_ADD(table, json_text_at(task, "name"), outcome);
+        TABLE_ADD(table, json_text_at(task, "name"),
+                  outcome, [7] = arena_format(arena, "%.100s", json_text_at(task, "detail")));
         return;
     }
     TABLE_ADD(table, json_text_at(task, "name"), keep(arena, spell_microseconds(json_real_at(task, "time_us"))),
               keep(arena, spell_ratio(json_real_at(task, "speedup"))), json_text_at(task, "baseline"),
               arena_format(arena, "%s%s", json_count(json_get(task, "flags")) ? "ABOVE_SOL " : "",
                            spell_percent(json_real_at(task, "sol_fraction")).text),
-              arena_format(arena, "%.3f", json_real_at(task, "anchored")), json_text_at(task, "proposer"));
+              arena_format(arena, "%.3f", json_real_at(task, "anchored")), json_text_at(task, "proposer"),
+              report_remarks(arena, task));
 }
 
 void report_scores(Text *text, Json *scores) {
@@ -36,8 +54,8 @@ void report_scores(Text *text, Json *scores) {
     Json *tasks = json_get(scores, "tasks"), *summary = json_get(scores, "summary"),
          *devices = json_get(scores, "devices");
     Json *fast = json_get(summary, "fast_p");
-    Table table = {arena, "lrrlrrl", .count = 0}, totals = {arena, "ll", .count = 0};
-    text_format(text, "%s on", json_text_at(scores, "suite"));
+    Table table = {arena, "lrrlrrll", .count = 0}, totals = {arena, "ll", .count = 0};
+    text_format(text, "%s%s on", json_text_at(scores, "suite"), json_flag_at(scores, "shrunken") ? " (SHRUNKEN)" : "");
     for (int i = 0; i < json_count(devices); i++)
         text_format(text, "%s %s", i ? "," : "", json_text_at(json_item(devices, i), "name"));
     text_add(text, "\n\n");
@@ -59,6 +77,8 @@ void report_scores(Text *text, Json *scores) {
                            spell_ratio(json_real_at(summary, "geomean_faster")).text));
     TABLE_ADD(&totals, "fast_p", shares.data);
     TABLE_ADD(&totals, "mean anchored", arena_format(arena, "%.3f", json_real_at(summary, "mean_anchored")));
+    if (report_assisted(arena, summary))
+        TABLE_ADD(&totals, "library-assisted", report_assisted(arena, summary));
     text_add(text, "\n");
     table_write(&totals, text);
 }

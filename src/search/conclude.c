@@ -15,7 +15,7 @@ static bool write_candidate(const Search *search, const Trial *trial, const char
                             Error *error) {
     const Candidate candidate = {trial->family->space, trial->point};
     const char *text = candidate_file(search->arena, &candidate, error);
-    const char *extension = language_info(candidate.space->kernel->language).extension;
+    const char *extension = kernel_extension(candidate.space->kernel);
     *path = path_join(search->arena, search->options->folder, arena_format(search->arena, "%s%s", stem, extension));
     return text && file_write_text(*path, text, error);
 }
@@ -136,6 +136,12 @@ static bool declare(Search *search, Trial *winner, const Verdict verdicts[2], Er
                            &result->file, error);
 }
 
+// Against PyTorch a loss is a result too, so the best kernel is timed and kept however slow it is.
+static bool is_python_baseline(const Search *search) {
+    const Kernel *kernel = search->baseline->family->space->kernel;
+    return kernel->is_python && kernel == search->workload->task->kernel;
+}
+
 // One try: it ends with a result, or with a trial rejected.
 static bool contest(Search *search, Trial *challenger, Error *error) {
     SearchResult *result = search->result;
@@ -162,6 +168,12 @@ static bool contest(Search *search, Trial *challenger, Error *error) {
     if (winner->record.outcome)
         return true;
     result->challenger = trial_name(search, challenger);
+    if (is_python_baseline(search)) {
+        result->best = standing_of(search, challenger, &verdicts[1]);
+        if (!write_candidate(search, challenger, arena_format(search->arena, "best%s", search->options->suffix),
+                             &result->best_file, error))
+            return false;
+    }
     return declare(search, winner, verdicts, error);
 }
 
@@ -180,7 +192,8 @@ bool search_conclude(Search *search, Error *error) {
                                                                               : fixed;
         if (judge_needs_oracle(search->judge))
             break;
-        if (challenger && (!is_open || challenger->record.score > CLOSE * baseline->record.score)) {
+        if (challenger &&
+            (!is_open || is_python_baseline(search) || challenger->record.score > CLOSE * baseline->record.score)) {
             done = contest(search, challenger, error);
             continue;
         }

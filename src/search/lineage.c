@@ -8,8 +8,9 @@
 #include <inttypes.h>
 
 const char *attempt_name(const Search *search, const Attempt *attempt) {
-    return arena_format(search->arena, "rewrite-%" PRId64 "%s", attempt->id,
-                        language_info(search->toolkit->device.limits.language).extension);
+    return arena_format(
+        search->arena, "rewrite-%" PRId64 "%s", attempt->id,
+        source_is_python(attempt->text) ? ".py" : language_info(search->toolkit->device.limits.language).extension);
 }
 
 Family *attempt_family(const Search *search, const Attempt *attempt) {
@@ -31,6 +32,7 @@ static bool write_rewrite(const Search *search, const Attempt *attempt, const ch
 static Family *read_rewrite(Search *search, Attempt *attempt, const char *path, Error *error) {
     const Language language = search->toolkit->device.limits.language;
     const Kernel *kernel = kernel_from_untrusted_file(search->arena, path, search->workload->task->kernel, error);
+    kernel_put_on(kernel, language);
     if (kernel && kernel->language != language) {
         error_at(error, kernel->place, "this is %s, and the run is in %s", language_info(kernel->language).title,
                  language_info(language).title);

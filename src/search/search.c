@@ -158,12 +158,13 @@ static bool find_oracle(Search *search, const Candidate *candidate, Verdict *ver
 }
 
 // The baseline is the first correct kernel, in the order of the starts. The user's own is certified at once, so
-// that a fault in it is told before the search; but not again for each of an agent's replies.
+// that a fault in it is told before the search; but not again for each of an agent's replies, nor Python, which is slow
+// to start.
 static bool consider_baseline(Search *search, Trial *trial, Error *error) {
     const bool is_users = trial->family->space->kernel == search->workload->task->kernel;
     if (search->baseline)
         return true;
-    if (!trial->record.outcome && is_users && !search->is_agents) {
+    if (!trial->record.outcome && is_users && !search->is_agents && !trial->family->space->kernel->is_python) {
         const double start = system_seconds();
         search_show(search, "certifying the baseline");
         if (!search_certify(search, trial, false, error))

@@ -76,6 +76,9 @@ typedef struct {
     const char *baseline_note; // why it is this one, where that needs saying
     const char *file;          // the winner's source
     bool promoted;
+    // Where the baseline is the task's own Python: the challenger, whether or not it won.
+    Standing best;
+    const char *best_file;
     const char *challenger; // what `pairing` timed against the baseline, if anything
     Pairing pairing;
     int evaluated, resumed, outcomes[OUTCOME_COUNT];

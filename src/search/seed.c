@@ -94,8 +94,12 @@ static bool plant_path(Search *search, const char *path, int *count, Error *erro
         return plant_run(search, path, count, error);
     if (!folder_list(arena, path, &names)) {
         Attempt given = {.params = ""};
-        return file_read_text(arena, path, LARGEST_REWRITE, &given.text, error) &&
-               plant(search, path, &given, count, error);
+        if (!file_read_text(arena, path, LARGEST_REWRITE, &given.text, error))
+            return false;
+        // A seed is kept as text alone, which must then tell its language.
+        if (ends_with(path, ".py") && !source_is_python(given.text))
+            given.text = arena_format(arena, "%s\n\"\"\"\n/* hone\nlanguage: python\n*/\n\"\"\"\n", given.text);
+        return plant(search, path, &given, count, error);
     }
     bool done = true;
     for (int i = 0; done && i < names.count; i++) {

@@ -100,7 +100,7 @@ static void check_task(const Bundle *bundle, const BundleTask *task, Strings *pr
     SpeedOfLight light = {0};
     Error error;
     for (int seed = 0; seed < bundle->seed_count; seed++) {
-        if (!task->results[seed].json)
+        if (!task->results[seed].json || task->results[seed].outcome == OUTCOME_UNCOVERED)
             continue;
         light.peaks = task->results[seed].light.peaks;
         if (!counted && json_flag_at(bundle->suite, "redistributable") &&

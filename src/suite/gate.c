@@ -39,6 +39,8 @@ static void examine_suite(Gate *gate) {
         suite_load(bundle->arena, name, &own, &ignored);
     if (!own.publishable || !json_flag_at(bundle->suite, "publishable"))
         REFUSE(gate, ON_GPU, "the suite %s is not a publishable one", name);
+    if (json_flag_at(bundle->suite, "shrunken"))
+        REFUSE(gate, ON_GPU, "its tasks were shrunken");
     const double whole = fmax(json_real_at(bundle->suite, "tasks"), own.count);
     if (bundle->task_count < whole)
         REFUSE(gate, ON_GPU, "it holds %d of the suite's %.0f tasks", bundle->task_count, whole);
@@ -81,6 +83,10 @@ static void examine_result(Gate *gate, const char *where, const Result *result) 
     const Peaks *peaks = &result->light.peaks;
     const char *device = json_text_at(gate->bundle->device, "name");
     const Score score = score_result(result, 0);
+    if (result->outcome == OUTCOME_UNCOVERED) {
+        REFUSE(gate, MODEL, "%s: it was not searched, so no proposal of a model's was judged", where);
+        return;
+    }
     if (!result->outcome)
         examine_side(gate, where, "baseline", result->pairing->baseline, result->pairing->count);
     if (result->paired)

@@ -21,10 +21,23 @@ static void add_samples(Json *samples, Json *search, const char *side) {
         json_add_value(list, NULL, json_item(lone, i));
 }
 
+Json *result_standing(Json *search) {
+    return json_get(search, json_flag_at(search, "against_python") ? "best" : "winner");
+}
+
+Json *result_uncovered(const char *why) {
+    Json *json = json_create();
+    json_add_text(json, "outcome", result_outcome_name(OUTCOME_UNCOVERED));
+    json_add_text(json, "detail", why);
+    return json;
+}
+
 Json *result_from_search(Json *search, bool quotes) {
-    Json *json = json_create(), *winner = json_get(search, "winner");
+    Json *json = json_create(), *winner = result_standing(search);
     json_add_text(json, "outcome", winner ? outcome_name(OUTCOME_CORRECT) : failure_of(json_get(search, "outcomes")));
-    json_add_members(json, search, "reference clock promoted evaluated outcomes scripted evolution");
+    json_add_members(
+        json, search,
+        "python against_python suite_verdict reference clock promoted evaluated outcomes scripted evolution");
     json_add_members(json, search, quotes ? "sizes warnings first_failure" : "");
     json_add_members(json_add_object(json, "speed_of_light"), json_get(search, "speed_of_light"),
                      "flops bytes rate peaks");
@@ -34,6 +47,8 @@ Json *result_from_search(Json *search, bool quotes) {
         quotes ? "name proposer tuned confinement libraries params note" : "name proposer tuned confinement";
     json_add_members(json_add_object(json, "baseline"), json_get(search, "baseline"), keys);
     json_add_members(json_add_object(json, "winner"), winner, keys);
+    json_add_flag(json, "library_assisted",
+                  json_flag_at(search, "against_python") && ends_with(json_text_at(winner, "name"), ".py"));
     Json *samples = json_add_object(json, "samples");
     add_samples(samples, search, "baseline");
     add_samples(samples, search, "candidate");
@@ -114,11 +129,17 @@ static bool read_pairing(Arena *arena, Json *samples, Result *result, Error *err
     else
         pairing->baseline_seconds = samples_seconds(pairing->baseline, count, &pairing->bounded);
     result->promoted = result->paired && pairing->result == RESULT_FASTER;
+    result->candidate_stands = result->promoted || (result->paired && json_flag_at(result->json, "against_python"));
+    result->assisted = json_flag_at(result->json, "library_assisted");
     return true;
 }
 
 bool result_read(Arena *arena, Json *json, Result *result, Error *error) {
     *result = (Result){.json = json, .scripted = json_flag_at(json, "scripted")};
+    if (same(json_text_at(json, "outcome"), result_outcome_name(OUTCOME_UNCOVERED))) {
+        result->outcome = OUTCOME_UNCOVERED;
+        return true;
+    }
     while (result->outcome < OUTCOME_COUNT && !same(json_text_at(json, "outcome"), outcome_name(result->outcome)))
         result->outcome++;
     if (result->outcome == OUTCOME_COUNT)

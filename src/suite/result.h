@@ -6,6 +6,14 @@
 #include "judge/judge.h"
 #include "judge/peaks.h"
 
+// Those of a task whose search never ended, and of one that is left wholly to PyTorch.
+#define OUTCOME_MISSING OUTCOME_COUNT
+#define OUTCOME_UNCOVERED ((Outcome)(OUTCOME_COUNT + 1))
+
+static inline const char *result_outcome_name(Outcome outcome) {
+    return outcome == OUTCOME_MISSING ? "missing" : outcome == OUTCOME_UNCOVERED ? "uncovered" : outcome_name(outcome);
+}
+
 typedef struct {
     Json *json; // lent; null where the search has not ended
     Outcome outcome;
@@ -13,17 +21,23 @@ typedef struct {
     // Null unless it is correct. Where it is not `paired`, the baseline was timed alone and only its side is set.
     Pairing *pairing;
     bool paired, promoted;
-    int judged; // rewrites that models proposed
+    // Against PyTorch the candidate stands even where it lost; otherwise only where it was promoted.
+    bool candidate_stands;
+    bool assisted; // the candidate is Python, so PyTorch may do some of its work
+    int judged;    // rewrites that models proposed
     bool scripted;
 } Result;
 
 // From what the run database holds of a search. With `quotes` false, nothing of the task's definition is taken.
 Json *result_from_search(Json *search, bool quotes);
+// The JSON of the kernel that stands for a search, or null.
+Json *result_standing(Json *search);
+Json *result_uncovered(const char *why);
 // Borrows the JSON, which may be a stranger's.
 bool result_read(Arena *arena, Json *json, Result *result, Error *error);
 // The samples of the kernel that stands for the result.
 static inline const Sample *result_samples(const Result *result) {
-    return result->promoted ? result->pairing->candidate : result->pairing->baseline;
+    return result->candidate_stands ? result->pairing->candidate : result->pairing->baseline;
 }
 
 #endif

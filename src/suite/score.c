@@ -13,22 +13,20 @@ Score score_result(const Result *result, double stored_seconds) {
     if (!result->json || result->outcome)
         return (Score){.outcome = result->json ? result->outcome : OUTCOME_MISSING};
     const Pairing *pairing = result->pairing;
-    const double seconds = result->promoted ? pairing->candidate_seconds : pairing->baseline_seconds;
+    const double seconds = result->candidate_stands ? pairing->candidate_seconds : pairing->baseline_seconds;
     const double baseline = stored_seconds > 0 ? stored_seconds : pairing->baseline_seconds,
                  floor = result->light.seconds;
-    return (Score){OUTCOME_CORRECT,
-                   seconds < floor,
-                   seconds,
-                   baseline,
-                   result->promoted && stored_seconds <= 0 ? pairing->speedup : baseline / seconds,
-                   floor / seconds,
-                   score_anchored(seconds, baseline, floor)};
+    return (Score){
+        OUTCOME_CORRECT,  seconds < floor,
+        result->assisted, seconds,
+        baseline,         result->candidate_stands && stored_seconds <= 0 ? pairing->speedup : baseline / seconds,
+        floor / seconds,  score_anchored(seconds, baseline, floor)};
 }
 
 static Outcome worse(Outcome a, Outcome b) {
     static const int distance[] = {
         [OUTCOME_CORRECT] = 0,      [OUTCOME_WRONG] = 1,         [OUTCOME_TIMED_OUT] = 2, [OUTCOME_CRASHED] = 3,
-        [OUTCOME_LAUNCH_ERROR] = 4, [OUTCOME_COMPILE_ERROR] = 5, [OUTCOME_MISSING] = 6};
+        [OUTCOME_LAUNCH_ERROR] = 4, [OUTCOME_COMPILE_ERROR] = 5, [OUTCOME_UNCOVERED] = 6, [OUTCOME_MISSING] = 7};
     return distance[b] > distance[a] ? b : a;
 }
 
@@ -50,11 +48,13 @@ Score score_seeds(const Score *seeds, int count, int *typical) {
             baselines[correct++] = seeds[i].baseline_seconds;
         score.outcome = worse(score.outcome, seeds[i].outcome);
         score.above_sol |= seeds[i].above_sol;
+        score.assisted |= seeds[i].assisted;
     }
     if (2 * correct <= count)
         return score;
     return (Score){OUTCOME_CORRECT,
                    score.above_sol,
+                   score.assisted,
                    statistics_median(seconds, count),
                    statistics_median(baselines, correct),
                    statistics_median(speedups, count),
@@ -72,6 +72,7 @@ Score score_architectures(const Score *scores, int count) {
         all.fraction += one->fraction / count;
         all.anchored += one->anchored / count;
         all.above_sol |= one->above_sol;
+        all.assisted |= one->assisted;
         logarithms += one->outcome ? 0 : log(one->speedup) / count;
     }
     all.speedup = exp(logarithms);
@@ -80,7 +81,7 @@ Score score_architectures(const Score *scores, int count) {
 
 void json_fill_score(Json *json, const Score *score) {
     const double known = score->outcome ? NAN : 1;
-    json_add_text(json, "outcome", score->outcome == OUTCOME_MISSING ? "missing" : outcome_name(score->outcome));
+    json_add_text(json, "outcome", result_outcome_name(score->outcome));
     json_add_real(json, "time_us", known * score->seconds * 1e6);
     json_add_real(json, "baseline_us", known * score->baseline_seconds * 1e6);
     json_add_real(json, "speedup", known * score->speedup);
@@ -89,6 +90,8 @@ void json_fill_score(Json *json, const Score *score) {
     Json *flags = json_add_list(json, "flags");
     if (score->above_sol)
         json_add_text(flags, NULL, "ABOVE_SOL");
+    if (score->assisted && !score->outcome)
+        json_add_flag(json, "library_assisted", true);
 }
 
 static int count_faster(const Score *tasks, int count, double least) {
@@ -106,7 +109,7 @@ static double geometric_mean(const Score *tasks, int count, double least) {
     return faster ? exp(logarithms / faster) : 0;
 }
 
-void json_fill_summary(Json *json, const Score *tasks, int count) {
+static void fill_summary(Json *json, const Score *tasks, int count) {
     static const struct {
         const char *key;
         double least;
@@ -127,6 +130,21 @@ void json_fill_summary(Json *json, const Score *tasks, int count) {
     json_add_real(json, "geomean_faster", geometric_mean(tasks, count, 1));
     json_add_real(json, "mean_anchored", anchored);
     json_add_integer(json, "above_sol", above);
+}
+
+void json_fill_summary(Json *json, const Score *tasks, int count) {
+    Arena *arena = arena_create();
+    Score *kept = ARENA_NEW(arena, Score, count);
+    for (int assisted = 0, others = 1; assisted < 2 && others; assisted++) {
+        others = 0;
+        for (int i = 0; i < count; i++) {
+            const bool is_other = !tasks[i].outcome && tasks[i].assisted != assisted;
+            kept[i] = is_other ? (Score){.outcome = OUTCOME_UNCOVERED} : tasks[i];
+            others += is_other;
+        }
+        fill_summary(assisted ? json_add_object(json, "library_assisted") : json, kept, count);
+    }
+    arena_free(arena);
 }
 
 void json_fill_statistics(Json *json, const Sample *samples, int count) {

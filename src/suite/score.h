@@ -4,13 +4,10 @@
 
 #include "suite/result.h"
 
-// That of a task whose search never ended.
-#define OUTCOME_MISSING OUTCOME_COUNT
-
 // Unless it is correct, the numbers are 0.
 typedef struct {
     Outcome outcome;
-    bool above_sol;
+    bool above_sol, assisted;
     double seconds, baseline_seconds, speedup, fraction, anchored;
 } Score;
 
@@ -22,7 +19,7 @@ Score score_seeds(const Score *seeds, int count, int *typical);
 Score score_architectures(const Score *scores, int count);
 
 void json_fill_score(Json *json, const Score *score);
-// Of all a suite's tasks.
+// Of all a suite's tasks. Those that are library-assisted count as not covered, and get a summary of their own.
 void json_fill_summary(Json *json, const Score *tasks, int count);
 void json_fill_statistics(Json *json, const Sample *samples, int count);
 

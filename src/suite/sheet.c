@@ -31,6 +31,7 @@ static Score fill_task(Json *json, const Bundle *bundle, const BundleTask *task,
     json_add_text(json, "baseline", json_text(json_get(stored ? stored : json_get(result, "baseline"), "name"), NULL));
     json_add_text(json, "winner", json_text(json_get(winner, "name"), NULL));
     json_add_text(json, "proposer", json_text(json_get(winner, "proposer"), NULL));
+    json_add_members(json, result, "detail suite_verdict");
     json_add_integer(json, "median_seed", bundle->seeds[typical]);
     Json *list = json_add_list(json, "seeds");
     for (int i = 0; i < bundle->seed_count; i++)
@@ -110,6 +111,8 @@ Json *sheet_combine(Bundle *const *bundles, int count, const Strings *globs, Jso
     Score *scores = NULL;
     int scored = 0;
     json_add_text(json, "suite", json_text_at(bundles[0]->suite, "name"));
+    if (json_flag_at(bundles[0]->suite, "shrunken"))
+        json_add_flag(json, "shrunken", true);
     bool done = add_devices(json, bundles, count, error);
     Json *summary = json_add_object(json, "summary"), *tasks = json_add_list(json, "tasks");
     for (int i = 0; i < count; i++)

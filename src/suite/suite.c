@@ -68,7 +68,7 @@ static const char *id_of(Arena *arena, const char *stem) {
     return same(id, stem) ? id : arena_format(arena, "%s-%.6s", id, digester_finish(&digester).hex);
 }
 
-static bool add_task(Arena *arena, const char *path, const char *text, Suite *suite, Error *error) {
+bool suite_add_task(Arena *arena, const char *path, const char *text, Suite *suite, Error *error) {
     Task *task = task_parse(text, path, NULL, error);
     if (!task)
         return false;
@@ -87,14 +87,16 @@ static bool add_task(Arena *arena, const char *path, const char *text, Suite *su
                         text,
                         i + 1,
                         workload->identity,
-                        digester_finish(&digester)};
+                        digester_finish(&digester),
+                        COVERED_WHOLE,
+                        NULL};
     }
     task_free(task);
     return true;
 }
 
 static bool add_file(Arena *arena, const char *path, const char *text, Suite *suite, Error *error) {
-    return (same(path_file(path), SETTINGS) ? read_settings : add_task)(arena, path, text, suite, error);
+    return (same(path_file(path), SETTINGS) ? read_settings : suite_add_task)(arena, path, text, suite, error);
 }
 
 static bool load_folder(Arena *arena, const char *folder, Suite *suite, Error *error) {
@@ -105,6 +107,9 @@ static bool load_folder(Arena *arena, const char *folder, Suite *suite, Error *e
         Suggestion suggestion = {.wanted = folder};
         for (int i = 0; i < known.count; i++)
             suggestion_offer(&suggestion, known.items[i]);
+        const Strings imported = suite_imported_names(arena);
+        for (int i = 0; i < imported.count; i++)
+            suggestion_offer(&suggestion, imported.items[i]);
         return FAIL(error, STATUS_INPUT, "`%s` is neither a built-in suite nor a folder%s (see `hone suite list`)",
                     folder, suggestion.hint);
     }
@@ -127,6 +132,8 @@ bool suite_load(Arena *arena, const char *name, Suite *suite, Error *error) {
     const Strings known = suite_built_in_names(arena);
     const char *prefix = arena_format(arena, BUILT_IN "%s/", name);
     *suite = (Suite){.name = name, .description = "", .publishable = true, .redistributable = true, .seeds = 1};
+    if (suite_find_imported(name, suite))
+        return true;
     if (!strings_have(&known, name))
         return load_folder(arena, name, suite, error);
     for (const Embedded *file = embedded_files; file->name; file++)

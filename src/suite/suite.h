@@ -2,7 +2,11 @@
 #ifndef HONE_SUITE_SUITE_H
 #define HONE_SUITE_SUITE_H
 
+#include "base/json.h"
 #include "task/task.h"
+
+// How much of a PyTorch model the expression language covers. One that was not selected has not been looked at.
+typedef enum { COVERED_WHOLE, COVERED_IN_PART, COVERED_NOT, COVERED_UNKNOWN } Covered;
 
 // One workload of a task file.
 typedef struct {
@@ -11,6 +15,8 @@ typedef struct {
     int workload;    // from 1
     Digest identity; // the workload's
     Digest digest;   // of that and the task's kernel
+    Covered covered; // from COVERED_NOT on, it has no file
+    const char *why; // it is not covered whole
 } SuiteTask;
 
 typedef struct {
@@ -18,6 +24,7 @@ typedef struct {
     const char *folder; // null for a built-in one
     const char *device; // or null
     bool publishable, redistributable;
+    bool is_imported, has_own_check, is_shrunken; // a public suite of PyTorch models
     double seconds;
     int evaluations, seeds;
     SuiteTask *tasks;
@@ -27,6 +34,13 @@ typedef struct {
 Strings suite_built_in_names(Arena *arena);
 // A built-in suite's name, or else a folder of task files. Each task is read, so that its mistakes show at once.
 bool suite_load(Arena *arena, const char *name, Suite *suite, Error *error);
+// Sets up a public suite of that name, without its tasks. False where there is none.
+bool suite_find_imported(const char *name, Suite *suite);
+Strings suite_imported_names(Arena *arena);
+// Adds the tasks that python/hone/suites.py has written into a folder, and listed.
+bool suite_add_imported(Arena *arena, const char *folder, Json *list, Suite *suite, Error *error);
+// Adds each workload of a task file.
+bool suite_add_task(Arena *arena, const char *path, const char *text, Suite *suite, Error *error);
 // Whether a task's id or name matches one of the globs. With none, all do.
 bool suite_selects(const Strings *globs, const char *id, const char *name);
 bool suite_is_id(const char *text);

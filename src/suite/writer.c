@@ -37,6 +37,7 @@ static Json *start_manifest(const Writer *writer, Json *settings, Json *device) 
     json_add_flag(json, "built_in", !suite->folder);
     json_add_flag(json, "publishable", suite->publishable);
     json_add_flag(json, "redistributable", suite->redistributable);
+    json_add_flag(json, "shrunken", suite->is_shrunken);
     json_add_integer(json, "tasks", suite->count);
     json_add_value(manifest, "settings", settings);
     add_environment(writer, manifest, device);
@@ -51,7 +52,7 @@ static bool check_conditions(const Writer *writer, Json *manifest, const Bundle 
         Json *from = i ? earlier->manifest : manifest;
         json_add_members(sides[i], from, "hone settings");
         json_add_members(json_add_object(sides[i], "suite"), json_get(from, "suite"),
-                         "name built_in publishable redistributable");
+                         "name built_in publishable redistributable shrunken");
         json_add_members(json_add_object(sides[i], "device"), json_get(json_get(from, "environment"), "device"),
                          "name architecture driver compiler units");
     }
@@ -134,7 +135,7 @@ bool writer_has(const Writer *writer, const SuiteTask *task, int64_t seed) {
 static bool add_quotes(const Writer *writer, Arena *arena, const Yield *yield, const char *folder, Json *result,
                        Error *error) {
     const Scrubber *scrubber = &writer->scrubber;
-    const char *file = json_text(json_get(json_get(yield->search, "winner"), "file"), NULL), *source;
+    const char *file = json_text(json_get(result_standing(yield->search), "file"), NULL), *source;
     if (!definition_write(scrubber, yield->definition, yield->task->text,
                           path_join(arena, writer->folder, bundle_task_name(arena, yield->task->id, NULL)), error) ||
         !file_write_text(path_join(arena, folder, "log.txt"), scrub_log(scrubber, arena, yield->log), error))
@@ -173,6 +174,17 @@ bool writer_add(const Writer *writer, const Yield *yield, Error *error) {
            json_write_file(path_join(arena, folder, "result.json"), result, error);
     json_free(result);
     arena_free(arena);
+    return done;
+}
+
+bool writer_add_uncovered(const Writer *writer, const SuiteTask *task, int64_t seed, const char *why, Error *error) {
+    const char *folder =
+        path_join(writer->arena, writer->folder, bundle_result_name(writer->arena, task->id, seed, NULL));
+    Json *result = result_uncovered(writer->suite->redistributable ? why : NULL);
+    scrub_json(&writer->scrubber, result);
+    const bool done =
+        folder_make(folder, error) && json_write_file(path_join(writer->arena, folder, "result.json"), result, error);
+    json_free(result);
     return done;
 }
 

@@ -30,6 +30,7 @@ typedef struct {
 
 bool writer_has(const Writer *writer, const SuiteTask *task, int64_t seed);
 bool writer_add(const Writer *writer, const Yield *yield, Error *error);
+bool writer_add_uncovered(const Writer *writer, const SuiteTask *task, int64_t seed, const char *why, Error *error);
 // Works out the scores and the sums from what the folder now holds. The caller frees the scores.
 Json *writer_seal(const Writer *writer, Error *error);
 

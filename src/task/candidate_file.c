@@ -63,6 +63,7 @@ void kernel_write_header(const Kernel *kernel, Text *text) {
 static void add_header(Text *text, const Candidate *candidate) {
     const Kernel *kernel = candidate->space->kernel, *of_task = candidate->space->workload->task->kernel;
     Arena *arena = text->arena;
+    of_task = kernel->is_python || (of_task && of_task->is_python) ? NULL : of_task;
     open_header(text, kernel, of_task);
     for (int i = 0; i < kernel->parameter_count; i++) {
         const Parameter *parameter = &kernel->parameters[i];
@@ -76,6 +77,7 @@ static void add_header(Text *text, const Candidate *candidate) {
                         parameter->macro ? "true" : "false");
     }
     open_key(text, of_task, "constraints", 0, " []");
+    text_add(text, kernel->is_python ? "language: python\n" : "");
     text_add(text, "*/\n");
 }
 
@@ -94,14 +96,23 @@ const char *candidate_file(Arena *arena, const Candidate *candidate, Error *erro
     if (!plan)
         return NULL;
     Text text = text_start(arena);
+    const char *source = plan->kernel->source, *end = source + strlen(source);
+    SourceHeader header = {.start = end, .end = end};
+    source_find_header(arena, source, &header);
+    // In Python the header stands within a string, so it keeps its place; or it gets a string of its own at the end.
+    if (plan->kernel->is_python) {
+        add_source(&text, source, header.start);
+        text_add(&text, header.text ? "" : "\n\"\"\"\n");
+        add_header(&text, candidate);
+        text_add(&text, header.text ? "" : "\"\"\"\n");
+        add_source(&text, header.end + (*header.end == '\n'), end);
+        return text.data;
+    }
     add_header(&text, candidate);
     for (int i = 0; i < plan->macro_names.count; i++)
         text_format(&text, "#ifndef %s\n#define %s %s\n#endif\n", plan->macro_names.items[i],
                     plan->macro_names.items[i], plan->macro_values.items[i]);
     text_add(&text, "\n");
-    const char *source = plan->kernel->source, *end = source + strlen(source);
-    SourceHeader header = {.start = end, .end = end};
-    source_find_header(arena, source, &header);
     add_source(&text, source, header.start);
     add_source(&text, header.end + strspn(header.end, "\n"), end);
     return text.data;

@@ -48,10 +48,29 @@ static bool read_language(const Yaml *given, const char *path, Place place, Lang
             return true;
     }
     if (given)
-        return FAIL_AT(error, given->place, "`language` must be c, cuda or opencl");
+        return FAIL_AT(error, given->place, "`language` must be c, cuda, opencl or python");
     return FAIL_AT(error, place,
-                   "the name %s does not tell the language; end it in .c, .cu or .cl, or give `language:`",
+                   "the name %s does not tell the language; end it in .c, .cu, .cl or .py, or give `language:`",
                    path_file(path));
+}
+
+static bool names_python(const Yaml *given, const char *path) {
+    return given ? given->kind == YAML_TEXT && strcasecmp(given->text, "python") == 0 : ends_with(path, ".py");
+}
+
+bool source_is_python(const char *source) {
+    Arena *arena = arena_create();
+    SourceHeader header;
+    const bool found = source_find_header(arena, source, &header) && strstr(header.text, "language: python");
+    arena_free(arena);
+    return found;
+}
+
+void kernel_put_on(const Kernel *kernel, Language language) {
+    if (!kernel || !kernel->is_python)
+        return;
+    ((Kernel *)kernel)->language = language == LANGUAGE_CUDA ? language : LANGUAGE_C;
+    ((Kernel *)kernel)->is_launcher = language == LANGUAGE_CUDA;
 }
 
 static bool expect_name(const Yaml *item, Error *error) {
@@ -99,6 +118,8 @@ static bool read_launch(Arena *arena, Kernel *kernel, const Yaml *keys, Error *e
         !yaml_expression(arena, yaml_get(keys, "cluster"), &launch->cluster, error) ||
         !yaml_expression(arena, yaml_get(keys, "shared"), &launch->shared, error))
         return false;
+    if (kernel->is_python && launch->args)
+        return FAIL_AT(error, entry->place, "Python gets the inputs in their order, so it has no `args`");
     if (!is_entry(launch->entry, kernel->language))
         return FAIL_AT(error, entry->place, "`entry` must be a function's name%s",
                        kernel->language == LANGUAGE_CUDA ? ", perhaps as in space::name<float, BLOCK>" : "");
@@ -259,6 +280,10 @@ static bool read_header(Arena *arena, const Kernel *kernel, const Yaml **keys, E
 static const Kernel *finish(Arena *arena, Kernel *kernel, const Yaml *header, Error *error) {
     if (header)
         kernel->keys = merge_keys(arena, header, kernel->keys);
+    if (kernel->is_python && !yaml_get(kernel->keys, "entry") && !yaml_get(kernel->keys, "launches")) {
+        const char *entry = strstr(kernel->source, "class ModelNew") ? "entry: ModelNew" : "entry: run";
+        kernel->keys = merge_keys(arena, yaml_read(arena, entry, (Place){kernel->place.file, 1}, error), kernel->keys);
+    }
     if (!kernel->keys) {
         error_at(error, kernel->place,
                  "nothing says how to launch this; begin it with a comment like\n"
@@ -271,7 +296,9 @@ static const Kernel *finish(Arena *arena, Kernel *kernel, const Yaml *header, Er
                       read_named(arena, yaml_get(kernel->keys, "defines"), &kernel->defines, error) &&
                       read_named(arena, yaml_get(kernel->keys, "scratch"), &kernel->scratch, error) &&
                       read_named(arena, yaml_get(kernel->keys, "baseline"), &kernel->baseline, error) &&
-                      read_symbols(arena, kernel, error) && check_source(arena, kernel, error);
+                      read_symbols(arena, kernel, error) && check_source(arena, kernel, error) &&
+                      (!kernel->is_python || kernel->launch_count == 1 ||
+                       FAIL_AT(error, kernel->place, "Python is called once, so it has one `entry`"));
     return done ? kernel : NULL;
 }
 
@@ -299,7 +326,9 @@ const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folde
         }
     }
     kernel->source = source.data;
-    if (!read_language(yaml_get(keys, "language"), kernel->name, files->place, &kernel->language, error) ||
+    kernel->is_python = names_python(yaml_get(keys, "language"), kernel->name);
+    if ((!kernel->is_python &&
+         !read_language(yaml_get(keys, "language"), kernel->name, files->place, &kernel->language, error)) ||
         !read_header(arena, kernel, &header, error))
         return NULL;
     return finish(arena, kernel, header, error);
@@ -320,12 +349,17 @@ static const Kernel *read_file(Arena *arena, const char *path, const Kernel *of_
     if (!read_header(arena, kernel, &header, error))
         return NULL;
     const Yaml *language = yaml_get(header, "language");
+    if ((kernel->is_python = names_python(language, path))) {
+        const Kernel *finished = finish(arena, kernel, header, error);
+        kernel_put_on(finished, of_task ? of_task->language : LANGUAGE_C);
+        return finished;
+    }
     if (!read_language(language, path, kernel->place, &kernel->language, error)) {
         if (language || !of_task)
             return NULL;
         kernel->language = of_task->language;
     }
-    if (of_task && of_task->language == kernel->language) {
+    if (of_task && of_task->language == kernel->language && !of_task->is_python) {
         kernel->keys = of_task->keys;
         kernel->flags = of_task->flags;
         kernel->flags_from_task = of_task->flags_from_task;

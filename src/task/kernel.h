@@ -42,6 +42,7 @@ typedef struct {
     Strings include_folders;
     NamedExprs defines, scratch, baseline, symbols;
     bool is_launcher; // CUDA whose entries are host functions
+    bool is_python;   // it runs on the CPU or on CUDA, whichever kernel_put_on gave it
     LaunchSpec *launches;
     int launch_count;
     Parameter *parameters;
@@ -63,6 +64,15 @@ const Kernel *kernel_from_text(Arena *arena, const char *name, Language language
 
 // Whether its value can change the code, the launches or the scratch.
 bool kernel_uses_parameter(const Kernel *kernel, int parameter);
+
+// For Python; any other kernel, and null, stay as they are.
+void kernel_put_on(const Kernel *kernel, Language language);
+// Whether its header says so.
+bool source_is_python(const char *source);
+
+static inline const char *kernel_extension(const Kernel *kernel) {
+    return kernel->is_python ? ".py" : language_info(kernel->language).extension;
+}
 
 // By its extension.
 bool language_has_file(Language language, const char *path);

@@ -2,8 +2,8 @@
 #include "device/cpu/cpu.h"
 
 #include "base/system.h"
-#include "device/host_code.h"
 #include "device/host_memory.h"
+#include "device/python.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
@@ -110,6 +110,10 @@ static DeviceStatus prepare(const DeviceCall *call, Prepared *prepared, Error *e
         else
             prepared->words[i].bits = argument->value;
     }
+    if (call->host) {
+        call->host->prepare(prepared->words);
+        prepared->thunk = call->host->call;
+    }
     return call->program ? host_find_thunk(call->program, call, &prepared->thunk, error) : DEVICE_OK;
 }
 
@@ -132,6 +136,7 @@ static DeviceStatus run(Device *device, const DeviceCall *calls, int count, int 
         const double start = system_seconds();
         perform(calls, prepared, untimed, count);
         timing->device_seconds = timing->end_to_end_seconds = system_seconds() - start;
+        status = python_finish(calls, count, error);
     }
     // The last calls first: theirs is the work that a thread left behind would still be doing.
     for (int i = count - 1; i >= 0; i--)

@@ -1,7 +1,7 @@
 // Launches and times the calls of one batch.
 #include "base/system.h"
 #include "device/cuda/cuda.h"
-#include "device/host_code.h"
+#include "device/python.h"
 
 #include <dlfcn.h>
 
@@ -88,6 +88,10 @@ static DeviceStatus prepare(const Device *device, Arena *arena, const DeviceCall
                             Error *error) {
     const Driver *driver = &device->driver;
     const DeviceStatus status = prepare_arguments(driver, arena, call, prepared, error);
+    if (!status && call->host) {
+        call->host->prepare(prepared->words);
+        prepared->thunk = call->host->call;
+    }
     if (status || !call->program)
         return status;
     if (call->program->library)
@@ -116,14 +120,14 @@ static DeviceStatus prepare(const Device *device, Arena *arena, const DeviceCall
 
 // A launcher may use any stream, so the whole device is waited for on both sides of it, within its time.
 static DeviceStatus call_launcher(const Driver *driver, const DeviceCall *call, const Prepared *prepared,
-                                  Error *error) {
+                                  bool waits_before, bool waits_after, Error *error) {
     const char *(*last_error)(void);
-    void *found = dlsym(call->program->library, LAST_ERROR);
+    void *found = call->program ? dlsym(call->program->library, LAST_ERROR) : NULL;
     memcpy((void *)&last_error, (void *)&found, sizeof found);
-    CudaResult result = driver->cuCtxSynchronize();
+    CudaResult result = waits_before ? driver->cuCtxSynchronize() : 0;
     if (!result) {
         prepared->thunk(prepared->words);
-        result = driver->cuCtxSynchronize();
+        result = waits_after ? driver->cuCtxSynchronize() : 0;
     }
     const char *cause = result || !found ? NULL : last_error();
     return cause ? DEVICE_FAIL(error, DEVICE_REFUSED, "%s: %s", call->entry, cause)
@@ -137,8 +141,10 @@ static DeviceStatus submit(const Device *device, const DeviceCall *calls, Prepar
     for (int i = from; i < to && !status; i++) {
         const CudaAddress first = (CudaAddress)prepared[i].words[0].bits;
         const size_t bytes = (size_t)calls[i].bytes;
+        // Python's calls queue up behind each other, as they do in a program.
         if (prepared[i].thunk)
-            status = call_launcher(driver, &calls[i], &prepared[i], error);
+            status = call_launcher(driver, &calls[i], &prepared[i], i == from || !calls[i - 1].host,
+                                   i == to - 1 || !calls[i + 1].host, error);
         else
             status = driver_check(
                 driver,
@@ -176,6 +182,7 @@ DeviceStatus cuda_run(Device *device, const DeviceCall *calls, int count, int un
                     : driver_check(driver, driver->cuEventElapsedTime(&milliseconds, device->start, device->stop),
                                    "reading the timer", error);
     timing->device_seconds = milliseconds * 1e-3;
+    status = status ? status : python_finish(calls, count, error);
     // Lines that a kernel marked as persisting would survive the next flush. Older GPUs refuse this, and have none.
     driver->cuCtxResetPersistingL2Cache();
     arena_free(arena);

@@ -1,0 +1,61 @@
+"""Writes an export as a PyTorch operator."""
+
+from pathlib import Path
+from typing import Any
+
+from hone import exported
+from hone.program import HoneError
+
+MARK = '"""A PyTorch operator, written by hone.'
+
+TEMPLATE = '''{mark} It needs a C compiler once, and nothing of hone's. It has no gradient."""
+{runtime}
+
+{kernel}
+
+def _returned(outputs):
+    return tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
+
+
+def _run(*inputs):
+    return _returned(_KERNEL(*inputs))
+
+
+def _describe(*inputs):
+    device = next((one.device for one in inputs if isinstance(one, torch.Tensor)), _KERNEL.export["device"])
+    return _returned(_KERNEL.allocate(_KERNEL.match(inputs)[1], device))
+
+
+_OPERATOR = torch.library.custom_op("hone::{name}", _run, mutates_args={mutated!r}, schema={schema!r})
+_OPERATOR.register_fake(_describe)
+globals()["{name}"] = _OPERATOR
+'''
+
+
+def parameter(tensor: dict[str, Any], at: int) -> str:
+    if tensor["shape"] is None:
+        kind = "float" if "float" in tensor["dtype"] else "bool" if tensor["dtype"] == "bool" else "int"
+    else:
+        kind = f"Tensor(a{at}!)" if tensor["output"] else "Tensor"
+    return f"{kind} {tensor['name']}"
+
+
+def write(answer: dict[str, Any]) -> Path:
+    """Beside the two files that the JSON of `hone export` names."""
+    described = exported.describe(answer)
+    tensors = described["workloads"][0]["tensors"]
+    inputs = [tensor for tensor in tensors if tensor["input"]]
+    results = ", ".join(["Tensor"] * (len(tensors) - len(inputs)))
+    path = Path(answer["source"]).with_suffix(".py")
+    if path.exists() and not path.read_text(errors="replace").startswith(MARK):
+        raise HoneError(f"{path} exists, and is not an earlier export; choose another --out or --name")
+    text = TEMPLATE.format(
+        mark=MARK,
+        runtime=exported.runtime_source(),
+        kernel=exported.spell("_KERNEL", described),
+        name=described["name"],
+        mutated=[tensor["name"] for tensor in inputs if tensor["output"]],
+        schema=f"({', '.join(parameter(tensor, at) for at, tensor in enumerate(inputs))}) -> ({results})",
+    )
+    path.write_text(text)
+    return path

@@ -1,0 +1,73 @@
+"""Has the program export a kernel, and describes it for standalone.py."""
+
+import ast
+import json
+import pprint
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hone import program, standalone
+from hone.worker import TYPES
+
+PASSED = {"f64": "c_double", "f32": "c_float", "i64": "c_int64", "i32": "c_int32"}
+PASSED |= {"i8": "c_int8", "u8": "c_uint8", "u32": "c_uint32", "bool": "c_uint8"}
+
+
+def describe_tensor(tensor: dict[str, Any], dynamic: list[str]) -> dict[str, Any]:
+    described = {key: tensor[key] for key in ("name", "shape", "input", "output")} | {"dtype": TYPES[tensor["type"]]}
+    if tensor["shape"] is None:
+        if tensor["type"] not in PASSED:
+            raise program.HoneError(f"`{tensor['name']}` is a scalar of 16 bits, which Python cannot pass; make it f32")
+        return described | {"passed": PASSED[tensor["type"]]}
+    if dynamic and tensor["shape"]:
+        axes = ast.parse(f"[{tensor['declared'].partition('[')[2]}", mode="eval").body
+        assert isinstance(axes, ast.List)
+        described["shape"] = []
+        for axis, extent in zip(axes.elts, tensor["shape"], strict=True):
+            text = ast.unparse(axis)
+            if text not in dynamic and any(isinstance(one, ast.Name) and one.id in dynamic for one in ast.walk(axis)):
+                raise program.HoneError(f"for PyTorch, a dynamic size must be a whole axis, and `{text}` is a formula")
+            described["shape"].append(text if text in dynamic else extent)
+    return described
+
+
+def describe(answer: dict[str, Any]) -> dict[str, Any]:
+    """From the JSON of `hone export`."""
+    if answer["device"]["id"].startswith("opencl"):
+        raise program.HoneError("PyTorch has no OpenCL tensors; optimize with --device cpu or cuda")
+    workloads = [
+        {"sizes": one["sizes"], "tensors": [describe_tensor(tensor, answer["dynamic"]) for tensor in one["tensors"]]}
+        for one in answer["workloads"]
+    ]
+    told = {extent for tensor in workloads[0]["tensors"] if tensor["input"] for extent in tensor["shape"] or []}
+    if not told.issuperset(answer["dynamic"]):
+        raise program.HoneError("for PyTorch, each dynamic size must be an axis of an input")
+    shapes = [json.dumps([tensor["shape"] for tensor in one["tensors"] if tensor["input"]]) for one in workloads]
+    fixed = [json.dumps([v for k, v in one["sizes"].items() if k not in answer["dynamic"]]) for one in workloads]
+    if len(set(zip(shapes, fixed, strict=True))) > len(set(shapes)):
+        raise program.HoneError("two workloads have inputs of the same shapes; export one of them with --workload")
+    files = {
+        path.name: path.read_text().splitlines(keepends=True)
+        for path in map(Path, (answer["header"], answer["source"]))
+    }
+    kept = {key: answer[key] for key in ("name", "build", "alignment", "size_arguments")}
+    return kept | {"device": answer["device"]["id"], "workloads": workloads, "files": files}
+
+
+def export(task: Path, kernel: str, name: str, options: list[str]) -> dict[str, Any]:
+    """The kernel has been certified, so its export is checked on the usual inputs only."""
+    with tempfile.TemporaryDirectory() as folder:
+        return describe(
+            program.call(
+                "export", task, kernel, "--out", folder, "--name", name, "--pattern", "usual", "--untrusted", *options
+            )
+        )
+
+
+def runtime_source() -> str:
+    return Path(standalone.__file__).read_text().split('"""\n', 1)[1]
+
+
+def spell(name: str, described: dict[str, Any]) -> str:
+    return f"{name} = HoneKernel(\n{pprint.pformat(described, width=160, sort_dicts=False)}\n)\n"

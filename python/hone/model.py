@@ -1,0 +1,203 @@
+"""Reads a file in KernelBench's form: a `Model`, `get_init_inputs()` and `get_inputs()`. No tensor is allocated."""
+
+import ast
+import math
+import pprint
+import sys
+import traceback
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx import Graph, Node
+from torch.utils.flop_counter import flop_registry
+
+from hone import domains, shrink
+from hone.cut import MOST_TENSORS, Part, cut
+from hone.program import HoneError
+from hone.task_file import TaskFile
+from hone.trace import Uncovered, first_line, name_of, trace, value_of
+from hone.translate import Translator, declare, obstacle
+
+SHRUNKEN_ELEMENTS = 1 << 20
+FOOTER = "\n\n# Added by hone: the tensors of the task that are the model's arguments and its weights.\n"
+COMPILED = "\n\nclass Compiled(Model):\n    forward = __import__('torch').compile(Model.forward)\n"
+
+
+def load(source: str, name: str) -> ModuleType:
+    module = sys.modules["hone_model"] = ModuleType("hone_model")
+    module.__file__ = name
+    exec(compile(source, name, "exec"), vars(module))
+    return module
+
+
+def state_of(model: Any) -> dict[str, Any]:
+    """Its parameters, its buffers, and the tensors that it merely keeps."""
+    kept = {
+        f"{prefix}.{name}".lstrip("."): value
+        for prefix, module in model.named_modules()
+        for name, value in vars(module).items()
+        if isinstance(value, torch.Tensor)
+    }
+    return dict(model.named_parameters()) | dict(model.named_buffers()) | kept
+
+
+@dataclass
+class Imported:
+    source: str
+    graph: Graph  # of the arguments that are tensors, and then of the state
+    forward: list[dict[str, Any]]
+    paths: list[str]  # of the state
+    returns: str  # tensor, tuple or list
+    modes: list[bool]  # whether each of its modules is training
+
+    @property
+    def inputs(self) -> dict[Node, str]:
+        """Those that the task has, with their names there: all arguments, and the state that is used."""
+        nodes = [node for node in self.graph.nodes if node.op == "placeholder"]
+        count = len(nodes) - len(self.paths)
+        return {
+            node: f"x{at}" if at < count else f"w{at - count}"
+            for at, node in enumerate(nodes)
+            if at < count or node.users
+        }
+
+    @property
+    def calls(self) -> list[Node]:
+        return [
+            node for node in self.graph.nodes if node.op in ("call_function", "get_attr") and name_of(node) != "copy_"
+        ]
+
+    @property
+    def obstacles(self) -> list[str]:
+        return list(dict.fromkeys(why for node in self.calls if (why := obstacle(node))))
+
+    @property
+    def parts(self) -> list[Part]:
+        return [step for step in cut(self.graph) if isinstance(step, Part)]
+
+    def baseline(self, compiled: bool = False) -> str:
+        state = {name: (self.paths[int(name[1:])], int(name[1:])) for name in self.inputs.values() if name[0] == "w"}
+        layout = pprint.pformat({"forward": self.forward, "state": state}, width=120, sort_dicts=False)
+        return f"{self.source}{FOOTER}HONE_LAYOUT = {layout}\n" + COMPILED * compiled
+
+    def domain(self, node: Node, name: str) -> str | None:
+        """Where PyTorch gives the answers, the model's values should stay as moderate as its own weights keep them."""
+        value = value_of(node)
+        if not value.is_floating_point():
+            return None if value.dtype == torch.bool else "integers(0, 2)"
+        return (
+            f"normal(0, {math.prod(value.shape[1:]) ** -0.5:.3g})"
+            if name[0] == "w" and value.ndim > 1
+            else "normal(0, 1)"
+        )
+
+    def count_flops(self) -> int:
+        counted = [(flop_registry.get(getattr(node.target, "overloadpacket", None)), node) for node in self.calls]
+        return sum(
+            count(
+                *torch.fx.map_arg(node.args, value_of),
+                out_val=value_of(node),
+                **torch.fx.map_arg(node.kwargs, value_of),
+            )
+            for count, node in counted
+            if count
+        )
+
+    def task(self, name: str, file: str, tf32: bool, compiled: bool = False) -> TaskFile:
+        """The whole model. It has `compute` where the language covers all of it."""
+        task = TaskFile(name, file, "Compiled" if compiled else "Model", tf32)
+        inputs, whole, needed = self.inputs, not self.obstacles, domains.find(self.graph.nodes)
+        changes = {node.args[0]: node.args[1] for node in self.graph.nodes if name_of(node) == "copy_"}
+        (results,) = (node.args[0] for node in self.graph.nodes if node.op == "output")
+        for node, tensor in inputs.items():
+            task.inputs[tensor] = (
+                declare(value_of(node)),
+                needed.get(node) or (None if whole else self.domain(node, tensor)),
+            )
+        task.outputs = {f"y{at}": declare(value_of(node)) for at, node in enumerate(results)}
+        task.outputs |= {inputs[node]: declare(value_of(node)) for node in changes}
+        if len(task.inputs | task.outputs) > MOST_TENSORS:
+            raise Uncovered(f"it has {len(task.inputs | task.outputs)} tensors, and a task at most {MOST_TENSORS}")
+        if not whole:
+            task.flops = self.count_flops()
+            return task
+        translator = Translator()
+        translator.names = dict(inputs)
+        for node in self.calls:
+            translator.add(node)
+        task.compute = translator.lines + [f"y{at} = {translator.names[node]}" for at, node in enumerate(results)]
+        task.compute += [f"{inputs[node]} = {translator.names[new]}" for node, new in changes.items()]
+        return task
+
+
+def describe(argument: Any, position: int) -> dict[str, Any]:
+    if isinstance(argument, torch.Tensor):
+        return {"tensor": f"x{position}"}
+    with suppress(ValueError, SyntaxError):
+        return {"value": ast.literal_eval(repr(argument))}
+    raise Uncovered(f"an argument is a {type(argument).__name__}, and only tensors and plain constants can be")
+
+
+def build(source: str, name: str, device: str) -> tuple[Any, list[Any]]:
+    try:
+        with redirect_stdout(sys.stderr):
+            module = load(source, name)
+            if missing := [one for one in ("Model", "get_init_inputs", "get_inputs") if not hasattr(module, one)]:
+                raise HoneError(
+                    f"{name} lacks `{missing[0]}`; a model's file has Model, get_init_inputs and get_inputs"
+                )
+            with FakeTensorMode(allow_non_fake_inputs=True), torch.device(device):
+                return module.Model(*module.get_init_inputs()), list(module.get_inputs())
+    except HoneError:
+        raise
+    except (Exception, SystemExit) as fault:
+        lines = [frame.lineno for frame in traceback.extract_tb(fault.__traceback__) if frame.filename == name]
+        raise HoneError(f"{name}:{lines[-1] if lines else getattr(fault, 'lineno', 1)}: {first_line(fault)}") from fault
+
+
+def read_source(source: str, name: str, device: str) -> Imported:
+    model, arguments = build(source, name, device)
+    state, forward = state_of(model), []
+    for one in arguments:
+        forward.append(describe(one, sum("tensor" in earlier for earlier in forward)))
+    tensors = [one for one in arguments if isinstance(one, torch.Tensor)]
+    kinds = []
+
+    def function(*given: torch.Tensor) -> list[Any]:
+        rest = iter(given)
+        own = tuple(next(rest) if "tensor" in one else one["value"] for one in forward)
+        returned = torch.func.functional_call(model, dict(zip(state, rest, strict=True)), own)
+        kinds.append("tensor" if isinstance(returned, torch.Tensor) else type(returned).__name__)
+        results = list(returned) if kinds[-1] in ("tuple", "list") else [returned]
+        if not all(isinstance(one, torch.Tensor) for one in results):
+            raise TypeError("the model must return a tensor, or a tuple or list of them")
+        return results
+
+    with redirect_stdout(sys.stderr):
+        graph = trace(function, tensors + list(state.values()))
+    return Imported(source, graph, forward, list(state), kinds[0], [one.training for one in model.modules()])
+
+
+def read(path: Path, device: str, shrunken: bool = False) -> Imported:
+    try:
+        source = path.read_text(encoding="utf-8-sig").partition(FOOTER)[0]
+    except (OSError, UnicodeDecodeError) as fault:
+        raise HoneError(f"cannot read {path}: {getattr(fault, 'strerror', 'it is not UTF-8')}") from fault
+    if not shrunken:
+        return read_source(source, str(path), device)
+    smallest = None
+    for limit in shrink.LIMITS:
+        with suppress(HoneError, Uncovered, SyntaxError):
+            smallest = read_source(shrink.shrink(source, limit), str(path), device)
+            values = [value_of(node) for node in smallest.graph.nodes]
+            if max(one.numel() for one in values if isinstance(one, torch.Tensor)) <= SHRUNKEN_ELEMENTS:
+                break
+    if not smallest:
+        read_source(source, str(path), device)
+        raise Uncovered("it no longer runs once its sizes are shrunken")
+    return smallest

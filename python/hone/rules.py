@@ -1,0 +1,260 @@
+"""How ATen's operations are spelled in the expression language. A rule's fields are the names in the operation's schema.
+
+An operation with no rule, or whose rule returns None, is taken apart by PyTorch's own decomposition.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+Spelled = str | tuple[str, ...] | None
+
+
+class Call:
+    """An operation's arguments: `call.x` is one as PyTorch has it, with tensors as fakes, and `call["x"]` as text."""
+
+    def __init__(self, values: dict[str, Any], texts: dict[str, str], result: Any) -> None:
+        self.values, self.texts, self.result = values, texts, result
+
+    def __getattr__(self, name: str) -> Any:
+        return self.values.get(name)
+
+    def __getitem__(self, name: str) -> str:
+        return self.texts[name]
+
+    def say(self, template: str) -> str:
+        return template.format_map(self.texts)
+
+
+def scaled(call: Call, name: str, factor: str) -> str:
+    return call[name] if call.values.get(factor, 1) == 1 else f"{call[name]} * {call[factor]}"
+
+
+def reduction(function: str, more: str = "") -> Callable[[Call], Spelled]:
+    def rule(call: Call) -> Spelled:
+        axes = "" if call.dim in (None, []) or not call.self.ndim else f", dim={call['dim']}"
+        operand = call.say("{self}.to({dtype})" if call.dtype else "{self}")
+        reduced = f"{function}({operand}{call.say(more)}{axes}{', keepdim=True' if call.keepdim and axes else ''})"
+        return reduced if axes or not call.keepdim else f"reshape({reduced}, {[1] * call.self.ndim})"
+
+    return rule
+
+
+def extreme(function: str) -> Callable[[Call], Spelled]:
+    def rule(call: Call) -> Spelled:
+        if call.other is not None:
+            return f"{function}imum({call['self']}, {call['other']})"
+        value, position = reduction(f"a{function}")(call), reduction(f"arg{function}")(call)
+        return value if call.dim is None else (str(value), str(position))
+
+    return rule
+
+
+def spread(function: str) -> Callable[[Call], Spelled]:
+    def rule(call: Call) -> Spelled:
+        correction = call.values.get("unbiased", call.correction)
+        return (
+            reduction(function, f", correction={1 if correction is None else int(correction)}")(call)
+            if correction in (None, 0, 1)
+            else None
+        )
+
+    return rule
+
+
+def clamp(call: Call) -> Spelled:
+    text = call["self"]
+    for bound, function in (("min", "clamp_min"), ("max", "clamp_max")):
+        text = text if call.values.get(bound) is None else f"{function}({text}, {call[bound]})"
+    return text
+
+
+def slice_of(call: Call) -> Spelled:
+    start, stop, step = slice(call.start, call.end, call.step).indices(call.self.shape[call.dim])
+    return f"{call['self']}[{':, ' * (call.dim % call.self.ndim)}{start}:{stop}:{step}]"
+
+
+def pieces(call: Call) -> Spelled:
+    lengths = [piece.shape[call.dim] for piece in call.result]
+    return tuple(
+        f"narrow({call['self']}, {call.dim}, {sum(lengths[:at])}, {length})" for at, length in enumerate(lengths)
+    )
+
+
+def batch_norm(call: Call) -> Spelled:
+    rank, count = call.input.ndim, call.input.numel() // call.input.shape[1]
+    shape, axes = [-1] + [1] * (rank - 2), [0, *range(2, rank)]
+    x = call.say("{input}.to(f32)" if call.input.element_size() < 4 else "{input}")
+    mean, variance = f"mean({x}, dim={axes})", f"var({x}, dim={axes}, correction=0)"
+    if not call.training:
+        mean, variance = call["running_mean"], call["running_var"]
+    y = f"({x} - reshape({mean}, {shape})) * rsqrt(reshape({variance}, {shape}) + {call['eps']})"
+    y += "" if call.weight is None else f" * reshape({call['weight']}, {shape})"
+    y += "" if call.bias is None else f" + reshape({call['bias']}, {shape})"
+    if not call.training or call.running_mean is None:
+        return (y,)
+    kept, unbiased = 1 - call.momentum, call.momentum * count / max(count - 1, 1)
+    means = f"{call['running_mean']} * {kept} + {mean} * {call.momentum}"
+    return y, "", "", means, f"{call['running_var']} * {kept} + {variance} * {unbiased}"
+
+
+def group_norm(call: Call) -> Spelled:
+    return (call.say("group_norm({input}, {group}, {weight}, {bias}, {eps})"),)
+
+
+def filled(value: str) -> Callable[[Call], Spelled]:
+    return lambda call: f"full({list(call.result.shape)}, {call.say(value)})"
+
+
+def reshaped(call: Call) -> Spelled:
+    return (
+        call["self"] if call.self.shape == call.result.shape else f"reshape({call['self']}, {list(call.result.shape)})"
+    )
+
+
+def norm(order: str) -> Callable[[Call], Spelled]:
+    def rule(call: Call) -> Spelled:
+        power = call.values.get(order)
+        return (
+            reduction("vector_norm", f", ord={call[order] if power else 2}")(call)
+            if power in (None, 1, 2, math.inf)
+            else None
+        )
+
+    return rule
+
+
+def arange(call: Call) -> Spelled:
+    return f"arange({call.result.numel()}) * {call.values.get('step', 1)} + {call.values.get('start', 0)}"
+
+
+def index(call: Call) -> Spelled:
+    indices = call.indices
+    return f"{call['self']}[{call['indices'][1:-1]}]" if len(indices) == 1 and indices[0].element_size() > 1 else None
+
+
+def pool(function: str, rank: int) -> Callable[[Call], Spelled]:
+    """Only windows that tile their input, which are a reduction over a reshaped tensor."""
+
+    def rule(call: Call) -> Spelled:
+        window = list(call.kernel_size) * (rank // len(call.kernel_size))
+        tiles = list(call.stride or window) * (rank // len(call.stride or window)) == window
+        if (
+            not tiles
+            or any(call.padding)
+            or set(call.dilation or [1]) != {1}
+            or call.ceil_mode
+            or call.divisor_override
+        ):
+            return None
+        outer, pairs = (
+            list(call.self.shape[:-rank]),
+            [(size // one, one) for size, one in zip(call.self.shape[-rank:], window, strict=True)],
+        )
+        whole = f"{call['self']}[..., {', '.join(f':{count * one}' for count, one in pairs)}]"
+        shape, axes = outer + [extent for pair in pairs for extent in pair], list(range(1 - 2 * rank, 0, 2))
+        pooled = f"{function}(reshape({whole}, {shape}), dim={axes})"
+        return (pooled,) if function == "amax" else pooled
+
+    return rule
+
+
+def nll_loss(call: Call) -> Spelled:
+    if call.weight is not None or call.self.ndim != 2:
+        return None
+    counts = call.say("({target} != {ignore_index})")
+    losses = f"where({counts}, -squeeze(gather({call['self']}, 1, unsqueeze({call['target']}, 1)), 1), 0)"
+    return ([losses, f"sum({losses}) / sum({counts})", f"sum({losses})"][call.reduction],)
+
+
+UNARY = """neg abs sign reciprocal floor ceil trunc frac exp exp2 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan atan
+sinh cosh tanh erf erfc isnan isinf logical_not bitwise_not relu silu mish sigmoid hardsigmoid hardswish"""
+BINARY = """mul remainder fmod floor_divide maximum minimum logaddexp eq ne lt le gt ge logical_and logical_or logical_xor
+bitwise_and bitwise_or bitwise_xor"""
+RESHAPES = "view _unsafe_view unsqueeze squeeze alias detach clone lift_fresh_copy _to_copy"
+PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "mv", "dot"}
+
+RULES: dict[str, str | Callable[[Call], Spelled]] = {
+    **{name: name + "({self})" for name in UNARY.split()},
+    **{name: name + "({self}, {other})" for name in BINARY.split()},
+    **dict.fromkeys(RESHAPES.split(), reshaped),
+    **{
+        name: reduction(name)
+        for name in ("sum", "mean", "prod", "amax", "amin", "argmax", "argmin", "logsumexp", "any", "all")
+    },
+    **{name: extreme(name) for name in ("max", "min")},
+    **{name: spread(name) for name in ("var", "std")},
+    **dict.fromkeys(("clamp", "clamp_min", "clamp_max"), clamp),
+    **dict.fromkeys(("split", "split_with_sizes"), pieces),
+    **dict.fromkeys(
+        ("_native_batch_norm_legit", "_native_batch_norm_legit_functional", "_native_batch_norm_legit_no_training"),
+        batch_norm,
+    ),
+    **dict.fromkeys(("zeros", "zeros_like", "new_zeros"), filled("0")),
+    **dict.fromkeys(("ones", "ones_like", "new_ones"), filled("1")),
+    **dict.fromkeys(("full", "full_like", "new_full"), filled("{fill_value}")),
+    "scalar_tensor": filled("{s}"),
+    "copy": lambda call: f"expand({call['src']}, {list(call.result.shape)})",
+    "arange": arange,
+    "nll_loss_forward": nll_loss,
+    **{f"max_pool{rank}d_with_indices": pool("amax", rank) for rank in (2, 3)},
+    **{f"avg_pool{rank}d": pool("mean", rank) for rank in (2, 3)},
+    "add": lambda call: f"{call['self']} + {scaled(call, 'other', 'alpha')}",
+    "sub": lambda call: f"{call['self']} - {scaled(call, 'other', 'alpha')}",
+    "rsub": lambda call: f"{call['other']} - {scaled(call, 'self', 'alpha')}",
+    "div": lambda call: call.say(
+        "div({self}, {other}, rounding_mode={rounding_mode})" if call.rounding_mode else "{self} / {other}"
+    ),
+    "round": lambda call: None if call.decimals else call.say("round({self})"),
+    "pow": "pow({self}, {exponent})",
+    "xlogy": "where({self} == 0, 0, {self} * log({other}))",
+    "where": "where({condition}, {self}, {other})",
+    "masked_fill": "where({mask}, {value}, {self})",
+    "leaky_relu": "leaky_relu({self}, {negative_slope})",
+    "elu": "{scale} * where({self} > 0, {self}, {alpha} * expm1({self} * {input_scale}))",
+    "gelu": "gelu({self}, approximate={approximate})",
+    "softplus": "softplus({self}, {beta}, {threshold})",
+    "hardtanh": "hardtanh({self}, {min_val}, {max_val})",
+    "log_sigmoid_forward": lambda call: (call.say("logsigmoid({self})"),),
+    "_softmax": lambda call: call.say(
+        "softmax({self}.to(f32), dim={dim})" if call.half_to_float else "softmax({self}, dim={dim})"
+    ),
+    "_log_softmax": lambda call: call.say(
+        "log_softmax({self}.to(f32), dim={dim})" if call.half_to_float else "log_softmax({self}, dim={dim})"
+    ),
+    "native_layer_norm": lambda call: (call.say("layer_norm({input}, {normalized_shape}, {weight}, {bias}, {eps})"),),
+    "native_group_norm": group_norm,
+    "linalg_vector_norm": norm("ord"),
+    "norm": norm("p"),
+    "cumsum": lambda call: call.say(
+        "cumsum({self}.to({dtype}), dim={dim})" if call.dtype else "cumsum({self}, dim={dim})"
+    ),
+    "cumprod": lambda call: call.say(
+        "cumprod({self}.to({dtype}), dim={dim})" if call.dtype else "cumprod({self}, dim={dim})"
+    ),
+    "mm": "{self} @ {mat2}",
+    "bmm": "{self} @ {mat2}",
+    "mv": "{self} @ {vec}",
+    "dot": "{self} @ {tensor}",
+    "addmm": lambda call: (
+        f"{scaled(call, 'mat1', 'alpha')} @ {call['mat2']} + {scaled(call, 'self', 'beta')}"
+        if call.beta and call.alpha == 1
+        else None
+    ),
+    "t": "t({self})",
+    "transpose": "transpose({self}, {dim0}, {dim1})",
+    "permute": "permute({self}, {dims})",
+    "expand": lambda call: f"expand({call['self']}, {list(call.result.shape)})",
+    "slice": slice_of,
+    "select": "select({self}, {dim}, {index})",
+    "unbind": lambda call: tuple(f"select({call['self']}, {call.dim}, {at})" for at in range(len(call.result))),
+    "flip": "flip({self}, {dims})",
+    "cat": "cat({tensors}, dim={dim})",
+    "stack": "stack({tensors}, dim={dim})",
+    "triu": "triu({self}, {diagonal})",
+    "tril": "tril({self}, {diagonal})",
+    "gather": "gather({self}, {dim}, {index})",
+    "index_select": "index_select({self}, {dim}, {index})",
+    "embedding": "embedding({indices}, {weight})",
+    "index": index,
+}

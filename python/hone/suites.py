@@ -1,0 +1,97 @@
+"""The steps of `hone suite run` that need PyTorch. Each answers in JSON."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from hone import kernelbench, model, optimize, sol_execbench
+from hone.program import HoneError
+from hone.trace import Uncovered
+
+
+def import_task(name: str, source: str, path: Path, device: str, shrunken: bool, tf32: bool) -> dict[str, Any]:
+    """`coverage` is whole, part or none. With none there is no task file; with part there may be nothing to gain."""
+    original = path.with_suffix(".py")
+    original.write_text(source)
+    try:
+        imported = model.read(original, device, shrunken)
+        optimize.write_task(imported, path, name, tf32)
+    except (Uncovered, HoneError) as why:
+        return {"coverage": "none", "why": str(why).replace(str(original), "its source")}
+    if not imported.obstacles:
+        return {"coverage": "whole"}
+    rest = "; and PyTorch was as fast on the rest" if imported.parts else ""
+    return {"coverage": "part", "why": f"the language lacks {', '.join(imported.obstacles)}{rest}"}
+
+
+def import_suite(given: dict[str, str], options: list[str], suite: str, out: str) -> dict[str, Any]:
+    """Writes a task file for each task that --task selects, unless an earlier call has."""
+    device, shrunken, folder = optimize.choose_device(given.get("device")), "shrink" in given, Path(out)
+    globs = [one.partition("=")[2] for one in options if one.startswith("--task=")]
+    is_kernelbench = suite == "kernelbench-verified"
+    if not is_kernelbench and "from" not in given:
+        raise HoneError("SOL-ExecBench may not be redistributed, so give the folder of your own copy with --from")
+    listed = (
+        kernelbench.tasks(kernelbench.locate(given.get("from")))
+        if is_kernelbench
+        else sol_execbench.tasks(Path(given["from"]), shrunken)
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    entries = []
+    for name, source, said in listed:
+        stem = re.sub(r"[^A-Za-z0-9_@-]|^[@-]", "_", name)[-120:]
+        stem += "" if stem == name else "-" + hashlib.sha256(name.encode()).hexdigest()[:6]
+        digest = hashlib.sha256(f"{source}{device}{shrunken}".encode()).hexdigest()
+        path, entry = folder / f"{stem}.yaml", {"id": stem, "name": name, "digest": digest, **said}
+        kept = json.loads(path.with_suffix(".json").read_text()) if path.with_suffix(".json").exists() else {}
+        if kept.get("digest") == digest:
+            entry = kept
+        elif not source:
+            entry["coverage"] = "none"
+        elif not globs or any(fnmatchcase(one, glob) for one in (name, stem) for glob in globs):
+            entry |= import_task(
+                name, source, path, device, shrunken and is_kernelbench, is_kernelbench and device != "cpu"
+            )
+            path.with_suffix(".json").write_text(json.dumps(entry))
+        entries.append(entry)
+    return {"device": device, "tasks": entries}
+
+
+def read_task(task: str, device: str) -> model.Imported:
+    return model.read(Path(task).with_name(Path(task).stem + "-eager.py"), device)
+
+
+def compose(given: dict[str, str], options: list[str], task: str, folder: str) -> dict[str, Any]:
+    """Optimizes the parts of a task that is not wholly covered. `file` is null where none was faster."""
+    tf32 = "precision: tf32" in Path(task).read_text()
+    text, findings = optimize.compose(read_task(task, given["device"]), Path(folder) / "parts", options, tf32)
+    if text:
+        (Path(folder) / "composed.py").write_text(text)
+    return {"file": text and f"{folder}/composed.py", "parts": [f"{one.name}: {one.summary}" for one in findings]}
+
+
+def wrap(given: dict[str, str], options: list[str], task: str, best: str, out: str) -> dict[str, Any]:
+    """Writes a folder with the model and its ModelNew, which is all that `check` may read."""
+    imported = read_task(task, given["device"])
+    Path(out).mkdir(exist_ok=True)
+    (Path(out) / "model.py").write_text(imported.source)
+    (Path(out) / "model_new.py").write_text(
+        optimize.wrap(imported, Path(task), best, [*options, f"--device={given['device']}"])
+    )
+    return {}
+
+
+def check(given: dict[str, str], options: list[str], folder: str) -> dict[str, Any]:
+    return {"verdict": kernelbench.check(Path(folder) / "model.py", Path(folder) / "model_new.py", given["device"])}
+
+
+STEPS: dict[str, Callable[..., dict[str, Any]]] = {
+    "import": import_suite,
+    "compose": compose,
+    "wrap": wrap,
+    "check": check,
+}

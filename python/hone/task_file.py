@@ -1,0 +1,29 @@
+"""Writes task files."""
+
+import json
+from dataclasses import dataclass, field
+
+
+@dataclass
+class TaskFile:
+    name: str
+    file: str  # of the baseline, in Python
+    entry: str
+    tf32: bool
+    inputs: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # each one's type and domain
+    outputs: dict[str, str] = field(default_factory=dict)
+    compute: list[str] = field(default_factory=list)
+    flops: int | None = None
+
+    def text(self) -> str:
+        lines = [f"name: {json.dumps(self.name, ensure_ascii=False)}", "inputs:"]
+        for name, (declared, domain) in self.inputs.items():
+            lines += (
+                [f"  {name}:", f"    type: {declared}", f"    values: {domain}"]
+                if domain
+                else [f"  {name}: {declared}"]
+            )
+        lines += ["outputs:", *(f"  {name}: {declared}" for name, declared in self.outputs.items())]
+        lines += ["precision: tf32"] * self.tf32 + [f"flops: {self.flops}"] * (self.flops is not None)
+        lines += ["compute: |"] * bool(self.compute) + [f"  {line}" for line in self.compute]
+        return "\n".join([*lines, "kernel:", f"  file: {json.dumps(self.file)}", f"  entry: {self.entry}", ""])

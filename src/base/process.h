@@ -1,0 +1,20 @@
+// Runs another program to its end.
+#ifndef HONE_BASE_PROCESS_H
+#define HONE_BASE_PROCESS_H
+
+#include "base/text.h"
+
+typedef struct {
+    Text *output;            // takes its stdout
+    const char *output_file; // or this does; with neither it shares this process's
+    const char *folder;      // to start in, or null
+    Strings environment;     // NAME=VALUE, over this process's
+    // Runs in the child, last of all. False keeps the program from starting.
+    bool (*before)(const void *context);
+    const void *context;
+} ProcessOptions;
+
+// The first argument is looked for on PATH. Returns the exit status; 127 where it does not start, and -1 for a signal.
+int process_run(Strings arguments, const ProcessOptions *options);
+
+#endif
