@@ -57,10 +57,15 @@ file(GLOB embedded CONFIGURE_DEPENDS src/*/templates/* src/store/*.sql data/* su
 add_custom_command(OUTPUT embedded.c DEPENDS ${embedded} cmake/embed.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
+file(GLOB_RECURSE digested CONFIGURE_DEPENDS src/*.[ch])
+add_custom_command(OUTPUT source_digest.c DEPENDS ${digested} ${embedded} cmake/source_digest.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${digested};${embedded}" -DOUTPUT=source_digest.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/source_digest.cmake)
+
 # All but the command line, for the program and the tests.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "^src/(cli|select|[a-z]+/templates)/")
-add_library(hone_core STATIC ${core_sources} ${PROJECT_BINARY_DIR}/embedded.c)
+add_library(hone_core STATIC ${core_sources} ${PROJECT_BINARY_DIR}/embedded.c ${PROJECT_BINARY_DIR}/source_digest.c)
 target_link_libraries(hone_core PUBLIC hone_settings hone_library ${YAML} ${JSON} ${SQLITE} ${SODIUM} ${XXHASH} ${SECCOMP} ${ZLIB}
                       m ${CMAKE_DL_LIBS} pthread)
 
@@ -70,6 +75,9 @@ target_link_libraries(hone PRIVATE hone_core)
 
 add_executable(benchmark_selection EXCLUDE_FROM_ALL benchmarks/selection.c)
 target_link_libraries(benchmark_selection PRIVATE hone_settings hone_library)
+
+add_executable(benchmark_simulated_worker EXCLUDE_FROM_ALL benchmarks/simulated_worker.c)
+target_link_libraries(benchmark_simulated_worker PRIVATE hone_core)
 
 include(cmake/install_library.cmake)
 install(TARGETS hone)

@@ -7,7 +7,7 @@ set(HONE_PYTHON python3 CACHE STRING "A Python with pytest and PyTorch")
 set(test_environment OMP_WAIT_POLICY=passive OMP_PROC_BIND=false
     XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/no-settings
     XDG_DATA_HOME=${PROJECT_BINARY_DIR}/data
-    HONE_BUILD=${PROJECT_BINARY_DIR} HONE_SOURCE=${PROJECT_SOURCE_DIR} PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache
+    HONE_BUILD=${PROJECT_BINARY_DIR} HONE_SOURCE=${PROJECT_SOURCE_DIR}
     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
@@ -28,7 +28,10 @@ set(long_on_pocl "gallery|mutants|rows|gpu_schedules|gpu_products|stages|scans|c
 function(hone_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ENVIRONMENT;COMMAND")
     add_test(NAME ${name} COMMAND ${test_COMMAND})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${test_ENVIRONMENT}" SKIP_RETURN_CODE 77 TIMEOUT 1800)
+    # Tests do not take turns with one another.
+    set(locks HONE_LOCKS=${PROJECT_BINARY_DIR}/locks/${name})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${locks};${test_ENVIRONMENT}"
+                         SKIP_RETURN_CODE 77 TIMEOUT 1800)
     if(name MATCHES "^test_(${long_on_pocl})_on_device.opencl$")
         set_tests_properties(${name} PROPERTIES LABELS long)
     endif()

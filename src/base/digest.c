@@ -45,3 +45,9 @@ bool digest_of_file(const char *path, Digest *digest) {
     *digest = digester_finish(&digester);
     return whole;
 }
+
+Digest digest_of_bytes(const void *data, size_t size) {
+    Digester digester = digester_start();
+    crypto_hash_sha256_update(&digester.state, data, size);
+    return digester_finish(&digester);
+}

@@ -21,5 +21,6 @@ void digester_add_integer(Digester *digester, int64_t value);
 Digest digester_finish(Digester *digester);
 // Of a file's bytes alone, as sha256sum gives it. False where it cannot be read.
 bool digest_of_file(const char *path, Digest *digest);
+Digest digest_of_bytes(const void *data, size_t size);
 
 #endif

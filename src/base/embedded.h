@@ -13,4 +13,7 @@ extern const Embedded embedded_files[];
 // The name must be one that the build embeds.
 const char *embedded_text(const char *name) __attribute__((returns_nonnull));
 
+// Of all the source that this program was built from, as 12 hex digits.
+extern const char source_digest[];
+
 #endif

@@ -31,3 +31,13 @@ void error_at(Error *error, Place place, const char *format, ...) {
     store(error, STATUS_INPUT, place, format, arguments);
     va_end(arguments);
 }
+
+void notes_tell(const Notes *notes, const char *format, ...) {
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (notes->tell)
+        notes->tell(notes->context, text);
+}

@@ -31,6 +31,13 @@ void error_set(Error *error, Status status, const char *format, ...) PRINTF_LIKE
 // Bad input, as "file:line: message".
 void error_at(Error *error, Place place, const char *format, ...) PRINTF_LIKE(3);
 
+// Where a part that may not print says what the user should know.
+typedef struct {
+    void (*tell)(const void *context, const char *text); // null for nowhere; any thread may call it
+    const void *context;
+} Notes;
+void notes_tell(const Notes *notes, const char *format, ...) PRINTF_LIKE(2);
+
 // The same as expressions that are false, for `return FAIL(...)`.
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_AT(...) (error_at(__VA_ARGS__), false)

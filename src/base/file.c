@@ -81,7 +81,7 @@ bool descriptor_write(int descriptor, const void *data, size_t size) {
 
 bool file_write(const char *path, Bytes bytes, Error *error) {
     char partial[PATH_MAX + 32];
-    snprintf(partial, sizeof partial, "%s.%d.part", path, (int)getpid());
+    snprintf(partial, sizeof partial, "%s.%d.part", path, (int)gettid());
     const int descriptor = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
     bool written = descriptor >= 0 && descriptor_write(descriptor, bytes.data, bytes.size);
     written = descriptor >= 0 && close(descriptor) == 0 && written;

@@ -9,6 +9,8 @@
 
 // Monotonic, from an arbitrary start.
 double system_seconds(void);
+// A signal may end it early.
+void system_sleep(double seconds);
 // The processors that this process may use, within its affinity and its control group's quota.
 int system_cores(void);
 // Bytes, within the control group's limit.

@@ -31,6 +31,10 @@ typedef struct {
     Strings tasks;
     int64_t locked_mhz, at;
     bool rerun, no_simd;
+    // Of fleets.
+    bool spreads; // the command can use several devices
+    const char *nats;
+    double wait, lease;
     // Of PyTorch.
     bool torch, shrink;
     Text *log; // where notes are also kept, or null
@@ -48,7 +52,7 @@ typedef struct {
 
 extern const Command optimize_command, verify_command, bench_command, export_command, classify_command, devices_command;
 extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command, tunings_command;
-extern const Command init_command, space_command, replay_command, report_command;
+extern const Command init_command, space_command, replay_command, report_command, worker_command;
 extern const Command suite_list_command, suite_run_command, suite_check_command, suite_score_command,
     suite_publish_command;
 
@@ -71,6 +75,9 @@ void options_write_help(const Command *command, Text *text);
 // To stdout and stderr, with anything that is not text made harmless.
 void print_result(const char *text);
 void print_note(const Options *options, const char *format, ...) PRINTF_LIKE(2);
+// For the parts that may not print.
+Notes options_notes(const Options *options);
+CrewOptions options_crew(const Options *options);
 void print_json(Arena *arena, Json *json);
 // A suite's scores: the JSON with --json, and else a table and what follows it.
 void print_scores(const Options *options, Json *scores, const char *ending);

@@ -1,5 +1,5 @@
 // hone devices: what can run here.
-#include "cli/command.h"
+#include "cli/spread.h"
 #include "judge/confine.h"
 
 enum { MOST_OF_A_KIND = 64 };
@@ -53,16 +53,44 @@ static bool add_kind(Listing *listing, Language language, Error *error) {
     return true;
 }
 
-static Status run(const Options *options, Error *error) {
+static Status list_fleet(const Options *options, Error *error) {
     Arena *arena = options->arena;
+    NatsOptions nats = spread_nats_options(options, NULL);
+    nats.any_kinds = true;
+    Fleet *fleet = fleet_over_nats(&nats, error);
+    if (!fleet)
+        return error->status;
+    Json *json = json_create(), *list = json_add_list(json, "classes");
+    Table table = {arena, "lrll", .count = 0};
+    const DeviceClass *one;
+    TABLE_ADD(&table, "class", "devices", "driver", "compiler");
+    for (int i = 0; (one = fleet_class(fleet, i)); i++) {
+        Json *item = json_add_object(list, NULL);
+        json_add_text(item, "class", one->name);
+        json_add_integer(item, "count", one->devices);
+        json_fill_device(json_add_object(item, "device"), &one->device);
+        TABLE_ADD(&table, one->name, arena_format(arena, "%d", one->devices), one->device.driver, one->device.compiler);
+    }
+    print_either(options, json, &table);
+    fleet_free(fleet);
+    if (table.count == 1)
+        print_note(options, "no worker answers on %s", options->nats);
+    *error = (Error){0};
+    return table.count > 1 ? STATUS_OK : STATUS_MACHINE;
+}
+
+static Status run(const Options *options, Error *error) {
+    if (options->nats)
+        return list_fleet(options, error);
+    Arena *arena = options->arena;
+    const CrewOptions crew = options_crew(options);
     Json *json = json_create();
-    Listing listing = {
-        options,
-        crew_create(&(CrewOptions){.unconfined = options->no_confine, .interrupts = options->interrupts}, error),
-        {arena, "lllrrl", .count = 0},
-        {arena, "ll", .count = 0},
-        json_add_list(json, "devices"),
-        json_add_object(json, "missing")};
+    Listing listing = {options,
+                       crew_create(&crew, error),
+                       {arena, "lllrrl", .count = 0},
+                       {arena, "ll", .count = 0},
+                       json_add_list(json, "devices"),
+                       json_add_object(json, "missing")};
     TABLE_ADD(&listing.table, "device", "name", "kind", "units", "memory", "peaks");
     bool done = listing.crew;
     for (Language language = 0; done && language < LANGUAGE_COUNT; language++)
@@ -90,7 +118,7 @@ const Command devices_command = {"devices",
                                  "",
                                  "List what can run here, and why the rest cannot",
                                  "hone devices --measure",
-                                 "measure peaks no-confine json",
+                                 "measure peaks nats no-confine json",
                                  0,
                                  0,
                                  run};

@@ -14,7 +14,7 @@ static const Command *const commands[] = {
     &profile_command,    &classify_command,  &archive_command,     &ask_command,         &tell_command,
     &mcp_command,        &init_command,      &space_command,       &replay_command,      &report_command,
     &suite_list_command, &suite_run_command, &suite_check_command, &suite_score_command, &suite_publish_command,
-    &devices_command};
+    &devices_command,    &worker_command};
 
 // The only mutable globals: a signal handler can reach nothing else.
 static volatile sig_atomic_t interrupts;
@@ -54,6 +54,20 @@ void print_note(const Options *options, const char *format, ...) {
     print_to(stderr, arena_format(options->arena, "hone: %s\n", text));
     if (options->log)
         text_format(options->log, "%s\n", text);
+}
+
+// Threads call it, so it leaves the options alone.
+static void tell_user(const void *context, const char *text) {
+    (void)context;
+    // Over any line of progress.
+    fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
+    Arena *arena = arena_create();
+    print_to(stderr, arena_format(arena, "hone: %s\n", text));
+    arena_free(arena);
+}
+
+Notes options_notes(const Options *options) {
+    return (Notes){tell_user, options};
 }
 
 void print_json(Arena *arena, Json *json) {

@@ -44,7 +44,7 @@ static bool optimize_workload(Setup *setup, Store *store, ModelPool *pool, const
     done = done &&
            search_run(searching.arena, setup->toolkit, store, workload, &searching.options, searching.result, error) &&
            searching_report(&searching, json_add_object(list, NULL), &text, error);
-    *found = *found && searching.result->found;
+    *found = *found && searching.result->end.found;
     searching_end(&searching);
     if (done && !options->json)
         print_result(text.data);
@@ -132,7 +132,7 @@ const Command optimize_command = {
     "hone optimize examples/softmax.yaml --budget 30s",
     "out against shrink budget evals seed strategy jobs tunings no-tunings cache-only sanitize model "
     "base-url max-tokens max-cost instructions "
-    "evolve from from-task from-architecture from-speedup allow-unconfined " TASK_OPTIONS,
+    "evolve from from-task from-architecture from-speedup allow-unconfined nats wait " TASK_OPTIONS,
     1,
     1,
     run};

@@ -78,7 +78,12 @@ static const Option table[] = {
     {"allow-unconfined", "", FLAG, AT(allow_unconfined), "run untrusted host code where Linux cannot confine it"},
     {"measure", "", FLAG, AT(measure), "measure the peaks of devices that no table lists, anew"},
     {"device", "DEVICE", WORD, AT(device),
-     "cpu, cuda[:N] or opencl[:N] (default: the kernel's language, else the best present)"},
+     "cpu, cuda[:N] or opencl[:N]; to search or serve, also cuda:all or a list (default: the kernel's language, else "
+     "the best present)"},
+    {"nats", "URL", WORD, AT(nats), "of the NATS server that joins workers and searches, as tls://HOST:4222"},
+    {"wait", "TIME", DURATION, AT(wait),
+     "for a first worker (default: not at all), and for workers or a server that have gone (default: 2m)"},
+    {"lease", "TIME", DURATION, AT(lease), "of a worker's silence, after which its job goes to another (default: 20s)"},
     {"size", "NAME=VALUE", WORDS, AT(sizes), "replaces one of the task's sizes"},
     {"workload", "N", COUNT, AT(workload), "only the Nth entry of `sizes`"},
     {"timeout", "TIME", DURATION, AT(timeout), "for one call of a kernel (default: 10s)"},
@@ -141,6 +146,7 @@ static const Option *find_option(const Command *command, const char *argument, A
 
 bool options_parse(const Command *command, int count, char **arguments, Options *options, Error *error) {
     bool only_operands = false;
+    options->spreads = is_one_of("nats", command->options);
     for (int i = 0; i < count; i++) {
         const char *argument = arguments[i], *value = strchr(argument, '=');
         if (only_operands || *argument != '-') {
@@ -162,6 +168,8 @@ bool options_parse(const Command *command, int count, char **arguments, Options 
         strings_add(options->arena, &options->spelled,
                     arena_format(options->arena, "--%s%s%s", option->name, option->kind == FLAG ? "" : "=", value));
     }
+    if (options->wait > 0 && !options->nats)
+        return FAIL(error, STATUS_INPUT, "--wait goes with --nats");
     if (options->clock && !is_one_of(options->clock, "device end-to-end"))
         return FAIL(error, STATUS_INPUT, "--clock takes device or end-to-end, not `%s`", options->clock);
     if (!options->help &&
@@ -177,6 +185,11 @@ const char *options_tunings(const Options *options) {
            : options->tunings  ? options->tunings
            : folder            ? path_join(options->arena, folder, "tunings")
                                : NULL;
+}
+
+CrewOptions options_crew(const Options *options) {
+    return (CrewOptions){
+        .unconfined = options->no_confine, .interrupts = options->interrupts, .notes = options_notes(options)};
 }
 
 bool options_pattern(const Options *options, int *pattern, Error *error) {

@@ -23,18 +23,30 @@ static Json *keep(Subject *subject, Json *json) {
     return json;
 }
 
-static bool add_workload(Subject *subject, Store *store, const char *folder, const char *label, Error *error) {
+static bool add_study(Subject *subject, Store *store, const char *folder, const char *label, Json *search,
+                      Error *error) {
     Arena *arena = subject->options->arena;
-    Json *search;
-    if (!store_read_result(store, label, &search, error))
-        return false;
-    keep(subject, search);
     Study *study = ARENA_PUSH(arena, subject->studies, subject->count);
     *study = (Study){json_text(json_get(search, "task"), folder), label, .device = json_get(search, "device"),
                      .version = json_text_at(search, "hone")};
     return (study->history = keep(subject, history_read(store, label, search, true, error))) &&
            (!search || result_read(arena, keep(subject, result_from_search(search, true)), &study->result, error) ||
             FAIL(error, STATUS_INPUT, "the result in %s is damaged: %s", folder, error->message));
+}
+
+// Each class of device gets a study, with the winner over all of them. They share one archive.
+static bool add_workload(Subject *subject, Store *store, const char *folder, const char *label, Error *error) {
+    const char *format = subject->options->format;
+    Json *search;
+    if (!store_read_result(store, label, &search, error))
+        return false;
+    const int classes = !format || same(format, "html") ? json_count(json_get(search, "classes")) : 1;
+    keep(subject, search);
+    for (int i = 0; i < MAX(classes, 1); i++)
+        if (!add_study(subject, store, folder, label, search ? keep(subject, result_on_class(search, i, false)) : NULL,
+                       error))
+            return false;
+    return true;
 }
 
 static bool read_run(Subject *subject, const char *folder, Error *error) {

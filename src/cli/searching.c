@@ -92,6 +92,7 @@ bool searching_begin(Searching *searching, Setup *setup, Store *store, const cha
         .seed = (uint64_t)options->seed,
         .strategy = strategy_find(options->strategy, error),
         .judge = setup->judge,
+        .fleet = setup->fleet,
         .folder = folder,
         .suffix = task->workload_count > 1 ? arena_format(setup->arena, "-%d", workload + 1) : "",
         .observer = {searching, show_progress, show_note, show_rejection},
@@ -104,20 +105,41 @@ bool searching_begin(Searching *searching, Setup *setup, Store *store, const cha
                          setup_light(setup, searching->workload, &searching->light, error)));
 }
 
+static void add_fleet(const Searching *searching, Json *json) {
+    const SearchResult *result = searching->result;
+    const Card *card;
+    Json *workers = json_add_list(json, "workers"),
+         *classes = result->class_count ? json_add_list(json, "classes") : NULL;
+    for (int i = 0; (card = fleet_witness(searching->setup->fleet, i)); i++)
+        json_fill_card(json_add_object(workers, NULL), card);
+    for (int i = 0; i < result->class_count; i++) {
+        const ClassResult *one = &result->classes[i];
+        const SpeedOfLight light = setup_light_on(searching->setup, searching->workload, i);
+        Json *item = json_add_object(classes, NULL);
+        json_add_text(item, "class", one->device_class->name);
+        json_fill_device(json_add_object(item, "device"), &one->device_class->device);
+        json_add_light(item, "speed_of_light", &light);
+        json_fill_conclusion(json_add_object(item, "joint"), &one->joint, &light);
+        json_fill_conclusion(json_add_object(item, "own"), &one->own, &light);
+    }
+}
+
 bool searching_report(Searching *searching, Json *json, Text *text, Error *error) {
     const SearchResult *result = searching->result;
     const DeviceInfo *device = &searching->setup->toolkit->device;
     const Winner winner = {searching->workload->label,
-                           result->found ? path_file(result->file) : NULL,
+                           result->end.found ? path_file(result->end.file) : NULL,
                            device->name,
-                           result->winner.proposer,
-                           result->winner.untrusted,
+                           result->end.winner.proposer,
+                           result->end.winner.untrusted,
                            result->scripted};
     if (!store_set_winner(searching->store, &winner, error) ||
         !setup_light(searching->setup, searching->workload, &searching->light, error))
         return false;
     json_fill_workload(json, searching->workload, &searching->light, &result->warnings);
     json_fill_search(json, result, &searching->light);
+    if (searching->setup->fleet)
+        add_fleet(searching, json);
     report_search(text, searching->workload, device, result, &searching->light);
     Json *whole = setup_json(searching->setup);
     const Kernel *own = searching->workload->task->kernel;

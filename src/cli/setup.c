@@ -6,96 +6,6 @@
 
 #include <inttypes.h>
 
-// The folders of libraries and system headers that the task's own flags name.
-static void add_flag_paths(Arena *arena, const Kernel *kernel, Strings *readable) {
-    for (int i = 0; kernel && i < kernel->flags.count; i++)
-        if (strchr(kernel->flags.items[i], '/'))
-            strings_add(arena, readable, strchr(kernel->flags.items[i], '/'));
-}
-
-// The task's own kernel can sit out only where `compute` gives the answers and the generators a baseline.
-static bool check_languages(const Setup *setup, int file_count, Language language, Error *error) {
-    const Task *task = setup->task;
-    for (int i = 0; i <= file_count; i++) {
-        const Kernel *kernel = i < file_count                                              ? setup->kernels[i]
-                               : task->workloads->graph || (file_count && task->reference) ? NULL
-                                                                                           : task->kernel;
-        if (kernel && kernel->is_python && language == LANGUAGE_OPENCL)
-            return FAIL_AT(error, kernel->place, "this is Python, which runs on cpu and cuda, and not on opencl");
-        if (kernel && !kernel->is_python && kernel->language != language)
-            return FAIL_AT(error, kernel->place, "this is %s, which runs on %s and not on %s",
-                           language_info(kernel->language).title, language_info(kernel->language).device,
-                           language_info(language).device);
-    }
-    if (!file_count && task->kernel && task->kernel->language != language)
-        print_note(setup->options, "%s is %s, so on %s only generated kernels take part", task->kernel->name,
-                   task->kernel->is_python ? "Python" : language_info(task->kernel->language).title,
-                   language_info(language).device);
-    return true;
-}
-
-// The given files, the task's kernel, and its reference; the last two may be null.
-static const Kernel *kernel_at(const Setup *setup, int file_count, int index) {
-    return index < file_count    ? setup->kernels[index]
-           : index == file_count ? setup->task->kernel
-                                 : setup->task->reference;
-}
-
-// Python follows the other kernels; with none it runs on CUDA if it can, and else on the CPU.
-static bool choose_device(Setup *setup, int file_count, Error *error) {
-    const Options *options = setup->options;
-    const Kernel *leading = NULL;
-    CrewOptions crew = {.unconfined = options->no_confine, .interrupts = options->interrupts};
-    for (int i = 0; i < file_count + 2; i++) {
-        const Kernel *kernel = kernel_at(setup, file_count, i);
-        leading = leading || !kernel || kernel->is_python || i > file_count ? leading : kernel;
-        crew.python |= kernel && kernel->is_python;
-    }
-    for (int i = 0; i < options->from.count; i++)
-        crew.python |= ends_with(options->from.items[i], ".py");
-    Language language = leading ? leading->language : LANGUAGE_C;
-    int index = 0;
-    const bool is_fixed = leading || options->device;
-    if (options->device && !device_from_name(options->device, &language, &index, error))
-        return false;
-    for (int i = 0; i < file_count + 2; i++)
-        kernel_put_on(kernel_at(setup, file_count, i), language);
-    add_flag_paths(setup->arena, setup->task->kernel, &crew.readable);
-    add_flag_paths(setup->arena, setup->task->reference, &crew.readable);
-    DeviceInfo device;
-    if (!check_languages(setup, file_count, language, error) || !(setup->crew = crew_create(&crew, error)) ||
-        !(is_fixed      ? crew_probe(setup->crew, language, index, &device, error)
-          : crew.python ? crew_probe(setup->crew, LANGUAGE_CUDA, 0, &device, error) ||
-                              crew_probe(setup->crew, LANGUAGE_C, 0, &device, error)
-                        : crew_best_device(setup->crew, &device, error)))
-        return false;
-    for (int i = 0; i < file_count + 2; i++)
-        kernel_put_on(kernel_at(setup, file_count, i), device.limits.language);
-    setup->toolkit = toolkit_create(
-        setup->crew, &device,
-        (ToolkitOptions){(int)options->jobs, options->compile_timeout > 0 ? options->compile_timeout : 60});
-    return true;
-}
-
-static bool check_workloads(Setup *setup, int file_count, Error *error) {
-    const DeviceLimits *limits = &setup->toolkit->device.limits;
-    for (const Workload *workload = setup->task->workloads + setup->first;
-         workload < setup->task->workloads + setup->end; workload++) {
-        for (int i = 0; i <= file_count; i++) {
-            const Kernel *kernel = i < file_count ? setup->kernels[i] : setup->task->kernel;
-            if (!kernel || kernel->language != limits->language)
-                continue;
-            Space *space = space_create(kernel, workload, limits, error);
-            if (!space)
-                return false;
-            space_free(space);
-        }
-        if (!judge_can_take(setup->toolkit, workload, &setup->judge, error))
-            return false;
-    }
-    return true;
-}
-
 const Kernel *setup_read_kernel(const Setup *setup, const char *file, Error *error) {
     return (setup->options->untrusted ? kernel_from_untrusted_file : kernel_from_file)(setup->arena, file,
                                                                                        setup->task->kernel, error);
@@ -153,11 +63,8 @@ bool setup_open_task(Setup *setup, const Options *options, Task *task, const cha
     for (int i = 0; i < files->count; i++)
         if (!(setup->kernels[i] = setup_read_kernel(setup, files->items[i], error)))
             return false;
-    if (!choose_device(setup, files->count, error) || !check_workloads(setup, files->count, error) ||
-        !peaks_find(&setup->toolkit->device, options->peaks, &setup->peaks, &setup->has_peaks, error))
+    if (!setup_device(setup, files->count, error))
         return false;
-    if (options->peaks && !(setup->has_peaks && setup->peaks.origin == PEAKS_FROM_USER))
-        print_note(options, "nothing in %s matches `%s`", options->peaks, setup->toolkit->device.name);
     for (int i = 0; task->kernel && i < task->kernel->parameter_count; i++)
         if (!kernel_uses_parameter(task->kernel, i))
             print_note(options, "neither %s nor its launch uses the parameter %s; is it spelled as in the source?",
@@ -166,6 +73,7 @@ bool setup_open_task(Setup *setup, const Options *options, Task *task, const cha
 }
 
 void setup_free(Setup *setup) {
+    fleet_free(setup->fleet);
     toolkit_free(setup->toolkit);
     crew_free(setup->crew);
     task_free(setup->task);
@@ -179,13 +87,6 @@ Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *er
     if (done)
         *error = (Error){0};
     return done ? status : error->status;
-}
-
-bool setup_light(Setup *setup, const Workload *workload, SpeedOfLight *light, Error *error) {
-    if (!setup->has_peaks && !(setup->has_peaks = peaks_measure(setup->toolkit, false, &setup->peaks, error)))
-        return false;
-    *light = speed_of_light(workload, &setup->peaks);
-    return true;
 }
 
 Json *setup_json(const Setup *setup) {

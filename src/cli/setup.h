@@ -12,10 +12,11 @@ typedef struct {
     int first, end; // the workloads to do
     const Kernel **kernels;
     Crew *crew;
-    Toolkit *toolkit;
+    Toolkit *toolkit; // with a fleet it only describes that
+    Fleet *fleet;     // null where this process judges
     JudgeOptions judge;
-    Peaks peaks;
-    bool has_peaks;
+    Peaks peaks[MOST_CLASSES]; // of the device, or of each class
+    bool has_peaks[MOST_CLASSES];
 } Setup;
 
 bool setup_is_t1(const char *path, const char *text);
@@ -29,12 +30,16 @@ bool setup_open_text(Setup *setup, const Options *options, const char *path, con
 // The same for one that is parsed, which it takes over; null stands for a failure to parse.
 bool setup_open_task(Setup *setup, const Options *options, Task *task, const char *text, const Strings *files,
                      Error *error);
+// The part of those that finds the device.
+bool setup_device(Setup *setup, int file_count, Error *error);
 void setup_free(Setup *setup);
 const Kernel *setup_read_kernel(const Setup *setup, const char *file, Error *error);
 // Prints the JSON if it is wanted and the command got that far, and frees all. Returns the exit status.
 Status setup_close(Setup *setup, Json *json, bool done, Status status, Error *error);
 
 bool setup_light(Setup *setup, const Workload *workload, SpeedOfLight *light, Error *error);
+// That of one class of its fleet, after setup_light.
+SpeedOfLight setup_light_on(const Setup *setup, const Workload *workload, int class_index);
 // An object with the task's name, the device and the clock.
 Json *setup_json(const Setup *setup);
 // The command that shows a rejection again. `file` and `params` may be null.

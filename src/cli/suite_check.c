@@ -5,6 +5,7 @@
 #include "suite/score.h"
 #include "suite/sheet.h"
 #include "suite/suite.h"
+#include "task/portable.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,14 +14,9 @@ enum { MOST_PROBLEMS_SHOWN = 20 };
 
 // A flag that names a file or a program would let a stranger's task reach this machine.
 static bool check_flags(const Task *task, Error *error) {
-    const Kernel *const kernels[] = {task->kernel, task->reference};
-    for (int i = 0; i < COUNT_OF(kernels); i++)
-        for (int at = 0; kernels[i] && at < kernels[i]->flags.count; at++)
-            if (!flag_is_harmless(kernels[i]->flags.items[at]))
-                return FAIL_AT(error, ((Place){task->path, 0}),
-                               "hone takes no flag such as `%s` from a bundle; if you trust it, use `hone bench`",
-                               kernels[i]->flags.items[at]);
-    return true;
+    const char *flag = task_risky_flag(task, false);
+    return !flag || FAIL_AT(error, ((Place){task->path, 0}),
+                            "hone takes no flag such as `%s` from a bundle; if you trust it, use `hone bench`", flag);
 }
 
 // As `hone bench TASK WINNER --untrusted` would.
@@ -36,7 +32,7 @@ static bool bench_winner(const Options *given, const Bundle *bundle, const Bundl
     options.untrusted = options.json = true;
     options.operands = (Strings){(const char *[]){path, winner}, 2};
     Task *definition =
-        file_read_text(arena, path, LARGEST_YAML, &text, error) ? task_parse_untrusted(text, path, error) : NULL;
+        file_read_text(arena, path, LARGEST_YAML, &text, error) ? task_parse_untrusted(text, path, NULL, error) : NULL;
     Setup setup = {.task = definition};
     Status status = STATUS_OK;
     const bool done = definition && check_flags(definition, error) &&

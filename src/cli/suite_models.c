@@ -39,7 +39,8 @@ bool models_import(Options *options, const char *folder, Suite *suite, Error *er
                                             (const char *const[]){suite->name, folder, NULL});
     const bool done = !bridge_run(options, arguments, &answer, error) &&
                       suite_add_imported(arena, folder, json_get(answer, "tasks"), suite, error);
-    options->device = arena_copy(arena, json_text_at(answer, "device"));
+    if (!options->device)
+        options->device = arena_copy(arena, json_text_at(answer, "device"));
     options->from = (Strings){0};
     suite->is_shrunken = options->shrink;
     suite->publishable &= !options->shrink;
@@ -49,7 +50,7 @@ bool models_import(Options *options, const char *folder, Suite *suite, Error *er
 
 bool models_compose(Options *options, const SuiteTask *task, const char *folder, Error *error) {
     Arena *arena = options->arena;
-    Strings arguments = start_step(options, "compose", "strategy jobs clock peaks " JUDGING);
+    Strings arguments = start_step(options, "compose", "strategy jobs clock peaks nats wait " JUDGING);
     Json *answer = NULL;
     strings_add(arena, &arguments, "--no-tunings");
     strings_add(arena, &arguments, arena_format(arena, "--seed=%" PRId64, options->seed));

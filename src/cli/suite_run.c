@@ -1,9 +1,11 @@
 // hone suite run: each task and seed through the everyday optimizer, into a bundle.
 #include "base/system.h"
 #include "cli/searching.h"
+#include "cli/spread.h"
 #include "cli/suite_models.h"
 #include "report/history.h"
 #include "report/markup.h"
+#include "suite/sheet.h"
 #include "suite/writer.h"
 
 #include <inttypes.h>
@@ -15,7 +17,8 @@
 typedef struct {
     Options options; // of every search
     Suite suite;
-    Writer writer;
+    Writer writers[MOST_CLASSES]; // a bundle is of one class of device
+    int class_count;
     const char *runs;
     int total, position, searched; // of the searches that were asked for
     int owed;                      // of those, what the bundle still lacks
@@ -93,8 +96,29 @@ static Json *describe_settings(const Options *options, const ModelPool *pool, co
     return json;
 }
 
+// The classes that answer now serve the whole suite, and are waited for if they go.
+static bool find_fleet(Campaign *campaign, DeviceClass *classes, Error *error) {
+    Options *options = &campaign->options;
+    const CrewOptions crew = options_crew(options);
+    Text names = text_start(options->arena);
+    Fleet *fleet;
+    if (!spread_open(options, &crew, NULL, &fleet, &classes->device, error))
+        return false;
+    campaign->class_count = fleet ? fleet_class_count(fleet) : 1;
+    for (int i = 0; fleet && i < campaign->class_count; i++) {
+        classes[i] = *fleet_class(fleet, i);
+        classes[i].name = arena_copy(options->arena, classes[i].name);
+        text_separate(&names, ",");
+        text_add(&names, classes[i].name);
+    }
+    fleet_free(fleet);
+    options->wait = spread_nats_options(options, NULL).wait;
+    options->device = options->nats ? names.data : options->device;
+    return true;
+}
+
 // One device serves the whole suite: the one named; else that of the first task with a kernel; else the best present.
-static bool find_device(Campaign *campaign, DeviceInfo *device, Error *error) {
+static bool find_device(Campaign *campaign, DeviceClass *classes, Error *error) {
     Options *options = &campaign->options;
     for (const SuiteTask *one = campaign->suite.tasks;
          !options->device && one < campaign->suite.tasks + campaign->suite.count; one++) {
@@ -103,44 +127,72 @@ static bool find_device(Campaign *campaign, DeviceInfo *device, Error *error) {
         options->device = task && task->kernel ? language_info(task->kernel->language).device : NULL;
         task_free(task);
     }
-    Crew *crew =
-        crew_create(&(CrewOptions){.unconfined = options->no_confine, .interrupts = options->interrupts}, error);
+    if (spread_is_asked(options))
+        return find_fleet(campaign, classes, error);
+    const CrewOptions settings = options_crew(options);
+    Crew *crew = crew_create(&settings, error);
     Language language;
     int index = 0;
+    const bool done = crew && (options->device ? device_from_name(options->device, &language, &index, error) &&
+                                                     crew_probe(crew, language, index, &classes->device, error)
+                                               : crew_best_device(crew, &classes->device, error));
+    crew_free(crew);
+    campaign->class_count = done;
+    options->device = done ? device_label(options->arena, &classes->device) : NULL;
+    return done;
+}
+
+static bool begin_bundle(Campaign *campaign, Writer *writer, const DeviceClass *one, Json *settings, Error *error) {
+    const Options *options = &campaign->options;
+    Arena *arena = options->arena;
+    const char *hidden[] = {campaign->runs, campaign->suite.folder ? campaign->suite.folder : "."};
+    const char *folder = campaign->class_count > 1 ? path_join(arena, options->out, one->name) : options->out;
+    Json *described = json_create();
     Peaks peaks;
     bool listed;
-    const bool done = crew &&
-                      (options->device ? device_from_name(options->device, &language, &index, error) &&
-                                             crew_probe(crew, language, index, device, error)
-                                       : crew_best_device(crew, device, error)) &&
-                      peaks_find(device, options->peaks, &peaks, &listed, error);
-    crew_free(crew);
-    options->device = done ? device_label(options->arena, device) : NULL;
+    json_fill_device(described, &one->device);
+    *writer =
+        (Writer){arena, folder,       &campaign->suite, scrubber_start(arena, &(Strings){hidden, COUNT_OF(hidden)}),
+                 -1,    options->nats};
+    const bool done = peaks_find(&one->device, options->peaks, &peaks, &listed, error) &&
+                      writer_begin(writer, &options->tasks, settings, described, error);
+    json_free(described);
     return done;
 }
 
 static bool begin(Campaign *campaign, Error *error) {
     const Options *options = &campaign->options;
-    Arena *arena = options->arena;
     const Strategy *strategy = strategy_find(options->strategy, error);
     ModelPool *pool = NULL;
-    DeviceInfo device;
+    DeviceClass classes[MOST_CLASSES] = {0};
     if (!strategy || !optimize_check_evolution(options, &pool, error))
         return false;
-    Json *settings = describe_settings(options, pool, strategy->name), *described = json_create();
+    Json *settings = describe_settings(options, pool, strategy->name);
     pool_free(pool);
-    Strings hidden = {0};
-    bool done = find_device(campaign, &device, error);
-    if (done) {
-        strings_add(arena, &hidden, campaign->runs);
-        strings_add(arena, &hidden, campaign->suite.folder ? campaign->suite.folder : ".");
-        json_fill_device(described, &device);
-        campaign->writer = (Writer){arena, options->out, &campaign->suite, scrubber_start(arena, &hidden), -1};
-        done = writer_begin(&campaign->writer, &options->tasks, settings, described, error);
-    }
+    bool done = find_device(campaign, classes, error);
+    if (done && campaign->class_count > 1 && file_exists(path_join(options->arena, options->out, BUNDLE_MANIFEST)))
+        done = FAIL(error, STATUS_INPUT, "%s is the bundle of one class of device; choose another --out", options->out);
+    for (int i = 0; done && i < campaign->class_count; i++)
+        done = begin_bundle(campaign, &campaign->writers[i], &classes[i], settings, error);
     json_free(settings);
-    json_free(described);
     return done;
+}
+
+// The scores of the one bundle, or of all of them combined.
+static Json *seal(const Campaign *campaign, Error *error) {
+    Bundle *bundles[MOST_CLASSES] = {0};
+    bool done = true;
+    if (campaign->class_count == 1)
+        return writer_seal(campaign->writers, error);
+    for (int i = 0; done && i < campaign->class_count; i++) {
+        Json *own = writer_seal(&campaign->writers[i], error);
+        done = own && (bundles[i] = bundle_open(campaign->writers[i].folder, error));
+        json_free(own);
+    }
+    Json *scores = done ? sheet_combine(bundles, campaign->class_count, &(Strings){0}, NULL, error) : NULL;
+    for (int i = 0; i < campaign->class_count; i++)
+        bundle_free(bundles[i]);
+    return scores;
 }
 
 static void tell_result(const Campaign *campaign, Json *search) {
@@ -161,20 +213,32 @@ static void tell_result(const Campaign *campaign, Json *search) {
 static bool keep_evidence(Campaign *campaign, const Setup *setup, const SuiteTask *task, const char *folder,
                           Error *error) {
     const char *label = setup->task->workloads[setup->first].label;
-    Yield yield = {task, setup->task, setup->options->seed, .log = setup->options->log->data};
     Store *store = store_visit(folder, false, error);
-    bool done = store && store_read_result(store, label, &yield.search, error) &&
-                (yield.history = history_read(store, label, yield.search, campaign->suite.redistributable, error));
-    if (done && campaign->suite.has_own_check)
-        models_check(setup->options, task, folder, yield.search);
-    done = done && (*setup->options->interrupts || writer_add(&campaign->writer, &yield, error));
+    Json *search = NULL;
+    bool done = store && store_read_result(store, label, &search, error);
     campaign->searched++;
     if (done && !campaign->options.quiet)
-        tell_result(campaign, yield.search);
-    json_free(yield.search);
-    json_free(yield.history);
+        tell_result(campaign, search);
+    for (int i = 0; done && i < campaign->class_count; i++) {
+        Yield yield = {task, setup->task, setup->options->seed, result_on_class(search, i, true),
+                       .log = setup->options->log->data};
+        done = (yield.history = history_read(store, label, yield.search, campaign->suite.redistributable, error));
+        if (done && campaign->suite.has_own_check)
+            models_check(setup->options, task, folder, yield.search);
+        done = done && (*setup->options->interrupts || writer_add(&campaign->writers[i], &yield, error));
+        json_free(yield.search);
+        json_free(yield.history);
+    }
+    json_free(search);
     store_free(store);
     return done;
+}
+
+static bool keep_uncovered(const Campaign *campaign, const SuiteTask *task, int64_t seed, Error *error) {
+    for (int i = 0; i < campaign->class_count; i++)
+        if (!writer_add_uncovered(&campaign->writers[i], task, seed, task->why, error))
+            return false;
+    return true;
 }
 
 // A search that an interrupt cut short has not had its budget, so it is no result yet.
@@ -193,7 +257,7 @@ static bool search_one(Campaign *campaign, const SuiteTask *task, int64_t seed, 
     bool done = task->covered != COVERED_IN_PART || models_compose(&options, task, folder, error);
     // A model may still write what the language cannot say.
     if (done && task->covered != COVERED_WHOLE && !options.from.count && !(options.models.count && task->text))
-        done = writer_add_uncovered(&campaign->writer, task, seed, task->why, error);
+        done = keep_uncovered(campaign, task, seed, error);
     else
         done = done && optimize_check_evolution(&options, &pool, error) &&
                setup_open_text(&setup, &options, task->path, task->text, &(Strings){0}, error) &&
@@ -212,7 +276,7 @@ static void search_all(Campaign *campaign, bool counts) {
     for (const SuiteTask *task = campaign->suite.tasks; task < campaign->suite.tasks + campaign->suite.count; task++)
         for (int i = 0;
              i < options->seeds && suite_selects(&options->tasks, task->id, task->name) && !*options->interrupts; i++) {
-            const bool owed = !writer_has(&campaign->writer, task, options->seed + i);
+            const bool owed = !writer_has(&campaign->writers[campaign->class_count - 1], task, options->seed + i);
             Error error;
             campaign->total += counts;
             campaign->position += !counts;
@@ -230,7 +294,7 @@ static void search_all(Campaign *campaign, bool counts) {
 }
 
 static Status run(const Options *options, Error *error) {
-    Campaign campaign = {.options = *options, .writer.lock = -1, .start = system_seconds()};
+    Campaign campaign = {.options = *options, .start = system_seconds()};
     Json *scores = NULL;
     if (!options->out)
         error_set(error, STATUS_INPUT, "give the bundle's folder with --out");
@@ -240,13 +304,16 @@ static Status run(const Options *options, Error *error) {
             print_note(options, "%d of the %d searches are done already", campaign.total - campaign.owed,
                        campaign.total);
         search_all(&campaign, false);
-        scores = writer_seal(&campaign.writer, error);
+        scores = seal(&campaign, error);
     }
-    writer_end(&campaign.writer);
+    for (int i = 0; i < MOST_CLASSES && campaign.writers[i].arena; i++)
+        writer_end(&campaign.writers[i]);
     if (!scores)
         return error->status;
     json_add_text(scores, "bundle", options->out);
-    print_scores(options, scores, arena_format(options->arena, "The bundle is in %s.\n", options->out));
+    print_scores(options, scores,
+                 arena_format(options->arena, "The bundle%s is in %s.\n",
+                              campaign.class_count > 1 ? " of each class" : "", options->out));
     json_free(scores);
     if (*options->interrupts || campaign.status)
         print_note(options, "some searches have not ended; the same command resumes");
@@ -260,7 +327,7 @@ const Command suite_run_command = {
     "Optimize each task of a suite or a folder, and keep the evidence",
     "hone suite run cpu-mini --out mini",
     "out task from shrink budget evals seed seeds strategy jobs locked-mhz model base-url max-tokens max-cost "
-    "instructions evolve allow-unconfined device timeout compile-timeout clock peaks no-confine json quiet",
+    "instructions evolve allow-unconfined device nats wait timeout compile-timeout clock peaks no-confine json quiet",
     1,
     1,
     run};

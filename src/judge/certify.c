@@ -113,6 +113,8 @@ bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, b
     if (pattern < 0 && entrant_is_python(entrant) && entrant->plan->kernel == judge->workload->task->kernel &&
         !entrant->plan->kernel->parameter_count)
         pattern = PATTERN_USUAL;
+    if (!court_begin(judge, error))
+        return false;
     dismiss_screeners(judge);
     bool done = court_enter(judge, &judge->setting, &stage, entrant, NULL, verdict, error) &&
                 (verdict->outcome || check_patterns(judge, stage, seed, pattern, verdict, error)) &&
@@ -123,7 +125,7 @@ bool judge_certify(Judge *judge, Entrant *entrant, uint64_t seed, int pattern, b
     for (int i = 0; i < COUNT_OF(tools) && done && judge->options.sanitize && !verdict->outcome; i++)
         done = sanitize(judge, entrant, tools[i], seed, verdict, error);
     verdict->seed = seed;
-    return done;
+    return court_end(judge, done);
 }
 
 static bool take_pairs(Judge *judge, Stage *const stages[2], uint64_t seed, PairRule rule, Pairing *pairing,
@@ -168,6 +170,8 @@ bool judge_pair(Judge *judge, Entrant *const sides[2], uint64_t seed, PairRule r
                 Verdict verdicts[2], Error *error) {
     Stage *stages[2] = {0};
     *pairing = (Pairing){.result = RESULT_NOISY};
+    if (!court_begin(judge, error))
+        return false;
     dismiss_screeners(judge);
     const bool done =
         court_enter(judge, &judge->setting, &stages[0], sides[0], NULL, &verdicts[0], error) &&
@@ -177,5 +181,5 @@ bool judge_pair(Judge *judge, Entrant *const sides[2], uint64_t seed, PairRule r
         verdicts[side].seed = seed;
         stage_free(stages[side]);
     }
-    return done;
+    return court_end(judge, done);
 }

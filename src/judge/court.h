@@ -37,6 +37,15 @@ static inline Patience court_patience(const Judge *judge) {
     return (Patience){judge->options.timeout_seconds, true};
 }
 
+// Around all that runs on the device.
+static inline bool court_begin(Judge *judge, Error *error) {
+    return toolkit_take_turn(judge->setting.toolkit, error);
+}
+
+static inline bool court_end(Judge *judge, bool done) {
+    return turn_end(&judge->setting.toolkit->turn, done);
+}
+
 static inline bool court_on_host(const Setting *setting, const Entrant *entrant) {
     return setting->toolkit->device.limits.is_host || entrant->plan->kernel->is_launcher;
 }

@@ -145,6 +145,10 @@ void crew_free(Crew *crew) {
     arena_free(crew->arena);
 }
 
+bool crew_gives_up(const Crew *crew) {
+    return crew_interrupts(crew) > crew->patience || (crew->deadline > 0 && system_seconds() > crew->deadline);
+}
+
 bool crew_probe(Crew *crew, Language language, int index, DeviceInfo *info, Error *error) {
     Worker *worker = worker_create(crew, &(WorkerOptions){.language = language, .compiles = true});
     const bool found = worker_call(worker, (Request){.kind = REQUEST_PROBE, .a = index}, (Bytes){0}, TRUSTED) &&
@@ -170,7 +174,9 @@ bool device_from_name(const char *name, Language *language, int *index, Error *e
             return true;
     }
     return FAIL(error, STATUS_INPUT,
-                "--device takes cpu, cuda, cuda:N, opencl or opencl:N, not `%s`; `hone devices` lists them", name);
+                "--device takes cpu, cuda, cuda:N, opencl or opencl:N, not `%s`; `hone devices` lists them. Only "
+                "optimize, suite run and worker take several",
+                name);
 }
 
 bool crew_best_device(Crew *crew, DeviceInfo *info, Error *error) {
@@ -182,4 +188,8 @@ bool crew_best_device(Crew *crew, DeviceInfo *info, Error *error) {
 const char *device_label(Arena *arena, const DeviceInfo *info) {
     const char *kind = language_info(info->limits.language).device;
     return info->limits.language == LANGUAGE_C ? kind : arena_format(arena, "%s:%d", kind, info->index);
+}
+
+const char *device_environment(Arena *arena, const DeviceInfo *info) {
+    return arena_format(arena, "%s; %s; %s", info->name, info->driver, info->compiler);
 }

@@ -66,7 +66,8 @@ static Setting *setting_for(Judge *judge, Language language, int slot, Error *er
     return setting->toolkit ? setting : NULL;
 }
 
-static Entrant *make_entrant(const Judge *judge, const Toolkit *toolkit, const Candidate *candidate, Error *error) {
+Entrant *entrant_for(const Toolkit *toolkit, const JudgeOptions *options, const Candidate *candidate, Error *error) {
+    const Workload *workload = candidate->space->workload;
     Arena *arena = arena_create();
     Entrant *entrant = ARENA_NEW(arena, Entrant, 1);
     *entrant = (Entrant){arena, *candidate, plan_create(arena, candidate, error), .untrusted = false};
@@ -75,20 +76,20 @@ static Entrant *make_entrant(const Judge *judge, const Toolkit *toolkit, const C
         return NULL;
     }
     entrant->job = entrant_is_python(entrant)
-                       ? job_for_python(arena, toolkit->crew, &toolkit->device, entrant->plan, judge->workload)
-                       : job_for_plan(arena, &toolkit->device, entrant->plan, judge->workload);
+                       ? job_for_python(arena, toolkit->crew, &toolkit->device, entrant->plan, workload)
+                       : job_for_plan(arena, &toolkit->device, entrant->plan, workload);
     Digester digester = digester_start();
     digester_add_text(&digester, entrant->job.key.hex);
-    digester_add_text(&digester, judge->workload->identity.hex);
+    digester_add_text(&digester, workload->identity.hex);
     digester_add_integer(&digester, toolkit->device.limits.units);
-    digester_add_integer(&digester, judge->options.end_to_end);
+    digester_add_integer(&digester, options->end_to_end);
     plan_digest(entrant->plan, &digester);
     entrant->key = digester_finish(&digester);
     return entrant;
 }
 
 Entrant *entrant_create(const Judge *judge, const Candidate *candidate, Error *error) {
-    return make_entrant(judge, judge->setting.toolkit, candidate, error);
+    return entrant_for(judge->setting.toolkit, &judge->options, candidate, error);
 }
 
 void entrant_free(Entrant *entrant) {
@@ -122,7 +123,7 @@ bool judge_needs_oracle(const Judge *judge) {
 }
 
 bool judge_adopt_oracle(Judge *judge, Entrant *entrant, Verdict *verdict, Error *error) {
-    return try_oracle(judge, &judge->setting, entrant, verdict, error);
+    return court_begin(judge, error) && court_end(judge, try_oracle(judge, &judge->setting, entrant, verdict, error));
 }
 
 static bool adopt_reference(Judge *judge, const Kernel *reference, Error *error) {
@@ -131,7 +132,8 @@ static bool adopt_reference(Judge *judge, const Kernel *reference, Error *error)
         setting ? space_create(reference, judge->workload, &setting->toolkit->device.limits, error) : NULL;
     Verdict verdict;
     if (!space ||
-        !(judge->oracle_entrant = make_entrant(judge, setting->toolkit, &(Candidate){space, space->start}, error)) ||
+        !(judge->oracle_entrant =
+              entrant_for(setting->toolkit, &judge->options, &(Candidate){space, space->start}, error)) ||
         !try_oracle(judge, setting, judge->oracle_entrant, &verdict, error))
         return false;
     return !verdict.outcome || FAIL_AT(error, reference->keys->key_place, "the reference itself fails (%s):\n%s",
@@ -180,11 +182,15 @@ bool judge_can_take(Toolkit *toolkit, const Workload *workload, const JudgeOptio
     return fits;
 }
 
+static bool start_judge(Judge *judge, Error *error) {
+    const Kernel *reference = judge->workload->task->reference;
+    return referee_start(&judge->referee, error) && (!reference || adopt_reference(judge, reference, error)) &&
+           (judge_needs_oracle(judge) || court_solve(judge, judge->screening, error));
+}
+
 Judge *judge_create(Toolkit *toolkit, const Workload *workload, const JudgeOptions *options, Error *error) {
     Judge *judge = plan_judge(toolkit, workload, options, error);
-    const Kernel *reference = workload->task->reference;
-    if (!judge || !referee_start(&judge->referee, error) || (reference && !adopt_reference(judge, reference, error)) ||
-        (!judge_needs_oracle(judge) && !court_solve(judge, judge->screening, error))) {
+    if (!judge || !court_begin(judge, error) || !court_end(judge, start_judge(judge, error))) {
         judge_free(judge);
         return NULL;
     }

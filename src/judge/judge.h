@@ -41,6 +41,8 @@ const Strings *judge_warnings(const Judge *judge);
 
 // Borrows the candidate's space. It is not yet compiled: start its job, or leave that to the judge.
 Entrant *entrant_create(const Judge *judge, const Candidate *candidate, Error *error);
+// The same with no judge.
+Entrant *entrant_for(const Toolkit *toolkit, const JudgeOptions *options, const Candidate *candidate, Error *error);
 void entrant_free(Entrant *entrant);
 
 // Where the task has neither `compute` nor `reference`, some kernel's outputs must stand as the answers.
@@ -53,8 +55,10 @@ bool judge_adopt_oracle(Judge *judge, Entrant *entrant, Verdict *verdict, Error 
 bool judge_screen(Judge *judge, Entrant *entrant, Verdict *verdict, double *ratio, Error *error);
 // Borrows the entrant until the next call; null for none.
 bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error);
+// False where the leader did not run, and after certification, which dismisses it.
+bool judge_has_leader(const Judge *judge);
 // Times an entrant against the leader with more pairs than screening, to rank finalists.
-bool judge_challenge(Judge *judge, Entrant *entrant, double *ratio, Error *error);
+bool judge_challenge(Judge *judge, Entrant *entrant, Verdict *verdict, double *ratio, Error *error);
 
 // In a fresh worker: every pattern of input, twice, and timed calls. Only `pattern` if it is not negative.
 // The usual pattern is also tried at other values of dynamic sizes.
@@ -68,6 +72,8 @@ bool judge_pair(Judge *judge, Entrant *const sides[2], uint64_t seed, PairRule r
 
 // The median time of one call, raised where the judge's own clock shows that the worker's cannot be true.
 double samples_seconds(const Sample *samples, int count, bool *bounded);
+// Faster, slower or a tie, by the statistics of a pairing that is steady.
+PairResult pairing_result(const Pairing *pairing);
 // Fills in a pairing's statistics from its samples, and says whether more could change the result.
 bool pairing_is_settled(Pairing *pairing, double gate);
 

@@ -101,7 +101,8 @@ bool peaks_measure(Toolkit *toolkit, bool again, Peaks *peaks, Error *error) {
     const DeviceLimits *limits = &toolkit->device.limits;
     Toolkit *host =
         limits->is_host && limits->language != LANGUAGE_C ? toolkit_create_beside(toolkit, LANGUAGE_C, error) : NULL;
-    const bool done = measure_device(host ? host : toolkit, again, peaks, error);
+    const bool done = toolkit_take_turn(toolkit, error) &&
+                      turn_end(&toolkit->turn, measure_device(host ? host : toolkit, again, peaks, error));
     toolkit_free(host);
     return done;
 }

@@ -111,10 +111,13 @@ bool profile_add_counters(Judge *judge, Entrant *entrant, Arena *arena, Profile 
         return true;
     }
     char *folder = arena_format(arena, "%s/hone-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
+    if (!court_begin(judge, error))
+        return false;
     if (!mkdtemp(folder))
-        return FAIL(error, STATUS_MACHINE, "cannot make the folder %s", folder);
+        return court_end(judge, FAIL(error, STATUS_MACHINE, "cannot make the folder %s", folder));
     const char *log = path_join(arena, folder, "counters.csv");
     const char *trouble = call_under(judge, entrant, arena, spell_command(arena, tool, log));
+    court_end(judge, true);
     Error ignored;
     file_read_text(arena, log, LARGEST_TABLE, &table, &ignored);
     folder_remove(folder);

@@ -144,6 +144,14 @@ static double hidden_seconds(const Pairing *pairing) {
     return own > 2 * more * usual + noise ? (own - usual) / MAX(candidate->calls, 1) : 0;
 }
 
+PairResult pairing_result(const Pairing *pairing) {
+    // The bound leaves a false clock some room, so a candidate that needed it must win by far.
+    const bool faster =
+        pairing->speedup >= LEAST_SPEEDUP && pairing->low > 1 && !(pairing->bounded && pairing->low < 2);
+    const bool slower = pairing->speedup <= 1 / LEAST_SPEEDUP && pairing->high < 1;
+    return faster ? RESULT_FASTER : slower ? RESULT_SLOWER : RESULT_TIE;
+}
+
 bool pairing_is_settled(Pairing *pairing, double gate) {
     const int count = pairing->count;
     // On a crowded machine the judge wakes late for both sides, and that says nothing of either's clock.
@@ -162,13 +170,10 @@ bool pairing_is_settled(Pairing *pairing, double gate) {
     pairing->spread = statistics_relative_mad(ratios, count);
     const bool enough = statistics_median_bounds(ratios, count, RISK, &pairing->low, &pairing->high);
     const bool steady = enough && pairing->spread <= MOST_SPREAD;
-    // The bound leaves a false clock some room, so a candidate that needed it must win by far.
-    const bool faster =
-        pairing->speedup >= LEAST_SPEEDUP && pairing->low > 1 && !(pairing->bounded && pairing->low < 2);
-    const bool slower = pairing->speedup <= 1 / LEAST_SPEEDUP && pairing->high < 1;
-    pairing->result = !steady ? RESULT_NOISY : faster ? RESULT_FASTER : slower ? RESULT_SLOWER : RESULT_TIE;
+    pairing->result = steady ? pairing_result(pairing) : RESULT_NOISY;
     if (gate > 0)
         return enough && (pairing->low >= gate || pairing->high < gate);
     // The result is looked at again and again, so stopping early takes more than the rule itself asks.
-    return steady && ((faster && pairing->low >= LEAST_SPEEDUP) || pairing->high < LEAST_SPEEDUP);
+    return steady &&
+           ((pairing->result == RESULT_FASTER && pairing->low >= LEAST_SPEEDUP) || pairing->high < LEAST_SPEEDUP);
 }

@@ -128,6 +128,8 @@ static bool screen_once(Judge *judge, Entrant *entrant, int pairs, Verdict *verd
 }
 
 static bool screen(Judge *judge, Entrant *entrant, int pairs, Verdict *verdict, double *ratio, Error *error) {
+    if (!court_begin(judge, error))
+        return false;
     bool done = screen_once(judge, entrant, pairs, verdict, ratio, error);
     // A crash in a used worker may be an earlier candidate's doing, unless it was at the fence of a tensor.
     if (done && verdict->outcome == OUTCOME_CRASHED && judge->runner && judge->runner->entrants_seen > 1 &&
@@ -142,16 +144,15 @@ static bool screen(Judge *judge, Entrant *entrant, int pairs, Verdict *verdict, 
     else if (judge->runner)
         judge->runner->entrant = NULL;
     judge->last_screened = entrant->key;
-    return done;
+    return court_end(judge, done);
 }
 
 bool judge_screen(Judge *judge, Entrant *entrant, Verdict *verdict, double *ratio, Error *error) {
     return screen(judge, entrant, 0, verdict, ratio, error);
 }
 
-bool judge_challenge(Judge *judge, Entrant *entrant, double *ratio, Error *error) {
-    Verdict verdict;
-    return screen(judge, entrant, CHALLENGE_PAIRS, &verdict, ratio, error);
+bool judge_challenge(Judge *judge, Entrant *entrant, Verdict *verdict, double *ratio, Error *error) {
+    return screen(judge, entrant, CHALLENGE_PAIRS, verdict, ratio, error);
 }
 
 bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error) {
@@ -168,11 +169,17 @@ bool judge_set_leader(Judge *judge, Entrant *entrant, Error *error) {
         return true;
     }
     Verdict verdict = {0};
+    if (!court_begin(judge, error))
+        return false;
     const bool done =
         !entrant || (court_enter(judge, &judge->setting, &judge->leader, entrant, NULL, &verdict, error) &&
                      (verdict.outcome || court_check_call(judge, judge->leader, judge->screening, PLACE_AT_END,
                                                           POISON_NAN, court_patience(judge), &verdict, error)));
     if (!entrant || !done || verdict.outcome)
         drop(&judge->leader);
-    return done;
+    return court_end(judge, done);
+}
+
+bool judge_has_leader(const Judge *judge) {
+    return judge->leader;
 }

@@ -3,6 +3,7 @@
 #define HONE_JUDGE_TOOLKIT_H
 
 #include "judge/builder.h"
+#include "judge/turn.h"
 
 typedef struct {
     int jobs;               // compilers at once; 0 for one on each core
@@ -16,6 +17,7 @@ typedef struct {
     DeviceInfo device;
     Builder *builder;
     Job basics;
+    Turn turn;
 } Toolkit;
 
 // Borrows the crew. Compiles nothing yet.
@@ -23,6 +25,10 @@ Toolkit *toolkit_create(Crew *crew, const DeviceInfo *device, ToolkitOptions opt
 // For the first device of a language.
 Toolkit *toolkit_create_beside(const Toolkit *toolkit, Language language, Error *error);
 void toolkit_free(Toolkit *toolkit);
+
+static inline bool toolkit_take_turn(Toolkit *toolkit, Error *error) {
+    return turn_take(&toolkit->turn, toolkit->crew, &toolkit->device, error);
+}
 
 // How many threads the judge's kernels use for that many elements, and their launch.
 int64_t toolkit_parts(const Toolkit *toolkit, int64_t count);

@@ -109,10 +109,7 @@ static bool report_death(Worker *worker) {
 }
 
 static bool is_interrupted(const Worker *worker) {
-    const Crew *crew = worker->crew;
-    if (!worker->patience.for_candidate)
-        return crew_interrupts(crew) > 1;
-    return crew_interrupts(crew) > crew->patience || (crew->deadline > 0 && system_seconds() > crew->deadline);
+    return worker->patience.for_candidate ? crew_gives_up(worker->crew) : crew_interrupts(worker->crew) > 1;
 }
 
 static int milliseconds_left(const Worker *worker) {

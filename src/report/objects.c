@@ -70,9 +70,12 @@ void json_fill_workload(Json *json, const Workload *workload, const SpeedOfLight
     Json *list = json_add_list(json, "warnings");
     for (int i = 0; i < warnings->count; i++)
         json_add_text(list, NULL, warnings->items[i]);
-    if (!light)
-        return;
-    Json *floor = json_add_object(json, "speed_of_light");
+    if (light)
+        json_add_light(json, "speed_of_light", light);
+}
+
+void json_add_light(Json *parent, const char *key, const SpeedOfLight *light) {
+    Json *floor = json_add_object(parent, key);
     json_add_real(floor, "time_us", light->seconds * 1e6);
     json_add_real(floor, "flops", light->work.flops);
     json_add_real(floor, "bytes", light->work.bytes);
@@ -165,6 +168,8 @@ static Json *add_standing(Json *parent, const char *key, const Standing *standin
     json_fill_time(json, standing->seconds, light);
     json_add_text(json, "confinement", standing->verdict.confinement);
     json_add_text(json, "libraries", standing->verdict.libraries);
+    if (*standing->verdict.workers)
+        json_add_text(json, "workers", standing->verdict.workers);
     if (*standing->verdict.sizes)
         json_add_text(json, "other_sizes", standing->verdict.sizes);
     Json *samples = standing->verdict.samples->calls ? json_add_list(json, "samples") : NULL;
@@ -173,22 +178,35 @@ static Json *add_standing(Json *parent, const char *key, const Standing *standin
     return json;
 }
 
-void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight *light) {
-    if (result->found) {
-        json_add_text(add_standing(json, "baseline", &result->baseline, light), "note", result->baseline_note);
-        Json *winner = add_standing(json, "winner", &result->winner, light);
-        json_add_text(winner, "file", result->file);
-        json_add_real(winner, "speedup", result->promoted ? result->pairing.speedup : 1);
+void json_fill_conclusion(Json *json, const Conclusion *end, const SpeedOfLight *light) {
+    if (end->found) {
+        json_add_text(add_standing(json, "baseline", &end->baseline, light), "note", end->baseline_note);
+        Json *winner = add_standing(json, "winner", &end->winner, light);
+        json_add_text(winner, "file", end->file);
+        json_add_real(winner, "speedup", end->promoted ? end->pairing.speedup : 1);
     } else {
         json_add_text(json, "baseline", NULL);
         json_add_text(json, "winner", NULL);
     }
-    if (result->best_file) {
-        Json *best = add_standing(json, "best", &result->best, light);
-        json_add_text(best, "file", result->best_file);
-        json_add_real(best, "speedup", result->pairing.speedup);
+    if (end->best_file) {
+        Json *best = add_standing(json, "best", &end->best, light);
+        json_add_text(best, "file", end->best_file);
+        json_add_real(best, "speedup", end->pairing.speedup);
     }
-    json_add_flag(json, "promoted", result->promoted);
+    json_add_flag(json, "promoted", end->promoted);
+    json_add_text(json, "challenger", end->challenger);
+    if (end->challenger)
+        json_add_pairing(json, "pairing", &end->pairing);
+}
+
+void json_fill_card(Json *json, const Card *card) {
+    json_add_text(json, "fingerprint", card_fingerprint(card).text);
+    json_add_text(json, "host", card->host);
+    json_fill_device(json_add_object(json, "device"), &card->device);
+}
+
+void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight *light) {
+    json_fill_conclusion(json, &result->end, light);
     json_add_integer(json, "evaluated", result->evaluated);
     json_add_integer(json, "resumed", result->resumed);
     Json *outcomes = json_add_object(json, "outcomes");
@@ -212,7 +230,7 @@ void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight
     json_add_flag(json, "exhausted", result->exhausted);
     json_add_flag(json, "interrupted", result->interrupted);
     json_add_text(json, "first_failure", result->first_failure);
-    json_add_text(json, "challenger", result->challenger);
-    if (result->challenger)
-        json_add_pairing(json, "pairing", &result->pairing);
+    Json *given_up = result->given_up.count ? json_add_list(json, "given_up") : NULL;
+    for (int i = 0; i < result->given_up.count; i++)
+        json_add_text(given_up, NULL, result->given_up.items[i]);
 }

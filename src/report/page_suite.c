@@ -73,7 +73,8 @@ static void add_environment(Text *page, const Bundle *bundle) {
     MARKUP_PLAIN(page, "facts");
     page_add_device(page, bundle->device);
     MARKUP(page, "fact", "System",
-           arena_format(page->arena, "%s, %s", json_text_at(environment, "system"), json_text_at(environment, "libc")));
+           arena_format(page->arena, "%s%s%s", json_text_at(environment, "system"),
+                        json_get(environment, "libc") ? ", " : "", json_text_at(environment, "libc")));
     MARKUP(page, "fact", "hone", json_text_at(bundle->manifest, "hone"));
     MARKUP(page, "fact", "Settings", report_members(page->arena, settings, ", "));
     MARKUP(page, "fact", "Fingerprint", arena_format(page->arena, "%.16s", json_text_at(environment, "fingerprint")));

@@ -32,6 +32,7 @@ void report_search(Text *text, const Workload *workload, const DeviceInfo *devic
                    const SpeedOfLight *light);
 
 void json_add_peaks(Json *parent, const char *key, const Peaks *peaks);
+void json_add_light(Json *parent, const char *key, const SpeedOfLight *light);
 // Each one's name, type, shape (null for a scalar) and roles, in the order of a kernel's arguments.
 void json_add_tensors(Json *parent, const char *key, const Workload *workload);
 void json_add_params(Json *parent, const char *key, const Candidate *candidate);
@@ -41,6 +42,8 @@ void json_fill_workload(Json *json, const Workload *workload, const SpeedOfLight
 void json_fill_time(Json *json, double seconds, const SpeedOfLight *light);
 void json_fill_verdict(Json *json, const Verdict *verdict);
 void json_add_pairing(Json *parent, const char *key, const Pairing *pairing);
+void json_fill_card(Json *json, const Card *card);
+void json_fill_conclusion(Json *json, const Conclusion *end, const SpeedOfLight *light);
 void json_fill_search(Json *json, const SearchResult *result, const SpeedOfLight *light);
 
 #endif

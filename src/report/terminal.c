@@ -39,6 +39,8 @@ const char *report_speedup(Arena *arena, const Pairing *pairing) {
 }
 
 const char *report_pairs(Arena *arena, const Pairing *pairing) {
+    if (!pairing->count)
+        return "the geometric mean over the devices, and so are its bounds; the times are means";
     int throttled = 0;
     for (int i = 0; i < pairing->count; i++) {
         const Sample *a = &pairing->baseline[i], *b = &pairing->candidate[i];
@@ -85,34 +87,50 @@ static const char *report_rewrites(Arena *arena, const SearchResult *result) {
 static const char *report_loss(Arena *arena, const SearchResult *result) {
     static const char *const reasons[] = {"", "a tie, since a win takes 1.05x and an interval above 1", "slower",
                                           "too noisy to tell"};
-    if (!result->challenger)
+    if (!result->end.challenger)
         return "the baseline stays: no other correct kernel came near it";
-    return arena_format(arena, "the baseline stays: the best other, %s, measured %s: %s", result->challenger,
-                        report_speedup(arena, &result->pairing), reasons[result->pairing.result]);
+    return arena_format(arena, "the baseline stays: the best other, %s, measured %s: %s", result->end.challenger,
+                        report_speedup(arena, &result->end.pairing), reasons[result->end.pairing.result]);
 }
 
 static void add_findings(Table *notes, const Workload *workload, const SearchResult *result,
                          const SpeedOfLight *light) {
     Arena *arena = notes->arena;
-    if (!result->promoted)
+    if (!result->end.promoted)
         TABLE_ADD(notes, "result", report_loss(arena, result));
-    if (*result->baseline.params || result->baseline_note)
+    if (*result->end.baseline.params || result->end.baseline_note)
         TABLE_ADD(notes, "baseline",
-                  arena_format(arena, "%s%s%s", result->baseline.params,
-                               *result->baseline.params && result->baseline_note ? "; " : "",
-                               result->baseline_note ? result->baseline_note : ""));
-    if (result->promoted && *result->winner.params)
-        TABLE_ADD(notes, "parameters", result->winner.params);
-    if (result->winner.untrusted)
-        TABLE_ADD(notes, "proposed by", result->winner.proposer);
-    if (result->challenger)
-        TABLE_ADD(notes, "speedup", report_pairs(arena, &result->pairing));
+                  arena_format(arena, "%s%s%s", result->end.baseline.params,
+                               *result->end.baseline.params && result->end.baseline_note ? "; " : "",
+                               result->end.baseline_note ? result->end.baseline_note : ""));
+    if (result->end.promoted && *result->end.winner.params)
+        TABLE_ADD(notes, "parameters", result->end.winner.params);
+    if (result->end.winner.untrusted)
+        TABLE_ADD(notes, "proposed by", result->end.winner.proposer);
+    if (result->end.challenger)
+        TABLE_ADD(notes, "speedup", report_pairs(arena, &result->end.pairing));
     TABLE_ADD(notes, "speed of light", report_light(arena, light));
     TABLE_ADD(notes, "verified against", report_reference(workload));
-    if (*result->winner.verdict.sizes)
-        TABLE_ADD(notes, "also verified at", result->winner.verdict.sizes);
-    if (*result->winner.verdict.libraries)
-        TABLE_ADD(notes, "libraries", result->winner.verdict.libraries);
+    if (*result->end.winner.verdict.sizes)
+        TABLE_ADD(notes, "also verified at", result->end.winner.verdict.sizes);
+    if (*result->end.winner.verdict.libraries)
+        TABLE_ADD(notes, "libraries", result->end.winner.verdict.libraries);
+}
+
+static void add_classes(Text *text, const SearchResult *result) {
+    Arena *arena = text->arena;
+    Table table = {arena, "lrrlll", .count = 0};
+    TABLE_ADD(&table, "on", "baseline", "winner", "speedup", "its own winner", "speedup");
+    for (const ClassResult *one = result->classes; one < result->classes + result->class_count; one++) {
+        const Conclusion *joint = &one->joint, *own = &one->own;
+        TABLE_ADD(&table, one->device_class->name, arena_copy(arena, spell_seconds(joint->baseline.seconds).text),
+                  arena_copy(arena, spell_seconds(joint->winner.seconds).text),
+                  joint->promoted ? report_speedup(arena, &joint->pairing) : "1.00x",
+                  arena_format(arena, "%s %s", own->winner.name, own->winner.params),
+                  own->promoted ? report_speedup(arena, &own->pairing) : "1.00x");
+    }
+    table_write(&table, text);
+    text_add(text, "\n");
 }
 
 void report_search(Text *text, const Workload *workload, const DeviceInfo *device, const SearchResult *result,
@@ -120,16 +138,18 @@ void report_search(Text *text, const Workload *workload, const DeviceInfo *devic
     Arena *arena = text->arena;
     Table times = {arena, "llrll", .count = 0}, notes = {arena, "ll", .count = 0};
     text_format(text, "%s\n\n", report_heading(arena, workload, device));
-    if (result->found) {
-        const Standing *baseline = &result->baseline, *winner = &result->winner;
+    if (result->end.found) {
+        const Standing *baseline = &result->end.baseline, *winner = &result->end.winner;
         TABLE_ADD(&times, "", "kernel", "time", "speedup", "of speed of light");
         TABLE_ADD(&times, "baseline", baseline->name, arena_copy(arena, spell_seconds(baseline->seconds).text), "",
                   report_fraction(arena, light, baseline->seconds));
         TABLE_ADD(&times, "winner", winner->name, arena_copy(arena, spell_seconds(winner->seconds).text),
-                  result->promoted ? report_speedup(arena, &result->pairing) : "1.00x",
+                  result->end.promoted ? report_speedup(arena, &result->end.pairing) : "1.00x",
                   report_fraction(arena, light, winner->seconds));
         table_write(&times, text);
         text_add(text, "\n");
+        if (result->class_count)
+            add_classes(text, result);
         add_findings(&notes, workload, result, light);
     } else {
         TABLE_ADD(&notes, "result",
@@ -143,10 +163,12 @@ void report_search(Text *text, const Workload *workload, const DeviceInfo *devic
         TABLE_ADD(&notes, "rewrites", report_rewrites(arena, result));
     if (result->scripted)
         TABLE_ADD(&notes, "SCRIPTED", "canned replies stood in for a model, so this says nothing of any model");
+    for (int i = 0; i < result->given_up.count; i++)
+        TABLE_ADD(&notes, "given up", result->given_up.items[i]);
     for (int i = 0; i < result->warnings.count; i++)
         TABLE_ADD(&notes, "warning", result->warnings.items[i]);
-    if (result->found || result->first_failure)
-        TABLE_ADD(&notes, result->found ? "source" : "first failure",
-                  result->found ? result->file : result->first_failure);
+    if (result->end.found || result->first_failure)
+        TABLE_ADD(&notes, result->end.found ? "source" : "first failure",
+                  result->end.found ? result->end.file : result->first_failure);
     table_write(&notes, text);
 }

@@ -59,9 +59,10 @@ static PromptFacts common_facts(const Search *search, Arena *arena, PromptMode m
 static const char *profile_of(Search *search, Arena *arena, const Specimen *program, Trial *launched) {
     Profile profile = {&search->toolkit->device, search->options->evolution.light, program->seconds, .launches = NULL};
     Error ignored;
-    if (launched && profile.device->limits.language != LANGUAGE_C &&
+    Judge *judge = panel_judge(search->panel);
+    if (launched && judge && profile.device->limits.language != LANGUAGE_C &&
         !(trial_entrant(search, launched, &ignored) &&
-          profile_add_launches(search->judge, launched->entrant, arena, &profile, &ignored)))
+          profile_add_launches(judge, launched->entrant, arena, &profile, &ignored)))
         profile.launch_count = 0;
     Text text = text_start(arena);
     text_add(&text, profile_explain(arena, &profile));

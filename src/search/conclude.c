@@ -1,72 +1,21 @@
 // The end of a search. Screening's times only choose what to certify: the best of many noisy times flatters, so what
 // is reported is measured afresh.
-#include "base/file.h"
 #include "search/lineage.h"
+#include "search/pending.h"
 #include "search/recorded.h"
-
-#include <inttypes.h>
 
 enum { FINALISTS = 4 };
 // Of the best score: below it a candidate is not timed again.
 #define CLOSE 0.9
 #define PAIRING_SECONDS 30
 
-static bool write_candidate(const Search *search, const Trial *trial, const char *stem, const char **path,
-                            Error *error) {
-    const Candidate candidate = {trial->family->space, trial->point};
-    const char *text = candidate_file(search->arena, &candidate, error);
-    const char *extension = kernel_extension(candidate.space->kernel);
-    *path = path_join(search->arena, search->options->folder, arena_format(search->arena, "%s%s", stem, extension));
-    return text && file_write_text(*path, text, error);
-}
-
-bool search_reject(Search *search, Trial *trial, const Verdict *verdict, Error *error) {
-    const Observer *observer = &search->options->observer;
-    const char *path, *name = trial_name(search, trial);
-    search->result->outcomes[trial->record.outcome]--;
-    search->result->outcomes[trial->record.outcome = verdict->outcome]++;
-    trial->record.score = 0;
-    trial->record.detail = arena_format(search->arena, "%s%s%s%s", verdict->has_input ? "on " : "",
-                                        verdict->has_input ? pattern_description(verdict->pattern) : "",
-                                        verdict->has_input ? ": " : "", verdict->detail);
-    family_score(trial->family, &trial->point, 0);
-    trial->family->best = 0;
-    for (int i = 0; i < trial->family->count; i++)
-        trial->family->best = MAX(trial->family->best, trial->family->visited[i].score);
-    search->rejections++;
-    if (!search->result->first_failure)
-        search->result->first_failure =
-            arena_format(search->arena, "%s: %s: %s", name, outcome_name(verdict->outcome), verdict->detail);
-    if (trial == search->baseline)
-        search->baseline = NULL;
-    if (!store_add_certification(search->store, trial->record.id, verdict, error) ||
-        !write_candidate(search, trial, arena_format(search->arena, "rejected-%" PRId64, trial->record.id), &path,
-                         error))
-        return false;
-    observer->rejected(observer->context, name, path, trial->family->attempt, verdict);
-    return true;
-}
-
-bool search_certify(Search *search, Trial *trial, bool timed, Error *error) {
-    if (trial->certification && (!timed || trial->certification->seconds > 0))
-        return true;
-    Verdict *verdict = ARENA_NEW(search->arena, Verdict, 1);
-    if (!trial_entrant(search, trial, error) ||
-        !judge_certify(search->judge, trial->entrant, random_fresh_seed(), -1, timed, verdict, error))
-        return false;
-    if (verdict->outcome)
-        return search_reject(search, trial, verdict, error);
-    trial->certification = verdict;
-    return store_add_certification(search->store, trial->record.id, verdict, error);
-}
-
 // The best but for the baseline and those listed.
-static Trial *next_best(const Search *search, Trial *const *taken, int count) {
+static Trial *next_best(const Search *search, int only, Trial *const *taken, int count) {
     Trial *best = NULL;
     for (int i = 0; i < search->trial_count; i++) {
         Trial *trial = search->trials[i];
-        bool open =
-            !trial->record.outcome && trial != search->baseline && (!best || trial->record.score > best->record.score);
+        bool open = !trial->record.outcome && trial != search->baseline &&
+                    (!best || trial_score(trial, only) > trial_score(best, only));
         for (int at = 0; at < count; at++)
             open = open && taken[at] != trial;
         best = open ? trial : best;
@@ -80,16 +29,18 @@ static bool rank_finalists(Search *search, Error *error) {
     if (!search->leader || search->leader->record.outcome)
         return true;
     const double lead = search->leader->record.score;
-    for (int count = 1;
-         count < FINALISTS && (trial = next_best(search, finalists, count)) && trial->record.score > CLOSE * lead;
+    for (int count = 1; count < FINALISTS && (trial = next_best(search, EVERY_CLASS, finalists, count)) &&
+                        trial->record.score > CLOSE * lead;
          count++) {
         double ratio;
         search_show(search, "ranking the finalists");
         if (crew_interrupts(search->toolkit->crew))
             break;
-        if (!trial_entrant(search, trial, error) || !judge_challenge(search->judge, trial->entrant, &ratio, error))
+        if (!trial_entrant(search, trial, error) || !panel_challenge(search->panel, trial->entrant, &ratio, error))
             return crew_interrupts(search->toolkit->crew) == 1;
         trial->record.score = lead * ratio;
+        for (int i = 0; i < MIN(trial->record.opinion_count, search_class_count(search)); i++)
+            trial->record.opinions[i].score = trial_score(search->leader, i) * panel_answer(search->panel, i)->ratio;
         finalists[count] = trial;
     }
     return true;
@@ -118,89 +69,175 @@ static Standing standing_of(const Search *search, const Trial *trial, const Verd
     return standing;
 }
 
-static bool declare(Search *search, Trial *winner, const Verdict verdicts[2], Error *error) {
-    SearchResult *result = search->result;
-    const Family *first = search->families[0];
-    result->found = true;
-    search->winner = winner;
-    result->promoted = winner != search->baseline;
-    result->baseline = standing_of(search, search->baseline, &verdicts[0]);
-    result->winner = standing_of(search, winner, &verdicts[result->promoted]);
-    if (search->baseline->family != first || !is_start(first, &search->baseline->point))
-        result->baseline_note =
-            arena_format(search->arena, "the baseline of %s failed, so the first correct kernel stands in for it",
-                         first->space->kernel->name);
-    else if (!first->space->start_given)
-        result->baseline_note = "the task names no `baseline`, so it is the first valid configuration";
-    return write_candidate(search, winner, arena_format(search->arena, "winner%s", search->options->suffix),
-                           &result->file, error);
-}
-
 // Against PyTorch a loss is a result too, so the best kernel is timed and kept however slow it is.
 static bool is_python_baseline(const Search *search) {
     const Kernel *kernel = search->baseline->family->space->kernel;
     return kernel->is_python && kernel == search->workload->task->kernel;
 }
 
-// One try: it ends with a result, or with a trial rejected.
-static bool contest(Search *search, Trial *challenger, Error *error) {
-    SearchResult *result = search->result;
-    Trial *baseline = search->baseline, *const sides[] = {baseline, challenger};
+// The baseline's last measurement: with a challenger, or alone.
+typedef struct {
+    Trial *challenger, *winner;
     Verdict verdicts[2];
+    Pairing pairing;
+} Final;
+
+static bool declare(Search *search, const Final *final, const char *suffix, Conclusion *end, Error *error) {
+    Arena *arena = search->arena;
+    const Family *first = search->families[0];
+    Trial *challenger = final->challenger;
+    *end = (Conclusion){.found = true, .promoted = final->winner != search->baseline, .pairing = final->pairing};
+    end->challenger = challenger ? trial_name(search, challenger) : NULL;
+    end->baseline = standing_of(search, search->baseline, &final->verdicts[RIVAL]);
+    end->winner = standing_of(search, final->winner, &final->verdicts[end->promoted]);
+    if (search->baseline->family != first || !is_start(first, &search->baseline->point))
+        end->baseline_note =
+            arena_format(arena, "the baseline of %s failed, so the first correct kernel stands in for it",
+                         first->space->kernel->name);
+    else if (!first->space->start_given)
+        end->baseline_note = "the task names no `baseline`, so it is the first valid configuration";
+    if (challenger && is_python_baseline(search)) {
+        end->best = standing_of(search, challenger, &final->verdicts[SUBJECT]);
+        if (!trial_write(search, challenger, arena_format(arena, "best%s", suffix), &end->best_file, error))
+            return false;
+    }
+    return trial_write(search, final->winner, arena_format(arena, "winner%s", suffix), &end->file, error);
+}
+
+// One class's part of the latest measurement.
+static Final final_on(const Search *search, const Final *all, int class_index) {
+    const Answer *answer = panel_answer(search->panel, class_index);
+    return (Final){all->challenger,
+                   all->winner,
+                   {answer->verdicts[all->challenger ? RIVAL : SUBJECT], answer->verdicts[SUBJECT]},
+                   answer->pairing};
+}
+
+static bool store_pairing(Search *search, const Final *final, Error *error) {
+    return store_add_pairing(search->store, search->baseline->record.id, final->challenger->record.id,
+                             judge_clock_name(&search->options->judge), final->verdicts->workers, &final->pairing,
+                             error);
+}
+
+// One try: it ends with a winner, or with a trial rejected. `parts` gets each class's part, where it is not null.
+static bool contest(Search *search, Trial *challenger, int only, Final *final, Final *parts, Error *error) {
+    Trial *baseline = search->baseline, *const sides[] = {baseline, challenger};
+    *final = (Final){.challenger = challenger};
     search_show(search, "certifying the best");
     if (!search_certify(search, challenger, false, error) || !trial_entrant(search, baseline, error))
         return false;
     if (challenger->record.outcome)
         return true;
     search_show(search, "timing the best against the baseline");
-    if (!judge_pair(search->judge, (Entrant *const[]){baseline->entrant, challenger->entrant}, random_fresh_seed(),
-                    (PairRule){.seconds = PAIRING_SECONDS}, &result->pairing, verdicts, error))
+    if (!panel_pair(search->panel, only, (Entrant *const[]){baseline->entrant, challenger->entrant},
+                    (PairRule){.seconds = PAIRING_SECONDS}, &final->pairing, final->verdicts, error))
         return false;
     for (int side = 0; side < 2; side++)
-        if (verdicts[side].outcome)
-            return search_reject(search, sides[side], &verdicts[side], error);
-    if (!store_add_pairing(search->store, baseline->record.id, challenger->record.id,
-                           judge_clock_name(&search->options->judge), &result->pairing, error))
-        return false;
-    Trial *winner = result->pairing.result == RESULT_FASTER || search->options->cache_only ? challenger : baseline;
-    if (!search_certify(search, winner, false, error))
-        return false;
-    if (winner->record.outcome)
-        return true;
-    result->challenger = trial_name(search, challenger);
-    if (is_python_baseline(search)) {
-        result->best = standing_of(search, challenger, &verdicts[1]);
-        if (!write_candidate(search, challenger, arena_format(search->arena, "best%s", search->options->suffix),
-                             &result->best_file, error))
+        if (final->verdicts[side].outcome)
+            return search_reject(search, sides[side], &final->verdicts[side], error);
+    for (int i = 0; parts && i < search_class_count(search); i++) {
+        parts[i] = final_on(search, final, i);
+        if (!store_pairing(search, &parts[i], error))
             return false;
     }
-    return declare(search, winner, verdicts, error);
+    Trial *winner = final->pairing.result == RESULT_FASTER || search->options->cache_only ? challenger : baseline;
+    if ((!parts && !store_pairing(search, final, error)) || !search_certify(search, winner, false, error))
+        return false;
+    final->winner = winner->record.outcome ? NULL : winner;
+    return true;
+}
+
+static bool time_alone(Search *search, Final *final, Final *parts, Error *error) {
+    Trial *baseline = search->baseline;
+    *final = (Final){0};
+    search_show(search, "certifying the baseline");
+    // The classes' parts are known only of the latest measurement.
+    baseline->certification = parts ? NULL : baseline->certification;
+    if (!search_certify(search, baseline, true, error))
+        return false;
+    if (baseline->record.outcome || !baseline->certification)
+        return true;
+    *final = (Final){.winner = baseline, .verdicts = {*baseline->certification}};
+    for (int i = 0; parts && i < search_class_count(search); i++)
+        parts[i] = final_on(search, final, i);
+    return true;
+}
+
+static bool find_winner(Search *search, Final *final, Final *parts, Error *error) {
+    // With `cache_only` the recorded winner stands or falls alone.
+    Trial *fixed = search->options->cache_only ? recorded_trial(search) : NULL;
+    const bool is_open = !search->options->cache_only;
+    bool done = !is_open || rank_finalists(search, error);
+    while (done && !final->winner && (is_open || (fixed && !fixed->record.outcome)) &&
+           (search->baseline = search->baseline ? search->baseline : search_first_correct(search)) &&
+           !panel_needs_oracle(search->panel)) {
+        Trial *baseline = search->baseline, *challenger = is_open             ? next_best(search, EVERY_CLASS, NULL, 0)
+                                                          : fixed == baseline ? NULL
+                                                                              : fixed;
+        done = challenger && (!is_open || is_python_baseline(search) ||
+                              challenger->record.score > CLOSE * baseline->record.score)
+                   ? contest(search, challenger, EVERY_CLASS, final, parts, error)
+                   : time_alone(search, final, parts, error);
+    }
+    return done;
+}
+
+// A class's own best is timed only where screening put it clearly ahead of what that class has measured already.
+static bool find_own_winner(Search *search, int only, Final *own, Error *error) {
+    own->winner = own->challenger && own->pairing.result == RESULT_FASTER ? own->challenger : search->baseline;
+    Trial *best;
+    Final tried = {0};
+    while (!tried.winner && search->baseline && (best = next_best(search, only, NULL, 0)) && best != own->challenger &&
+           trial_score(best, only) > LEAD * trial_score(own->winner, only))
+        if (!contest(search, best, only, &tried, NULL, error))
+            return false;
+    if (tried.winner && tried.winner == tried.challenger &&
+        (own->winner == search->baseline || tried.pairing.speedup > own->pairing.speedup))
+        *own = tried;
+    return !search->baseline || search_certify(search, own->winner, false, error);
+}
+
+static bool declare_classes(Search *search, const Final *joint, Final *parts, const Final *owns, Error *error) {
+    SearchResult *result = search->result;
+    result->class_count = search_class_count(search);
+    result->classes = ARENA_NEW(search->arena, ClassResult, result->class_count);
+    for (int i = 0; i < result->class_count; i++) {
+        ClassResult *one = &result->classes[i];
+        one->device_class = fleet_class(search->options->fleet, i);
+        parts[i].winner = joint->winner;
+        search->own_winners[i] = joint->winner ? owns[i].winner : NULL;
+        const char *suffix = arena_format(search->arena, "%s-%s", search->options->suffix, one->device_class->name);
+        if (joint->winner && (!declare(search, &parts[i], search->options->suffix, &one->joint, error) ||
+                              !declare(search, &owns[i], suffix, &one->own, error)))
+            return false;
+    }
+    return true;
+}
+
+// Where the baseline fails only now, all is measured again with another.
+static bool find_winners(Search *search, Error *error) {
+    const int classes = search_class_count(search) > 1 ? search_class_count(search) : 0;
+    Final *joint = ARENA_NEW(search->arena, Final, 1 + 2 * classes), *parts = joint + 1, *owns = parts + classes;
+    do {
+        joint->winner = NULL;
+        if (!find_winner(search, joint, classes ? parts : NULL, error))
+            return false;
+        for (int i = 0; joint->winner && search->baseline && i < classes; i++) {
+            owns[i] = parts[i];
+            if (!find_own_winner(search, i, &owns[i], error))
+                return false;
+        }
+    } while (joint->winner && !search->baseline);
+    search->winner = joint->winner;
+    return (!joint->winner || declare(search, joint, search->options->suffix, &search->result->end, error)) &&
+           (!classes || declare_classes(search, joint, parts, owns, error));
 }
 
 bool search_conclude(Search *search, Error *error) {
     // A first interrupt ends the search, not this.
     search->toolkit->crew->patience = 1;
     const int rejections = search->rejections;
-    // With `cache_only` the recorded winner stands or falls alone.
-    Trial *fixed = search->options->cache_only ? recorded_trial(search) : NULL;
-    const bool is_open = !search->options->cache_only;
-    bool done = !is_open || rank_finalists(search, error);
-    while (done && !search->result->found && (is_open || (fixed && !fixed->record.outcome)) &&
-           (search->baseline = search->baseline ? search->baseline : search_first_correct(search))) {
-        Trial *baseline = search->baseline, *challenger = is_open             ? next_best(search, NULL, 0)
-                                                          : fixed == baseline ? NULL
-                                                                              : fixed;
-        if (judge_needs_oracle(search->judge))
-            break;
-        if (challenger &&
-            (!is_open || is_python_baseline(search) || challenger->record.score > CLOSE * baseline->record.score)) {
-            done = contest(search, challenger, error);
-            continue;
-        }
-        search_show(search, "certifying the baseline");
-        done = search_certify(search, baseline, true, error) &&
-               (baseline->record.outcome || declare(search, baseline, baseline->certification, error));
-    }
+    const bool done = find_winners(search, error) && search_store_workers(search, error);
     search->toolkit->crew->patience = 0;
     if (search->rejections > rejections)
         lineage_sync(search);

@@ -13,13 +13,12 @@
 enum { GENERATORS_VERSION = 1 };
 
 // Of the code and its header; comments do not count, so neither does the task's name.
-static const char *space_digest(Search *search, Family *family) {
+static const char *space_digest(Search *search, const Kernel *kernel) {
     Text header = text_start(search->arena);
     Digester digester = digester_start();
-    const Kernel *kernel = family->space->kernel;
     kernel_write_header(kernel, &header);
     digester_add_text(&digester, header.data);
-    digester_add_text(&digester, family_hash(family)->hex);
+    digester_add_text(&digester, specimen_hash(kernel->source).hex);
     for (int i = 0; i < kernel->flags.count; i++)
         digester_add_text(&digester, kernel->flags.items[i]);
     return arena_format(search->arena, "%.16s", digester_finish(&digester).hex);
@@ -45,18 +44,13 @@ static void describe_workload(Arena *arena, const Workload *workload, TuningSear
     fields->accumulator = !workload->graph ? NULL : has_f64 ? "f64" : has_float ? "f32" : "i64";
 }
 
-static bool make_key(Search *search, TuningKey **key) {
+static bool make_key(Search *search, const DeviceInfo *device, const Kernels *kernels, TuningKey **key) {
     Arena *arena = search->arena;
-    const DeviceInfo *device = &search->toolkit->device;
     const Language language = device->limits.language;
-    TuningSpace *spaces = ARENA_NEW(arena, TuningSpace, search->family_count);
-    size_t count = 0;
-    for (int i = 0; i < search->family_count; i++) {
-        Family *family = search->families[i];
-        if (!family->attempt)
-            spaces[count++] =
-                (TuningSpace){family->space->kernel->name, GENERATORS_VERSION, space_digest(search, family)};
-    }
+    const size_t count = (size_t)kernels->count;
+    TuningSpace *spaces = ARENA_NEW(arena, TuningSpace, count);
+    for (size_t i = 0; i < count; i++)
+        spaces[i] = (TuningSpace){kernels->items[i]->name, GENERATORS_VERSION, space_digest(search, kernels->items[i])};
     hone_policy policy;
     hone_policy_init(&policy, sizeof policy);
     policy.timing = search->options->judge.end_to_end ? HONE_TIME_END_TO_END : HONE_TIME_DEVICE;
@@ -112,7 +106,7 @@ static void take_advice(Search *search, const Tunings *tunings) {
     const char *name = own->space->kernel->name;
     if (own->space->kernel != search->workload->task->kernel)
         return;
-    const char *digest = space_digest(search, own);
+    const char *digest = space_digest(search, own->space->kernel);
     for (size_t i = 0; i < tunings->count; i++) {
         const TuningRecord *record = tunings->records[i];
         const TuningResult *winner = hone_record_winner(record, NULL);
@@ -126,11 +120,12 @@ static void take_advice(Search *search, const Tunings *tunings) {
 
 bool recorded_recall(Search *search, Error *error) {
     const SearchOptions *options = search->options;
-    if (!options->tunings || (search->trial_count && !options->cache_only))
+    if (!options->tunings || (search->trial_count && !options->cache_only) || search_class_count(search) > 1)
         return true;
     Tunings tunings = {0};
     TuningKey *key = NULL;
-    const bool read = make_key(search, &key) && hone_tunings_load(options->tunings, true, &tunings) == HONE_OK;
+    const bool read = make_key(search, &search->toolkit->device, &search->kernels, &key) &&
+                      hone_tunings_load(options->tunings, true, &tunings) == HONE_OK;
     const TuningResult *winner = read ? hone_record_winner(hone_tunings_find(&tunings, key), NULL) : NULL;
     if (!read)
         search_note(search, "the tunings file is passed over: %s", hone_reason());
@@ -156,9 +151,15 @@ Trial *recorded_trial(const Search *search) {
     return NULL;
 }
 
-static bool describe_winner(const Search *search, TuningResult *entry) {
-    const SearchResult *result = search->result;
-    const Trial *winner = search->winner;
+static bool is_among(const Kernel *kernel, const Kernels *kernels) {
+    for (int i = 0; i < kernels->count; i++)
+        if (same(kernels->items[i]->source, kernel->source))
+            return true;
+    return false;
+}
+
+static bool describe_winner(const Search *search, const Trial *winner, const Conclusion *result, const Kernels *kernels,
+                            TuningResult *entry) {
     Error ignored;
     const double seconds = result->winner.seconds;
     const double other = result->promoted ? result->baseline.seconds : result->pairing.candidate_seconds;
@@ -173,20 +174,17 @@ static bool describe_winner(const Search *search, TuningResult *entry) {
     entry->source = candidate_file(search->arena, &(Candidate){winner->family->space, winner->point}, &ignored);
     if (!entry->source)
         return false;
-    entry->winner = winner->family->attempt
+    entry->winner = winner->family->attempt || !is_among(winner->family->space->kernel, kernels)
                         ? arena_format(search->arena, REWRITE "-%.16s", specimen_hash(entry->source).hex)
                         : trial_name(search, winner);
     return true;
 }
 
-void recorded_update(Search *search) {
+static void save(Search *search, const DeviceInfo *device, const Kernels *kernels, const Trial *winner,
+                 const Conclusion *end, bool bans) {
     const SearchOptions *options = search->options;
-    const Trial *recalled = recorded_trial(search);
     TuningResult entry;
-    // A timeout may be the machine's doing, and a ban is for good.
-    const bool bans = recalled && !same(search->recalled_name, BASELINE) &&
-                      (recalled->record.outcome == OUTCOME_WRONG || recalled->record.outcome == OUTCOME_CRASHED);
-    const bool wins = options->tunings && search->winner && !options->cache_only && describe_winner(search, &entry);
+    const bool wins = winner && !options->cache_only && describe_winner(search, winner, end, kernels, &entry);
     if (!bans && !wins)
         return;
     Tunings tunings = {0};
@@ -194,10 +192,32 @@ void recorded_update(Search *search) {
     Error error;
     if (!folder_make(path_folder(search->arena, options->tunings), &error))
         search_note(search, "the winner is not recorded: %s", error.message);
-    else if (!make_key(search, &key) ||
+    else if (!make_key(search, device, kernels, &key) ||
              hone_tunings_add(&tunings, &(TuningRecord){key, &entry, &search->recalled_name, wins, bans, {0}}) ||
              hone_tunings_save(options->tunings, &tunings, NULL))
         search_note(search, "the winner is not recorded: %s", hone_reason());
     hone_tunings_clear(&tunings);
     hone_key_free(key);
+}
+
+void recorded_update(Search *search) {
+    const SearchResult *result = search->result;
+    const Trial *recalled = recorded_trial(search);
+    // A timeout may be the machine's doing, and a ban is for good.
+    const bool bans = recalled && !same(search->recalled_name, BASELINE) &&
+                      (recalled->record.outcome == OUTCOME_WRONG || recalled->record.outcome == OUTCOME_CRASHED);
+    if (!search->options->tunings)
+        return;
+    if (!result->class_count)
+        save(search, &search->toolkit->device, &search->kernels, search->winner, &result->end, bans);
+    // Each under the key that a search on that class alone would look for.
+    for (int i = 0; i < result->class_count; i++) {
+        const DeviceInfo *device = &result->classes[i].device_class->device;
+        Kernels kernels;
+        Error error;
+        if (search_list_kernels(search, &device->limits, &kernels, &error))
+            save(search, device, &kernels, search->own_winners[i], &result->classes[i].own, false);
+        else
+            search_note(search, "the winner is not recorded: %s", error.message);
+    }
 }

@@ -24,6 +24,19 @@ static bool still_holds(Search *search, const Record *record, const Proposal *pr
     return holds;
 }
 
+// Workers went on with these while no search was there.
+static bool take_up_tickets(Search *search, Error *error) {
+    Tickets *tickets = &search->tickets;
+    Proposal proposal;
+    if (search->options->fleet && fleet_is_remote(search->options->fleet) &&
+        !store_read_tickets(search->store, search->arena, search->workload->label, tickets, error))
+        return false;
+    for (int i = 0; i < tickets->count; i++)
+        if (search_find_candidate(search, tickets->items[i].kernel, tickets->items[i].params, &proposal))
+            search_owe(search, proposal);
+    return true;
+}
+
 bool search_resume(Search *search, Error *error) {
     Records records;
     if (!store_read(search->store, search->arena, search->workload, &records, error))
@@ -46,6 +59,8 @@ bool search_resume(Search *search, Error *error) {
         return false;
     if (search->options->cache_only)
         return true;
+    if (!take_up_tickets(search, error))
+        return false;
     // Of the rewrites, which may be many, only those that never had a verdict, and the leaders.
     for (int i = 1; i < search->family_count; i++) {
         Family *family = search->families[i];

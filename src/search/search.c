@@ -3,13 +3,13 @@
 #include "generate/generator.h"
 #include "search/breeder.h"
 #include "search/lineage.h"
+#include "search/pending.h"
 #include "search/recorded.h"
 
 #include <math.h>
 
-enum { MOST_PENDING = 16, MOST_MACHINE_FAILURES = 3 };
-// A candidate must win by this much to take the lead, or noise alone would keep raising the scores.
-#define LEAD 1.02
+// Candidates on their way to a verdict: in this process, and in a fleet.
+enum { MOST_COMPILING = 16, MOST_PENDING = 2048 };
 #define GRACE_SECONDS 2
 // Between checkpoints, which only `hone archive` needs: a resumed run adds what the last one lacks.
 #define SAVE_SECONDS 10
@@ -17,31 +17,34 @@ enum { MOST_PENDING = 16, MOST_MACHINE_FAILURES = 3 };
 #define HOPELESS 0.25
 
 typedef struct {
-    Proposal proposal;
-    Entrant *entrant;
-    bool owed;
-} Pending;
-
-typedef struct {
-    Pending items[MOST_PENDING];
+    Pending *items;
     int count;
 } Queue;
 
-static bool add_family(Search *search, const Kernel *kernel, bool has_guess, Error *error) {
-    Space *space = space_create(kernel, search->workload, &search->toolkit->device.limits, error);
-    return space && search_add_family(search, space, has_guess, NULL);
+bool search_list_kernels(const Search *search, const DeviceLimits *limits, Kernels *kernels, Error *error) {
+    const Kernel *kernel = search->workload->task->kernel;
+    *kernels = (Kernels){0};
+    if (kernel && kernel->language == limits->language)
+        *ARENA_PUSH(search->arena, kernels->items, kernels->count) = kernel;
+    for (const Generator *const *generator = generators; *generator; generator++) {
+        if (!generator_run(search->arena, *generator, search->workload, limits, &kernel, error))
+            return false;
+        if (kernel)
+            *ARENA_PUSH(search->arena, kernels->items, kernels->count) = kernel;
+    }
+    return true;
 }
 
 static bool add_families(Search *search, Error *error) {
     const DeviceLimits *limits = &search->toolkit->device.limits;
-    const Kernel *own = search->workload->task->kernel;
-    if (own && own->language == limits->language && !add_family(search, own, false, error))
+    if (!search_list_kernels(search, limits, &search->kernels, error))
         return false;
-    for (const Generator *const *generator = generators; *generator; generator++) {
-        const Kernel *kernel;
-        if (!generator_run(search->arena, *generator, search->workload, limits, &kernel, error) ||
-            (kernel && !add_family(search, kernel, true, error)))
+    for (int i = 0; i < search->kernels.count; i++) {
+        const Kernel *kernel = search->kernels.items[i];
+        Space *space = space_create(kernel, search->workload, limits, error);
+        if (!space)
             return false;
+        search_add_family(search, space, kernel != search->workload->task->kernel, NULL);
     }
     return true;
 }
@@ -109,6 +112,9 @@ static bool propose_next(Search *search, const Breeder *breeder, const Queue *qu
 // A CPU's compilers wait for the slowest of each turn, so longer turns waste less. But a strategy that learns proposes
 // worse the further ahead it must, and a turn must fit what is left of the budget.
 static int queue_width(const Search *search) {
+    // Until there is a leader to time them against, a fleet gets one at a time.
+    if (search->options->fleet)
+        return search->leader ? MIN(fleet_width(search->options->fleet), MOST_PENDING) : 1;
     const int jobs = builder_width(search->toolkit->builder);
     const Strategy *strategy = search->options->strategy;
     const double left = search->options->seconds - search->spent, each = search->spent / MAX(search->trial_count, 1);
@@ -118,126 +124,50 @@ static int queue_width(const Search *search) {
     const bool has_room = search->options->seconds <= 0 || left > 2 * turns * jobs * each;
     return MIN(has_room && search->toolkit->device.limits.is_host && !search_wants_parents(search) ? turns * jobs
                                                                                                    : jobs,
-               MOST_PENDING);
+               MOST_COMPILING);
 }
 
-static void fill_queue(Search *search, const Breeder *breeder, Queue *queue) {
+static bool fill_queue(Search *search, const Breeder *breeder, Queue *queue, Error *error) {
     const int width = queue_width(search), most = search->options->evaluations;
     // The baseline comes even with no budget, and the search waits for the starts' verdicts.
     while (queue->count < width && (!most || search->trial_count + search->misses + queue->count < most ||
                                     (!search->baseline && !queue->count && search->owed_done < search->owed_count))) {
         const bool owed = search->owed_done < search->owed_count;
         Proposal proposal;
-        Error error;
+        Error problem;
         search->queued = queue->count;
         if (owed)
             proposal = search->owed[search->owed_done++];
         else if (!propose_next(search, breeder, queue, &proposal))
-            return;
-        Entrant *entrant = proposal_entrant(search, &proposal, &error);
+            return true;
+        Entrant *entrant = proposal_entrant(search, &proposal, &problem);
         if (!entrant) {
             search_note(search, "skipping %s %s: %s", proposal.family->space->kernel->name,
                         candidate_spell(search->arena, &(Candidate){proposal.family->space, proposal.point}),
-                        error.message);
+                        problem.message);
             search->owed_settled += owed;
             continue;
         }
-        queue->items[queue->count++] = (Pending){proposal, entrant, owed};
-        builder_start(search->toolkit->builder, &entrant->job);
-    }
-}
-
-// With nothing else to go by, the first kernel that runs gives the answers.
-static bool find_oracle(Search *search, const Candidate *candidate, Verdict *verdict, Error *error) {
-    *verdict = (Verdict){0};
-    if (!judge_needs_oracle(search->judge))
-        return true;
-    entrant_free(search->oracle);
-    return (search->oracle = entrant_create(search->judge, candidate, error)) &&
-           judge_adopt_oracle(search->judge, search->oracle, verdict, error);
-}
-
-// The baseline is the first correct kernel, in the order of the starts. The user's own is certified at once, so
-// that a fault in it is told before the search; but not again for each of an agent's replies, nor Python, which is slow
-// to start.
-static bool consider_baseline(Search *search, Trial *trial, Error *error) {
-    const bool is_users = trial->family->space->kernel == search->workload->task->kernel;
-    if (search->baseline)
-        return true;
-    if (!trial->record.outcome && is_users && !search->is_agents && !trial->family->space->kernel->is_python) {
-        const double start = system_seconds();
-        search_show(search, "certifying the baseline");
-        if (!search_certify(search, trial, false, error))
+        queue->items[queue->count] = (Pending){proposal, entrant, owed, .hearing = NULL};
+        if (!pending_start(search, &queue->items[queue->count++], error))
             return false;
-        search->last_recorded += system_seconds() - start;
-    } else if (trial->record.outcome && trial == search->trials[0]) {
-        search_note(search, "the baseline %s fails (%s): %s\nThe search goes on.", trial_name(search, trial),
-                    outcome_name(trial->record.outcome), trial->record.detail);
     }
-    search->baseline = trial->record.outcome ? NULL : trial;
     return true;
 }
 
-static bool record(Search *search, Pending *pending, const Verdict *verdict, double ratio, Error *error) {
-    Arena *arena = search->arena;
-    const DeviceInfo *device = &search->toolkit->device;
-    const Kernel *kernel = pending->proposal.family->space->kernel;
-    const double now = system_seconds();
-    const double score = verdict->outcome ? 0
-                         : search->leader ? search->leader->record.score * ratio
-                                          : 1 / verdict->seconds;
-    Record made = {0,
-                   arena_copy(arena, pending->entrant->key.hex),
-                   kernel->name,
-                   candidate_spell(arena, &pending->entrant->candidate),
-                   verdict->outcome,
-                   arena_copy(arena, verdict->detail),
-                   verdict->seconds,
-                   score,
-                   now - search->last_recorded};
-    search->last_recorded = now;
-    const char *environment = arena_format(arena, "%s; %s; %s", device->name, device->driver, device->compiler);
-    if (!store_add(search->store, search->workload, kernel->source, environment, verdict, &made, error))
+// In this process they are judged in order, and in a fleet as they are answered.
+static bool judge_next(Search *search, Queue *queue, Error *error) {
+    Hearing *hearings[MOST_PENDING];
+    int at = 0;
+    for (int i = 0; i < queue->count; i++)
+        hearings[i] = queue->items[i].hearing;
+    if (queue->items->hearing &&
+        !fleet_await(search->options->fleet, hearings, queue->count, search->toolkit->crew, &at, error))
         return false;
-    Trial *trial = search_add_trial(search, pending->proposal.family, &pending->proposal.point, &made);
-    const bool had_baseline = search->baseline;
-    if (!attempt_judged(search, trial, error) || !consider_baseline(search, trial, error))
-        return false;
-    // Classifying takes a few per cent of a candidate's time. Until parents are wanted, a family's bests are enough.
-    if (!had_baseline)
-        lineage_sync(search);
-    else if (search_wants_parents(search) || search->attempts.count || trial->record.score >= trial->family->best)
-        lineage_offer(search, trial);
-    if (trial->record.outcome || (search->leader && ratio < LEAD))
-        return true;
-    // A new baseline may have come after others' verdicts.
-    if (!search->leader && search_best(search) != trial)
-        return search_set_leader(search, search_best(search), error);
-    entrant_free(trial->entrant);
-    trial->entrant = pending->entrant;
-    pending->entrant = NULL;
-    return search_set_leader(search, trial, error);
-}
-
-static bool judge_one(Search *search, Pending *pending, Error *error) {
-    Verdict verdict;
-    double ratio = 0;
-    builder_finish(search->toolkit->builder, &pending->entrant->job);
-    search->owed_settled += pending->owed;
-    if (pending->entrant->untrusted && judge_needs_oracle(search->judge)) {
-        search_note(search, "skipping %s: nothing gives the answers", pending->entrant->plan->kernel->name);
-        return true;
-    }
-    if (find_oracle(search, &pending->entrant->candidate, &verdict, error) &&
-        (verdict.outcome || judge_screen(search->judge, pending->entrant, &verdict, &ratio, error))) {
-        search->machine_failures = 0;
-        return record(search, pending, &verdict, ratio, error);
-    }
-    // The machine's failure says nothing of the candidate, so nothing is stored and a later run tries it again.
-    if (error->status != STATUS_MACHINE || ++search->machine_failures == MOST_MACHINE_FAILURES || !search->baseline)
-        return false;
-    search_note(search, "skipping a candidate: %s", error->message);
-    return true;
+    const bool done = pending_judge(search, &queue->items[at], error);
+    pending_end(&queue->items[at]);
+    memmove(queue->items + at, queue->items + at + 1, (size_t)(--queue->count - at) * sizeof *queue->items);
+    return done;
 }
 
 // A candidate that hangs, or compiles for ever, may not hold the search far past its budget. What is owed always ends.
@@ -249,10 +179,10 @@ static void set_deadline(const Search *search) {
 }
 
 bool search_explore(Search *search, Error *error) {
-    Queue queue = {0};
+    Queue queue = {ARENA_NEW(search->arena, Pending, search->options->fleet ? MOST_PENDING : MOST_COMPILING), 0};
     Breeder breeder = breeder_start(search);
     bool done = true, idle = false;
-    const bool takes_turns = search->toolkit->device.limits.is_host;
+    const bool takes_turns = search->toolkit->device.limits.is_host && !search->options->fleet;
     search->last_recorded = search->last_saved = system_seconds();
     while (done && !is_interrupted(search)) {
         search_show(search, NULL);
@@ -261,17 +191,15 @@ bool search_explore(Search *search, Error *error) {
             break;
         set_deadline(search);
         // A GPU is timed while the next candidates compile. A CPU must be quiet.
-        if (!takes_turns || !queue.count)
-            fill_queue(search, &breeder, &queue);
+        if ((!takes_turns || !queue.count) && !(done = fill_queue(search, &breeder, &queue, error)))
+            break;
         for (int i = 0; takes_turns && i < queue.count; i++)
             builder_finish(search->toolkit->builder, &queue.items[i].entrant->job);
         if ((idle = !queue.count && breeder.pool && search_has_room(search, 0)))
             continue;
         if (!queue.count || (!has_time(search) && !search_has_debts(search)))
             break;
-        done = judge_one(search, &queue.items[0], error);
-        entrant_free(queue.items[0].entrant);
-        memmove(queue.items, queue.items + 1, (size_t)--queue.count * sizeof *queue.items);
+        done = judge_next(search, &queue, error);
     }
     Crew *crew = search->toolkit->crew;
     const bool cut_short = crew->deadline > 0 && system_seconds() > crew->deadline && error->status == STATUS_NO;
@@ -279,10 +207,11 @@ bool search_explore(Search *search, Error *error) {
     builder_cancel(search->toolkit->builder);
     search->result->exhausted &= queue.count == 0 && done && !breeder.pool;
     for (int i = 0; i < queue.count; i++)
-        entrant_free(queue.items[i].entrant);
+        pending_end(&queue.items[i]);
     // What the models cost is stored whatever else went wrong.
     Error later;
-    done = done || cut_short || is_interrupted(search);
+    done = (done || cut_short || is_interrupted(search)) &&
+           store_clear_tickets(search->store, search->workload->label, error);
     return breeder_finish(&breeder, done ? error : &later) && lineage_save(search, done ? error : &later) && done;
 }
 
@@ -294,9 +223,9 @@ static bool take_over(Search *search, bool judges, Error *error) {
         search->baseline = search_first_correct(search);
     for (Trial *trial; !first_is_owed && !search->baseline && (trial = search_first_correct(search));) {
         Verdict verdict;
-        if (!find_oracle(search, &(Candidate){trial->family->space, trial->point}, &verdict, error) ||
+        if (!search_find_oracle(search, &(Candidate){trial->family->space, trial->point}, &verdict, error) ||
             !(verdict.outcome ? search_reject(search, trial, &verdict, error)
-                              : consider_baseline(search, trial, error)))
+                              : search_consider_baseline(search, trial, error)))
             return false;
     }
     // A run may have been stopped between a rewrite's first verdict and its certification.
@@ -312,7 +241,8 @@ bool search_open(Search *search, bool judges, Error *error) {
     *search->result = (SearchResult){0};
     search_show(search, "preparing the reference");
     if (!add_families(search, error) || !lineage_open(search, error) ||
-        !(search->judge = judge_create(search->toolkit, search->workload, &search->options->judge, error)) ||
+        !(search->panel = panel_create(search->toolkit, search->options->fleet, search->workload,
+                                       &search->options->judge, error)) ||
         !search_resume(search, error) || !search_learn(search, search->store, error) || !lineage_seed(search, error))
         return false;
     search->random = (Random){random_derive(search->options->seed, (uint64_t)search->trial_count)};
@@ -329,10 +259,10 @@ void search_close(Search *search) {
         attempt_account(search->attempts.items[i], &result->account);
         result->scripted |= search->attempts.items[i]->scripted;
     }
-    for (int i = 0; search->judge && i < judge_warnings(search->judge)->count; i++)
+    for (int i = 0; search->panel && i < panel_warnings(search->panel)->count; i++)
         strings_add(search->arena, &result->warnings,
-                    arena_copy(search->arena, judge_warnings(search->judge)->items[i]));
-    judge_free(search->judge);
+                    arena_copy(search->arena, panel_warnings(search->panel)->items[i]));
+    panel_free(search->panel);
     entrant_free(search->oracle);
     archive_free(search->archive);
     for (int i = 0; i < search->trial_count; i++)
@@ -349,7 +279,7 @@ void search_close(Search *search) {
 
 bool search_run(Arena *arena, Toolkit *toolkit, Store *store, const Workload *workload, const SearchOptions *options,
                 SearchResult *result, Error *error) {
-    Search search = {arena, toolkit, store, workload, options, result, .judge = NULL};
+    Search search = {arena, toolkit, store, workload, options, result, .panel = NULL};
     const bool done = search_open(&search, true, error) && search_explore(&search, error) &&
                       search_conclude(&search, error) && lineage_save(&search, error);
     if (done)

@@ -2,8 +2,7 @@
 #ifndef HONE_SEARCH_SEARCH_H
 #define HONE_SEARCH_SEARCH_H
 
-#include "judge/judge.h"
-#include "judge/peaks.h"
+#include "fleet/fleet.h"
 #include "model/pool.h"
 #include "search/family.h"
 
@@ -55,6 +54,7 @@ typedef struct {
     bool cache_only;     // nothing is judged but the baseline and the winner in that file
     Observer observer;
     Evolution evolution;
+    Fleet *fleet; // that judges in this process's place, or null
 } SearchOptions;
 
 typedef struct {
@@ -69,9 +69,9 @@ typedef struct {
     bool untrusted;
 } Standing;
 
-// Its strings live in the arena that search_run is given.
+// What was certified and timed at the end.
 typedef struct {
-    bool found;                // a correct kernel; if not, only the counts and `first_failure` are set
+    bool found;                // a correct kernel; if not, nothing else is set
     Standing baseline, winner; // the winner is the baseline where nothing beat it
     const char *baseline_note; // why it is this one, where that needs saying
     const char *file;          // the winner's source
@@ -81,6 +81,21 @@ typedef struct {
     const char *best_file;
     const char *challenger; // what `pairing` timed against the baseline, if anything
     Pairing pairing;
+} Conclusion;
+
+// Of one class among several.
+typedef struct {
+    const DeviceClass *device_class;
+    Conclusion own;   // with its own winner, which is right on every class
+    Conclusion joint; // how the winner over all of them did here
+} ClassResult;
+
+// Its strings live in the arena that search_run is given.
+typedef struct {
+    Conclusion end;
+    ClassResult *classes; // where there are several
+    int class_count;
+    Strings given_up; // candidates that took workers with them
     int evaluated, resumed, outcomes[OUTCOME_COUNT];
     int advised; // results for other sizes or devices that it learned from
     bool exhausted, interrupted;

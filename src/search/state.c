@@ -90,7 +90,8 @@ void attempt_account(const Attempt *attempt, ModelAccount *account) {
 }
 
 Entrant *proposal_entrant(const Search *search, const Proposal *proposal, Error *error) {
-    Entrant *entrant = entrant_create(search->judge, &(Candidate){proposal->family->space, proposal->point}, error);
+    Entrant *entrant = entrant_for(search->toolkit, &search->options->judge,
+                                   &(Candidate){proposal->family->space, proposal->point}, error);
     if (entrant)
         entrant->untrusted = proposal->family->attempt;
     return entrant;
@@ -154,5 +155,16 @@ Trial *search_first_correct(const Search *search) {
 bool search_set_leader(Search *search, Trial *trial, Error *error) {
     search->leader = trial;
     return (!trial || trial_entrant(search, trial, error)) &&
-           judge_set_leader(search->judge, trial ? trial->entrant : NULL, error);
+           panel_set_leader(search->panel, trial ? trial->entrant : NULL, error);
+}
+
+bool search_store_workers(Search *search, Error *error) {
+    const Card *card;
+    for (; search->options->fleet && (card = fleet_witness(search->options->fleet, search->witnesses));
+         search->witnesses++)
+        if (!store_add_worker(search->store, card_fingerprint(card).text, card->host,
+                              device_label(search->arena, &card->device),
+                              device_environment(search->arena, &card->device), error))
+            return false;
+    return true;
 }

@@ -2,8 +2,10 @@
 #ifndef HONE_SEARCH_STATE_H
 #define HONE_SEARCH_STATE_H
 
+#include "fleet/panel.h"
 #include "search/family.h"
 #include "search/search.h"
+#include "store/tickets.h"
 
 // A candidate with a verdict that still holds.
 typedef struct {
@@ -20,19 +22,28 @@ typedef struct {
 } Proposal;
 
 typedef struct {
+    const Kernel **items;
+    int count;
+} Kernels;
+
+typedef struct {
     Arena *arena;
     Toolkit *toolkit;
     Store *store;
     const Workload *workload;
     const SearchOptions *options;
     SearchResult *result;
-    Judge *judge;
+    Panel *panel;
+    Kernels kernels;   // that it starts from
     Family **families; // the user's kernel if there is one, the generators, and then the rewrites
     int family_count;
     Trial **trials;
     int trial_count;
     Trial *baseline, *leader, *winner;
-    Proposal recalled; // from the tunings file; with no family where there is none
+    Trial *own_winners[MOST_CLASSES]; // where there are several classes
+    Tickets tickets;                  // of an earlier search's jobs that may still be answered
+    int witnesses;                    // of the fleet's, those that are stored
+    Proposal recalled;                // from the tunings file; with no family where there is none
     const char *recalled_name;
     Entrant *oracle;
     Proposal *owed; // to be judged whatever the budget: the starts, and leaders whose verdicts no longer hold
@@ -50,6 +61,8 @@ typedef struct {
     int machine_failures, rejections;
 } Search;
 
+// The user's kernel if it runs on such a device, and then those of the generators that apply.
+bool search_list_kernels(const Search *search, const DeviceLimits *limits, Kernels *kernels, Error *error);
 // Makes the families and takes over an earlier run. Unless it `judges`, that starts no worker that it can do without.
 bool search_open(Search *search, bool judges, Error *error);
 bool search_explore(Search *search, Error *error);
@@ -90,12 +103,26 @@ bool search_resume(Search *search, Error *error);
 void search_advise(Search *search, const Records *records);
 // The same for every other workload of a run.
 bool search_learn(Search *search, Store *store, Error *error);
+// As one file in the run's folder.
+bool trial_write(const Search *search, const Trial *trial, const char *stem, const char **path, Error *error);
 // Certifies a trial, once, and records what that finds.
 bool search_certify(Search *search, Trial *trial, bool timed, Error *error);
 // Overturns a trial's verdict, and tells the user how to see the fault again.
 bool search_reject(Search *search, Trial *trial, const Verdict *verdict, Error *error);
 // Ranks the finalists, certifies the best, and fills in the result.
 bool search_conclude(Search *search, Error *error);
+// Stores the workers that have answered since the last call.
+bool search_store_workers(Search *search, Error *error);
+
+static inline int search_class_count(const Search *search) {
+    return search->options->fleet ? fleet_class_count(search->options->fleet) : 0;
+}
+
+// Its speed on one class, or with EVERY_CLASS on all; 0 unless it is right on all.
+static inline double trial_score(const Trial *trial, int only) {
+    const Record *record = &trial->record;
+    return record->outcome || only < 0 || only >= record->opinion_count ? record->score : record->opinions[only].score;
+}
 
 static inline bool search_has_debts(const Search *search) {
     return search->owed_settled < search->owed_count;

@@ -49,6 +49,35 @@ CREATE TABLE verdicts (
 );
 CREATE INDEX verdicts_by_workload ON verdicts (workload);
 
+-- The devices of a fleet that have judged for this run.
+CREATE TABLE workers (
+    fingerprint TEXT PRIMARY KEY,
+    host TEXT NOT NULL,
+    device TEXT NOT NULL, -- as --device spells it there
+    environment TEXT NOT NULL
+);
+
+-- What each class of a fleet found of a candidate.
+CREATE TABLE opinions (
+    verdict INTEGER NOT NULL REFERENCES verdicts,
+    class TEXT NOT NULL,
+    worker TEXT NOT NULL REFERENCES workers,
+    outcome TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    score REAL NOT NULL,
+    PRIMARY KEY (verdict, class)
+);
+
+-- Candidates that were sent to other machines, so that a search that was killed can still collect their verdicts.
+CREATE TABLE tickets (
+    ticket TEXT PRIMARY KEY,
+    workload TEXT NOT NULL,
+    key TEXT NOT NULL,
+    kernel TEXT NOT NULL,
+    params TEXT NOT NULL,
+    rival INTEGER NOT NULL REFERENCES verdicts -- that it is timed against
+);
+
 -- The cell of each candidate that was offered to the archive.
 CREATE TABLE placements (
     verdict INTEGER PRIMARY KEY REFERENCES verdicts,
@@ -61,7 +90,8 @@ CREATE TABLE certifications (
     seed INTEGER NOT NULL,
     outcome TEXT NOT NULL,
     detail TEXT NOT NULL,
-    confinement TEXT NOT NULL
+    confinement TEXT NOT NULL,
+    workers TEXT NOT NULL -- their fingerprints; empty where no fleet judged
 );
 
 CREATE TABLE pairings (
@@ -73,7 +103,8 @@ CREATE TABLE pairings (
     speedup REAL NOT NULL,
     low REAL NOT NULL,
     high REAL NOT NULL,
-    spread REAL NOT NULL
+    spread REAL NOT NULL,
+    workers TEXT NOT NULL -- likewise
 );
 
 CREATE TABLE samples (

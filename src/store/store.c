@@ -242,6 +242,28 @@ bool store_read_workloads(Store *store, Arena *arena, Strings *labels, Error *er
     return database_check(store, error);
 }
 
+static Outcome row_outcome(Arena *arena, sqlite3_stmt *row, int column) {
+    const char *name = row_text(arena, row, column);
+    Outcome outcome = 0;
+    while (outcome < OUTCOME_COUNT - 1 && !same(name, outcome_name(outcome)))
+        outcome++;
+    return outcome;
+}
+
+static void read_opinions(Store *store, Arena *arena, const Records *records) {
+    int at = 0;
+    for (sqlite3_stmt *row = database_query(store, "SELECT * FROM opinions ORDER BY verdict, class", "");
+         database_next_row(store, row);) {
+        while (at < records->count && records->items[at].id < sqlite3_column_int64(row, 0))
+            at++;
+        Record *record = at < records->count ? &records->items[at] : NULL;
+        if (record && record->id == sqlite3_column_int64(row, 0))
+            *ARENA_PUSH(arena, record->opinions, record->opinion_count) =
+                (Opinion){row_text(arena, row, 1), row_text(arena, row, 2), row_outcome(arena, row, 3),
+                          sqlite3_column_double(row, 4), sqlite3_column_double(row, 5)};
+    }
+}
+
 bool store_read(Store *store, Arena *arena, const Workload *workload, Records *records, Error *error) {
     *records = (Records){0};
     sqlite3_stmt *row =
@@ -249,21 +271,14 @@ bool store_read(Store *store, Arena *arena, const Workload *workload, Records *r
                        "SELECT id, key, kernel, params, outcome, detail, seconds, score, spent FROM verdicts "
                        "WHERE workload = ? ORDER BY id",
                        "t", workload->label);
-    while (database_next_row(store, row)) {
-        const char *name = row_text(arena, row, 4);
-        Outcome outcome = 0;
-        while (outcome < OUTCOME_COUNT - 1 && !same(name, outcome_name(outcome)))
-            outcome++;
-        *ARENA_PUSH(arena, records->items, records->count) = (Record){sqlite3_column_int64(row, 0),
-                                                                      row_text(arena, row, 1),
-                                                                      row_text(arena, row, 2),
-                                                                      row_text(arena, row, 3),
-                                                                      outcome,
-                                                                      row_text(arena, row, 5),
-                                                                      sqlite3_column_double(row, 6),
-                                                                      sqlite3_column_double(row, 7),
-                                                                      sqlite3_column_double(row, 8)};
-    }
+    while (database_next_row(store, row))
+        *ARENA_PUSH(arena, records->items, records->count) =
+            (Record){sqlite3_column_int64(row, 0),  row_text(arena, row, 1),
+                     row_text(arena, row, 2),       row_text(arena, row, 3),
+                     row_outcome(arena, row, 4),    row_text(arena, row, 5),
+                     sqlite3_column_double(row, 6), sqlite3_column_double(row, 7),
+                     sqlite3_column_double(row, 8), .opinions = NULL};
+    read_opinions(store, arena, records);
     return database_check(store, error);
 }
 
@@ -279,6 +294,9 @@ bool store_add(Store *store, const Workload *workload, const char *source, const
                                  record->params, environment, outcome_name(record->outcome), record->detail,
                                  verdict->confinement, verdict->libraries, (int64_t)verdict->launch_count,
                                  record->seconds, record->score, record->spent);
+    for (const Opinion *one = record->opinions; one && one < record->opinions + record->opinion_count; one++)
+        database_change(store, "INSERT INTO opinions VALUES (?, ?, ?, ?, ?, ?)", "itttrr", record->id, one->class_name,
+                        one->worker, outcome_name(one->outcome), one->seconds, one->score);
     execute(store, "COMMIT");
     return database_check(store, error);
 }
@@ -286,8 +304,8 @@ bool store_add(Store *store, const Workload *workload, const char *source, const
 bool store_add_certification(Store *store, int64_t record, const Verdict *verdict, Error *error) {
     const char *outcome = outcome_name(verdict->outcome);
     execute(store, "BEGIN IMMEDIATE");
-    database_change(store, "INSERT INTO certifications VALUES (NULL, ?, ?, ?, ?, ?)", "iittt", record,
-                    (int64_t)verdict->seed, outcome, verdict->detail, verdict->confinement);
+    database_change(store, "INSERT INTO certifications VALUES (NULL, ?, ?, ?, ?, ?, ?)", "iitttt", record,
+                    (int64_t)verdict->seed, outcome, verdict->detail, verdict->confinement, verdict->workers);
     if (verdict->outcome)
         database_change(store, "UPDATE verdicts SET outcome = ?, detail = ?, score = 0 WHERE id = ?", "tti", outcome,
                         verdict->detail, record);
@@ -295,12 +313,12 @@ bool store_add_certification(Store *store, int64_t record, const Verdict *verdic
     return database_check(store, error);
 }
 
-bool store_add_pairing(Store *store, int64_t baseline, int64_t candidate, const char *clock, const Pairing *pairing,
-                       Error *error) {
+bool store_add_pairing(Store *store, int64_t baseline, int64_t candidate, const char *clock, const char *workers,
+                       const Pairing *pairing, Error *error) {
     execute(store, "BEGIN IMMEDIATE");
-    const int64_t id = database_change(store, "INSERT INTO pairings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", "iittrrrr",
-                                       baseline, candidate, clock, pair_result_name(pairing->result), pairing->speedup,
-                                       pairing->low, pairing->high, pairing->spread);
+    const int64_t id = database_change(store, "INSERT INTO pairings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                       "iittrrrrt", baseline, candidate, clock, pair_result_name(pairing->result),
+                                       pairing->speedup, pairing->low, pairing->high, pairing->spread, workers);
     for (int i = 0; i < 2 * pairing->count; i++) {
         const Sample *sample = &(i % 2 ? pairing->candidate : pairing->baseline)[i / 2];
         database_change(store, "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "iitrriiiiiii", id,

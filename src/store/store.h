@@ -8,6 +8,12 @@ enum { STORE_VERSION = 1 };
 
 typedef struct Store Store;
 
+typedef struct {
+    const char *class_name, *worker;
+    Outcome outcome;
+    double seconds, score;
+} Opinion;
+
 // A screened candidate.
 typedef struct {
     int64_t id;
@@ -15,6 +21,8 @@ typedef struct {
     Outcome outcome;
     const char *detail;
     double seconds, score, spent;
+    Opinion *opinions; // of each class of a fleet
+    int opinion_count;
 } Record;
 
 typedef struct {
@@ -62,7 +70,7 @@ bool store_add(Store *store, const Workload *workload, const char *source, const
                const Verdict *verdict, Record *record, Error *error);
 // A rejection also becomes the record's outcome.
 bool store_add_certification(Store *store, int64_t record, const Verdict *verdict, Error *error);
-bool store_add_pairing(Store *store, int64_t baseline, int64_t candidate, const char *clock, const Pairing *pairing,
-                       Error *error);
+bool store_add_pairing(Store *store, int64_t baseline, int64_t candidate, const char *clock, const char *workers,
+                       const Pairing *pairing, Error *error);
 
 #endif

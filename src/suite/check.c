@@ -64,7 +64,7 @@ static bool count_work(const Bundle *bundle, const BundleTask *task, SpeedOfLigh
     const char *path = path_join(bundle->arena, bundle->folder, bundle_task_name(bundle->arena, task->id, "task.yaml")),
                *text;
     Task *definition = file_read_text(bundle->arena, path, LARGEST_YAML, &text, error)
-                           ? task_parse_untrusted(text, path, error)
+                           ? task_parse_untrusted(text, path, NULL, error)
                            : NULL;
     const Workload *workload =
         definition && task->workload <= definition->workload_count ? &definition->workloads[task->workload - 1] : NULL;

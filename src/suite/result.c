@@ -25,6 +25,16 @@ Json *result_standing(Json *search) {
     return json_get(search, json_flag_at(search, "against_python") ? "best" : "winner");
 }
 
+Json *result_on_class(Json *search, int index, bool own) {
+    Json *json = json_create(), *one = json_item(json_get(search, "classes"), index);
+    for (int i = 0; json_key(search, i); i++)
+        if (!one || !is_one_of(json_key(search, i), "classes best pairing"))
+            json_add_members(json, search, json_key(search, i));
+    json_add_members(json, one, "device speed_of_light");
+    json_add_members(json, json_get(one, own ? "own" : "joint"), "baseline winner best promoted challenger pairing");
+    return json;
+}
+
 Json *result_uncovered(const char *why) {
     Json *json = json_create();
     json_add_text(json, "outcome", result_outcome_name(OUTCOME_UNCOVERED));
@@ -43,10 +53,14 @@ Json *result_from_search(Json *search, bool quotes) {
                      "flops bytes rate peaks");
     if (!winner)
         return json;
-    const char *keys =
-        quotes ? "name proposer tuned confinement libraries params note" : "name proposer tuned confinement";
+    const char *keys = quotes ? "name proposer tuned confinement workers libraries params note"
+                              : "name proposer tuned confinement workers";
     json_add_members(json_add_object(json, "baseline"), json_get(search, "baseline"), keys);
     json_add_members(json_add_object(json, "winner"), winner, keys);
+    // A bundle names no host.
+    Json *workers = json_get(search, "workers"), *list = workers ? json_add_list(json, "workers") : NULL;
+    for (int i = 0; i < json_count(workers); i++)
+        json_add_members(json_add_object(list, NULL), json_item(workers, i), "fingerprint device");
     json_add_flag(json, "library_assisted",
                   json_flag_at(search, "against_python") && ends_with(json_text_at(winner, "name"), ".py"));
     Json *samples = json_add_object(json, "samples");

@@ -7,8 +7,8 @@
 #include "judge/peaks.h"
 
 // Those of a task whose search never ended, and of one that is left wholly to PyTorch.
-#define OUTCOME_MISSING OUTCOME_COUNT
-#define OUTCOME_UNCOVERED ((Outcome)(OUTCOME_COUNT + 1))
+#define OUTCOME_MISSING ((Outcome)(OUTCOME_COUNT + 1))
+#define OUTCOME_UNCOVERED OUTCOME_COUNT
 
 static inline const char *result_outcome_name(Outcome outcome) {
     return outcome == OUTCOME_MISSING ? "missing" : outcome == OUTCOME_UNCOVERED ? "uncovered" : outcome_name(outcome);
@@ -30,6 +30,9 @@ typedef struct {
 
 // From what the run database holds of a search. With `quotes` false, nothing of the task's definition is taken.
 Json *result_from_search(Json *search, bool quotes);
+// What the run database holds of a search on several classes, as if it had been on one; the caller frees it. With
+// `own` its winner is that class's own, and else the winner over all. A search on one class is only copied.
+Json *result_on_class(Json *search, int index, bool own);
 // The JSON of the kernel that stands for a search, or null.
 Json *result_standing(Json *search);
 Json *result_uncovered(const char *why);

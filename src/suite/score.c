@@ -24,10 +24,7 @@ Score score_result(const Result *result, double stored_seconds) {
 }
 
 static Outcome worse(Outcome a, Outcome b) {
-    static const int distance[] = {
-        [OUTCOME_CORRECT] = 0,      [OUTCOME_WRONG] = 1,         [OUTCOME_TIMED_OUT] = 2, [OUTCOME_CRASHED] = 3,
-        [OUTCOME_LAUNCH_ERROR] = 4, [OUTCOME_COMPILE_ERROR] = 5, [OUTCOME_UNCOVERED] = 6, [OUTCOME_MISSING] = 7};
-    return distance[b] > distance[a] ? b : a;
+    return outcome_is_worse(b, a) ? b : a;
 }
 
 Score score_seeds(const Score *seeds, int count, int *typical) {

@@ -20,8 +20,10 @@ static void add_environment(const Writer *writer, Json *manifest, Json *device) 
     confstr(_CS_GNU_LIBC_VERSION, library, sizeof library);
     json_add_value(json, "device", device);
     json_add_text(json, "system",
-                  arena_format(writer->arena, "%s %s %s", system.sysname, system.release, system.machine));
-    json_add_text(json, "libc", library);
+                  writer->is_remote
+                      ? "that of each result's workers"
+                      : arena_format(writer->arena, "%s %s %s", system.sysname, system.release, system.machine));
+    json_add_text(json, "libc", writer->is_remote ? NULL : library);
     Digester digester = digester_start();
     digester_add_text(&digester, json_spell_line(writer->arena, json));
     json_add_text(json, "fingerprint", digester_finish(&digester).hex);

@@ -11,7 +11,8 @@ typedef struct {
     const char *folder;
     const Suite *suite;
     Scrubber scrubber;
-    int lock; // -1 until it begins
+    int lock;       // -1 until it begins
+    bool is_remote; // other machines measure, so this one's system is of no account
 } Writer;
 
 // Makes the bundle, or takes up an earlier one of the same suite, settings and device. Its tasks are those that it

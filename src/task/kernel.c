@@ -334,17 +334,10 @@ const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folde
     return finish(arena, kernel, header, error);
 }
 
-static const Kernel *read_file(Arena *arena, const char *path, const Kernel *of_task, bool trusted, Error *error) {
+static const Kernel *read_candidate(Arena *arena, const char *path, const char *source, const Kernel *of_task,
+                                    Error *error) {
     Kernel *kernel = ARENA_NEW(arena, Kernel, 1);
-    *kernel = (Kernel){.name = path_file(path), .place = {path, 0}};
-    Text source = text_start(arena);
-    if (!source_load(&source, path,
-                     !trusted  ? NULL
-                     : of_task ? &of_task->include_folders
-                               : &kernel->include_folders,
-                     error))
-        return NULL;
-    kernel->source = source.data;
+    *kernel = (Kernel){.name = path_file(path), .place = {path, 0}, .source = source};
     const Yaml *header;
     if (!read_header(arena, kernel, &header, error))
         return NULL;
@@ -368,11 +361,22 @@ static const Kernel *read_file(Arena *arena, const char *path, const Kernel *of_
 }
 
 const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error) {
-    return read_file(arena, path, of_task, true, error);
+    Text source = text_start(arena);
+    return source_load(&source, path, of_task ? &of_task->include_folders : &(Strings){0}, error)
+               ? read_candidate(arena, path, source.data, of_task, error)
+               : NULL;
 }
 
 const Kernel *kernel_from_untrusted_file(Arena *arena, const char *path, const Kernel *of_task, Error *error) {
-    return read_file(arena, path, of_task, false, error);
+    Text source = text_start(arena);
+    return source_load(&source, path, NULL, error) ? read_candidate(arena, path, source.data, of_task, error) : NULL;
+}
+
+const Kernel *kernel_from_untrusted_text(Arena *arena, const char *name, const char *text, const Kernel *of_task,
+                                         Error *error) {
+    Text source = text_start(arena);
+    source_add(&source, name, text);
+    return read_candidate(arena, name, source.data, of_task, error);
 }
 
 const Kernel *kernel_from_text(Arena *arena, const char *name, Language language, const char *source, Error *error) {

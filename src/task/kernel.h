@@ -59,6 +59,8 @@ const Kernel *kernel_from_task(Arena *arena, const Yaml *keys, const char *folde
 const Kernel *kernel_from_file(Arena *arena, const char *path, const Kernel *of_task, Error *error);
 // The same, but none of the user's files is read for its includes.
 const Kernel *kernel_from_untrusted_file(Arena *arena, const char *path, const Kernel *of_task, Error *error);
+const Kernel *kernel_from_untrusted_text(Arena *arena, const char *name, const char *text, const Kernel *of_task,
+                                         Error *error);
 // From text whose header says all.
 const Kernel *kernel_from_text(Arena *arena, const char *name, Language language, const char *source, Error *error);
 

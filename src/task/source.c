@@ -210,6 +210,11 @@ bool source_load(Text *source, const char *path, const Strings *folders, Error *
     return load(&(Loader){source, folders, .error = error}, &(Inclusion){.path = path, .shown = path_file(path)});
 }
 
+void source_add(Text *source, const char *name, const char *text) {
+    mark_line(source, 1, name);
+    text_add(source, text);
+}
+
 static bool uses_any(const char *text, const Strings *names) {
     for (int i = 0; i < names->count; i++)
         if (source_uses(text, names->items[i]))

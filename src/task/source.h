@@ -11,6 +11,9 @@ enum { LARGEST_SOURCE = 16 << 20, DEEPEST_INCLUDE = 32 };
 // With no `folders` at all, includes are left to the compiler.
 bool source_load(Text *source, const char *path, const Strings *folders, Error *error);
 
+// Appends text as if it were that file, with no `folders`.
+void source_add(Text *source, const char *name, const char *text);
+
 // Skips comments, strings and numbers to the next identifier. Returns null at the end.
 const char *source_next_name(const char *at, size_t *length);
 bool source_uses(const char *source, const char *name);

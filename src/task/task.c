@@ -288,8 +288,8 @@ Task *task_parse(const char *text, const char *path, const Strings *overrides, E
     return parse(text, path, overrides, false, error);
 }
 
-Task *task_parse_untrusted(const char *text, const char *path, Error *error) {
-    return parse(text, path, NULL, true, error);
+Task *task_parse_untrusted(const char *text, const char *path, const Strings *overrides, Error *error) {
+    return parse(text, path, overrides, true, error);
 }
 
 Task *task_load(const char *path, const Strings *overrides, Error *error) {

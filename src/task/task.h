@@ -81,7 +81,7 @@ Task *task_load(const char *path, const Strings *overrides, Error *error);
 // The same from text, as if it stood in the file `path`.
 Task *task_parse(const char *text, const char *path, const Strings *overrides, Error *error);
 // A stranger's: it can name only files in its own folder, and its kernels run on the host only if confined.
-Task *task_parse_untrusted(const char *text, const char *path, Error *error);
+Task *task_parse_untrusted(const char *text, const char *path, const Strings *overrides, Error *error);
 void task_free(Task *task);
 
 // From an entry of `sizes`, which may be null. The evaluator's steps count towards its limit.

@@ -20,6 +20,14 @@ static inline const char *outcome_name(Outcome outcome) {
     return names[outcome];
 }
 
+// Whether it got less far.
+static inline bool outcome_is_worse(Outcome a, Outcome b) {
+    static const int distance[] = {[OUTCOME_CORRECT] = 0, [OUTCOME_WRONG] = 1,        [OUTCOME_TIMED_OUT] = 2,
+                                   [OUTCOME_CRASHED] = 3, [OUTCOME_LAUNCH_ERROR] = 4, [OUTCOME_COMPILE_ERROR] = 5};
+    // A suite has further outcomes, past the count.
+    return a >= OUTCOME_COUNT || b >= OUTCOME_COUNT ? a > b : distance[a] > distance[b];
+}
+
 // An element that was out of tolerance.
 typedef struct {
     char tensor[65];
@@ -63,6 +71,7 @@ typedef struct {
     char confinement[24];
     char libraries[256]; // that it loaded beyond the C, math and OpenMP run times, separated by spaces
     char sizes[512];     // the other values of dynamic sizes that it passed at, as "n=1, n=67"
+    char workers[272];   // the fingerprints of those that judged it, separated by spaces; empty for this process
     int launch_count;
     double seconds;               // of one call; 0 where it was not timed
     Sample samples[LONE_SAMPLES]; // where it was timed alone; otherwise they have no calls

@@ -14,9 +14,11 @@ KERNEL $entry($parameters) {
     EACH(i, $count) {
         const i64 inner = i % $inner, piece = i / $inner % $pieces, outer = i / $inner / $pieces;
         $type part[$fan];
-        for (int k = 0; k < $fan; k++) {
-            const i64 position = piece * $piece_step + k * $step;
+        for (int k = 0; k < $fan; k++)
             part[k] = $identity;
+        // With one piece the test below is constant, and for AVX-512 gcc 12 would then load the lanes that fail it.
+        for (int k = 0; k < ($pieces == 1 && $length < $fan ? $length : $fan); k++) {
+            const i64 position = piece * $piece_step + k * $step;
             if (position < $length) {
                 const i64 at = (outer * $length + position) * $inner + inner;
                 $body;

@@ -1,0 +1,65 @@
+// Devices that judge for a search from other threads or other machines.
+#ifndef HONE_FLEET_FLEET_H
+#define HONE_FLEET_FLEET_H
+
+#include "fleet/docket.h"
+
+enum { MOST_CLASSES = 16, EVERY_CLASS = -1 };
+
+typedef struct {
+    const char *name;
+    DeviceInfo device; // of one of them
+    int devices, slots;
+} DeviceClass;
+
+typedef struct Fleet Fleet;
+
+// This machine's own. `site` holds for all, but for its device; `jobs` is 0, or the compilers of all.
+Fleet *fleet_of_devices(const DeviceInfo *devices, int count, const Site *site, int jobs, Error *error);
+
+typedef struct {
+    const char *url;
+    const char *wanted; // kinds, classes or words of their names, separated by commas; null for the best kind
+    bool any_kinds;     // only to list them: null then wants all, and there may be none
+    double wait;        // seconds, for a server or workers that have gone
+    bool waits_at_first;
+    const volatile sig_atomic_t *interrupts;
+    Notes notes;
+} NatsOptions;
+
+// The classes that are wanted, of the workers that answer now. Workers of those classes may come and go later.
+Fleet *fleet_over_nats(const NatsOptions *options, Error *error);
+// Its hearings must have been freed.
+void fleet_free(Fleet *fleet);
+
+// In the order of their names. Null past the last.
+const DeviceClass *fleet_class(const Fleet *fleet, int index);
+int fleet_class_count(const Fleet *fleet);
+// What a search may assume of them all: with one class its device, and else the least of their limits.
+DeviceInfo fleet_device(const Fleet *fleet);
+// How many questions keep every device busy.
+int fleet_width(const Fleet *fleet);
+// Whether its jobs outlive this process.
+bool fleet_is_remote(const Fleet *fleet);
+// Each device that has answered a question, in turn, and then null.
+const Card *fleet_witness(const Fleet *fleet, int index);
+
+// Makes the task that of all later questions. Only the dossier's settings need be filled in.
+bool fleet_present(Fleet *fleet, const Task *task, const char *text, const Dossier *settings, Error *error);
+
+// One question, put to one class or to each.
+typedef struct Hearing Hearing;
+
+// Copies the exhibits. With the ticket of an earlier process's hearing, it takes up that one's jobs and answers.
+Hearing *fleet_ask(Fleet *fleet, const Question *question, int only, const char *ticket);
+// Until one of them has all its answers. Fails where the crew gives up, or the server or a class stays away.
+bool fleet_await(Fleet *fleet, Hearing *const *hearings, int count, const Crew *crew, int *ready, Error *error);
+// Withdraws what is unanswered.
+void hearing_free(Hearing *hearing);
+const char *hearing_ticket(const Hearing *hearing);
+// Null where that class was not asked, or has not answered.
+const Answer *hearing_answer(const Hearing *hearing, int class_index);
+// Waits for it; an answer that is an error becomes the error, with its worker's name.
+bool hearing_finish(Hearing *hearing, const Crew *crew, Error *error);
+
+#endif

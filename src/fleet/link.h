@@ -1,0 +1,35 @@
+// A connection to a NATS server. It mends itself, and threads may share it.
+#ifndef HONE_FLEET_LINK_H
+#define HONE_FLEET_LINK_H
+
+#include "base/file.h"
+#include "fleet/libnats.h"
+
+typedef struct Link Link;
+
+typedef struct {
+    const char *subject, *reply; // the second may be null
+    Bytes bytes;
+} Mail;
+
+// Secrets and certificates come from the environment. `role` names its inboxes, so that a server can keep them apart.
+Link *link_open(const char *url, const char *role, const Notes *notes, Error *error);
+void link_free(Link *link);
+const char *link_url(const Link *link);
+bool link_is_up(const Link *link);
+// False where the server has refused a right or the credentials, which no waiting mends.
+bool link_is_welcome(const Link *link, Error *error);
+
+// A subject for replies that no one else has.
+const char *link_inbox(const Link *link, Arena *arena);
+// Nothing is kept for later while it is down.
+bool link_publish(Link *link, const Mail *mail, Error *error);
+// `header` is a name and a value, or null.
+bool link_request(Link *link, const Mail *mail, const char *const *header, Arena *arena, Bytes *reply, Error *error);
+
+NatsSubscription *link_subscribe(Link *link, const char *subject, Error *error);
+void link_unsubscribe(Link *link, NatsSubscription *subscription);
+// False where nothing came in that time.
+bool link_receive(Link *link, NatsSubscription *subscription, double seconds, Arena *arena, Mail *mail);
+
+#endif

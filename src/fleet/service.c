@@ -1,0 +1,254 @@
+#include "fleet/service.h"
+
+#include "base/system.h"
+#include "fleet/jetstream.h"
+#include "fleet/pieces.h"
+#include "task/source.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+// Seconds.
+#define PULL_FOR 1.0
+#define MARK_EVERY 0.5
+#define PREPARE_EVERY 10.0
+#define TRIM_EVERY 3600.0
+
+enum { MOST_DELIVERIES = 3 };
+
+typedef struct Service Service;
+
+typedef struct {
+    Service *service;
+    int card, number;
+    const char *queue, *inbox;
+    NatsSubscription *jobs;
+    const char *receipts; // of the job in hand, or null
+    pthread_t thread;
+} Slot;
+
+struct Service {
+    const ServiceOptions *options;
+    Arena *arena;
+    Link *link;
+    pthread_mutex_t receipts_lock, fetching_lock;
+    atomic_bool failed;
+    Strings queues;
+    Slot *slots;
+    int slot_count;
+};
+
+static bool goes_on(const Service *service) {
+    return !service->failed && !*service->options->interrupts;
+}
+
+static void hold(Slot *slot, const char *receipts) {
+    pthread_mutex_lock(&slot->service->receipts_lock);
+    slot->receipts = receipts;
+    pthread_mutex_unlock(&slot->service->receipts_lock);
+}
+
+// The task's files stay files. One slot fetches at a time, so that the others find what it has fetched.
+static bool gather(Service *service, Question *question, Arena *arena, bool *lacking, Error *error) {
+    Parcel *parcel;
+    bool done = true;
+    pthread_mutex_lock(&service->fetching_lock);
+    for (int i = 0; done && (parcel = question_parcel(question, i)); i++)
+        done = parcel->text ||
+               (pieces_fetch(service->link, service->options->folder, arena, parcel, lacking, error) &&
+                (i > EXHIBIT_COUNT || file_read_text(arena, parcel->path, 2 * LARGEST_SOURCE, &parcel->text, error)));
+    pthread_mutex_unlock(&service->fetching_lock);
+    return done;
+}
+
+static void tell_of(const Slot *slot, const Question *question, const Answer *answer, Arena *arena) {
+    static const char *const asks[ASK_COUNT] = {
+        "size up a task", "measure the peaks", "take the answers of ", "screen ", "time ", "certify ", "pair "};
+    const char *outcome = question->ask < ASK_ORACLE ? "done" : outcome_name(answer->verdicts[SUBJECT].outcome);
+    const ServiceOptions *options = slot->service->options;
+    notes_tell(answer->error.status ? &options->notes : &options->progress, "%s: %s%.200s: %s",
+               device_label(arena, &answer->card.device), asks[question->ask], question->title ? question->title : "",
+               answer->error.status ? answer->error.message : outcome);
+}
+
+static Receipt store_answer(const Service *service, const char *key, Bytes bytes) {
+    Error ignored;
+    int64_t sequence;
+    while (!stream_put(service->link, STREAM_ANSWERS, key, bytes, &sequence, &ignored)) {
+        if (!goes_on(service))
+            return JOB_RETURNED;
+        system_sleep(MARK_EVERY);
+    }
+    return JOB_DONE;
+}
+
+// Whatever a kernel does is an answer. A job comes again only where its worker died or its machine failed.
+static Receipt work_on(Slot *slot, const Mail *job, Arena *arena) {
+    Service *service = slot->service;
+    const ServiceOptions *options = service->options;
+    const char *key = stream_key(STREAM_JOBS, job->subject);
+    const int deliveries = job_deliveries(job->reply);
+    Answer *answer = ARENA_NEW(arena, Answer, 1);
+    Question question;
+    Bytes earlier;
+    int64_t answered = 0;
+    bool lacking = false;
+    if (deliveries > 1 && stream_get(service->link, STREAM_ANSWERS, key, arena, &earlier, &answered, &answer->error) &&
+        answered)
+        return JOB_DONE;
+    answer->error = (Error){0};
+    answer->card = options->cards[slot->card];
+    const bool understood = question_read(arena, job->bytes, &question, &answer->error);
+    if ((answer->given_up = understood && deliveries > MOST_DELIVERIES))
+        error_set(&answer->error, STATUS_MACHINE,
+                  "%d workers took %s and none answered, so it is given up; it may have killed them", MOST_DELIVERIES,
+                  *question.title ? question.title : "this task");
+    else if (understood && gather(service, &question, arena, &lacking, &answer->error))
+        options->answer(options->context, slot->card, slot->number, &question, arena, answer);
+    if (answer->error.status && !goes_on(service))
+        return JOB_RETURNED;
+    tell_of(slot, &question, answer, arena);
+    // The submitter finds the job gone, and sends it again with its data.
+    if (lacking)
+        return JOB_DONE;
+    if (understood && answer->error.status == STATUS_MACHINE && question.ask != ASK_FIT && deliveries < MOST_DELIVERIES)
+        return JOB_RETURNED;
+    return store_answer(service, key, answer_write(arena, answer));
+}
+
+// What is no job is the server's word that a pull has run out. A job that came after its time is taken first.
+static bool next_job(Slot *slot, Arena *arena, Mail *job) {
+    Link *link = slot->service->link;
+    Error ignored;
+    while (link_receive(link, slot->jobs, 0, arena, job))
+        if (job_deliveries(job->reply))
+            return true;
+    const double until = system_seconds() + PULL_FOR;
+    if (queue_pull(link, slot->queue, slot->inbox, PULL_FOR, &ignored) &&
+        link_receive(link, slot->jobs, 2 * PULL_FOR, arena, job) && job_deliveries(job->reply))
+        return true;
+    system_sleep(CLAMP(until - system_seconds(), 0, MARK_EVERY));
+    return false;
+}
+
+static void *serve(void *context) {
+    Slot *slot = context;
+    Arena *arena = arena_create();
+    for (Mail job; goes_on(slot->service); arena_reset(arena)) {
+        if (!next_job(slot, arena, &job))
+            continue;
+        hold(slot, job.reply);
+        const Receipt receipt = goes_on(slot->service) ? work_on(slot, &job, arena) : JOB_RETURNED;
+        hold(slot, NULL);
+        job_acknowledge(slot->service->link, job.reply, receipt);
+        // So that another worker gets it.
+        if (receipt == JOB_RETURNED && goes_on(slot->service))
+            system_sleep(PULL_FOR);
+    }
+    arena_free(arena);
+    return NULL;
+}
+
+static bool prepare(Service *service, bool insists, Error *error) {
+    for (int i = 0; i < service->queues.count; i++)
+        if (!queue_prepare(service->link, service->queues.items[i], service->options->lease, insists, error))
+            return false;
+    return true;
+}
+
+static bool start_slots(Service *service, Error *error) {
+    const ServiceOptions *options = service->options;
+    Arena *arena = service->arena;
+    int total = 0;
+    for (int i = 0; i < options->card_count; i++) {
+        const char *queue = queue_name(arena, device_class(arena, &options->cards[i].device));
+        total += options->cards[i].slots;
+        if (!strings_have(&service->queues, queue))
+            strings_add(arena, &service->queues, queue);
+    }
+    service->slots = ARENA_NEW(arena, Slot, total);
+    if (!prepare(service, true, error))
+        return false;
+    for (int i = 0; i < options->card_count; i++)
+        for (int number = 0; number < options->cards[i].slots; number++, service->slot_count++) {
+            Slot *slot = &service->slots[service->slot_count];
+            *slot = (Slot){service,
+                           i,
+                           number,
+                           queue_name(arena, device_class(arena, &options->cards[i].device)),
+                           link_inbox(service->link, arena),
+                           .jobs = NULL};
+            if (!(slot->jobs = link_subscribe(service->link, slot->inbox, error)))
+                return false;
+            if (pthread_create(&slot->thread, NULL, serve, slot) != 0) {
+                link_unsubscribe(service->link, slot->jobs);
+                return FAIL(error, STATUS_MACHINE, "cannot start a thread");
+            }
+        }
+    return true;
+}
+
+static void mark_progress(Service *service) {
+    pthread_mutex_lock(&service->receipts_lock);
+    for (const Slot *slot = service->slots; slot < service->slots + service->slot_count; slot++)
+        if (slot->receipts)
+            job_acknowledge(service->link, slot->receipts, JOB_UNDER_WAY);
+    pthread_mutex_unlock(&service->receipts_lock);
+}
+
+// Answers the roll, holds the leases, and makes the queues again on a server that has lost them.
+static bool keep_house(Service *service, NatsSubscription *roll, Error *error) {
+    const ServiceOptions *options = service->options;
+    const Bytes cards = cards_write(service->arena, options->cards, options->card_count);
+    Arena *arena = arena_create();
+    double marked = 0, prepared = system_seconds(), trimmed = -TRIM_EVERY;
+    Error ignored;
+    for (bool was_up = true; goes_on(service) && link_is_welcome(service->link, error); arena_reset(arena)) {
+        Mail call;
+        if (link_receive(service->link, roll, MARK_EVERY / 2, arena, &call) && call.reply)
+            link_publish(service->link, &(Mail){call.reply, NULL, cards}, &ignored);
+        const bool is_up = link_is_up(service->link);
+        const double now = system_seconds();
+        if (is_up != was_up)
+            notes_tell(&options->notes, is_up ? "%s is back" : "the connection to %s is down; trying again",
+                       options->url);
+        if (now > marked + MARK_EVERY) {
+            mark_progress(service);
+            marked = now;
+        }
+        if (is_up && (!was_up || now > prepared + PREPARE_EVERY))
+            prepared = prepare(service, false, &ignored) ? now : now - PREPARE_EVERY + 1;
+        if (now > trimmed + TRIM_EVERY) {
+            pieces_trim(options->folder);
+            trimmed = now;
+        }
+        was_up = is_up;
+    }
+    arena_free(arena);
+    return *options->interrupts;
+}
+
+bool service_run(const ServiceOptions *options, Error *error) {
+    Service service = {options,
+                       arena_create(),
+                       link_open(options->url, "worker", &options->notes, error),
+                       PTHREAD_MUTEX_INITIALIZER,
+                       PTHREAD_MUTEX_INITIALIZER,
+                       .slots = NULL};
+    NatsSubscription *roll = service.link ? link_subscribe(service.link, ROLL_CALL, error) : NULL;
+    bool done = roll && start_slots(&service, error);
+    for (int i = 0; done && i < options->card_count; i++)
+        notes_tell(&options->notes, "serving %s as %s, with the fingerprint %s",
+                   device_label(service.arena, &options->cards[i].device),
+                   device_class(service.arena, &options->cards[i].device), card_fingerprint(&options->cards[i]).text);
+    done = done && keep_house(&service, roll, error);
+    service.failed = !done;
+    for (int i = 0; i < service.slot_count; i++) {
+        pthread_join(service.slots[i].thread, NULL);
+        link_unsubscribe(service.link, service.slots[i].jobs);
+    }
+    link_unsubscribe(service.link, roll);
+    link_free(service.link);
+    arena_free(service.arena);
+    return done;
+}

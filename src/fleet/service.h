@@ -1,0 +1,26 @@
+// What `hone worker` does: takes jobs from a NATS server, and stores their answers there.
+#ifndef HONE_FLEET_SERVICE_H
+#define HONE_FLEET_SERVICE_H
+
+#include "fleet/message.h"
+
+// A shorter lease could run out between two marks of progress.
+#define SHORTEST_LEASE 2.0
+
+typedef struct {
+    const char *url;
+    Card *cards;
+    int card_count;
+    double lease;       // seconds of a worker's silence, after which its job goes to another
+    const char *folder; // for bulky parcels
+    // Called by one thread for each slot of each card.
+    void (*answer)(void *context, int card, int slot, Question *question, Arena *arena, Answer *answer);
+    void *context;
+    const volatile sig_atomic_t *interrupts;
+    Notes notes, progress; // the second hears of every job
+} ServiceOptions;
+
+// Until an interrupt, which hands back the jobs that it cuts short. A server that goes away is waited for.
+bool service_run(const ServiceOptions *options, Error *error);
+
+#endif

@@ -1,0 +1,64 @@
+// What the fleet shares with the two ways in which its questions travel.
+#ifndef HONE_FLEET_TRANSPORT_H
+#define HONE_FLEET_TRANSPORT_H
+
+#include "fleet/fleet.h"
+
+// A hearing's job for one class.
+typedef struct {
+    bool asked;
+    Answer *answer;
+    // The rest is the transport's.
+    int sent;         // how often
+    int64_t sequence; // in the server's stream
+    double audited;
+} Part;
+
+struct Hearing {
+    Arena *arena;
+    Fleet *fleet;
+    Hearing *next;
+    const char *ticket; // two words with a dot between, of which the first is its fleet's
+    bool is_taken_up;
+    Question question;
+    Part parts[MOST_CLASSES];
+};
+
+typedef struct {
+    // A failure is for `collect` to mend or to report.
+    void (*send)(Fleet *fleet, Hearing *hearing, int class_index);
+    // Waits a moment, and hands what has come to fleet_deliver.
+    bool (*collect)(Fleet *fleet, Error *error);
+    void (*withdraw)(Fleet *fleet, Hearing *hearing, int class_index);
+    void (*close)(Fleet *fleet);
+    bool is_remote;
+} Transport;
+
+struct Fleet {
+    Arena *arena;
+    const Transport *transport;
+    void *state; // the transport's
+    DeviceClass classes[MOST_CLASSES];
+    int class_count;
+    Dossier dossier;
+    const char *name; // drawn at random
+    int64_t asked;
+    Hearing *hearings;
+    Card *witnesses;
+    int witness_count;
+};
+
+Fleet *fleet_create(const Transport *transport);
+// Counts the device into its class, which it may begin.
+bool fleet_enlist(Fleet *fleet, const Card *card, Error *error);
+// -1 where there is none.
+int fleet_find_class(const Fleet *fleet, const char *name);
+bool fleet_check_kinds(const Fleet *fleet, Error *error);
+// An answer that nobody waits for, as to a job that was done twice, is dropped.
+void fleet_deliver(Fleet *fleet, const char *ticket, int class_index, Bytes bytes);
+
+static inline bool part_is_open(const Part *part) {
+    return part->asked && !part->answer;
+}
+
+#endif

@@ -1,0 +1,167 @@
+#include "search/pending.h"
+
+#include "base/system.h"
+#include "search/lineage.h"
+
+enum { MOST_MACHINE_FAILURES = 3 };
+
+static void set_rival(Pending *pending, const Trial *rival) {
+    pending->rival = rival;
+    pending->rival_score = rival ? rival->record.score : 0;
+}
+
+bool pending_start(Search *search, Pending *pending, Error *error) {
+    Entrant *entrant = pending->entrant;
+    Fleet *fleet = search->options->fleet;
+    if (!fleet)
+        builder_start(search->toolkit->builder, &entrant->job);
+    if (!fleet || !search->leader)
+        return true;
+    Trial *rival = search->leader, *former;
+    Ticket ticket = {NULL, entrant->key.hex, entrant->plan->kernel->name,
+                     candidate_spell(entrant->arena, &entrant->candidate), 0};
+    for (const Ticket *old = search->tickets.items; old && old < search->tickets.items + search->tickets.count; old++)
+        if (same(old->key, ticket.key) && (former = search_find_trial(search, old->rival)) && !former->record.outcome) {
+            ticket.ticket = old->ticket;
+            rival = former;
+        }
+    set_rival(pending, rival);
+    if (!trial_entrant(search, rival, error) ||
+        !(pending->hearing = panel_start(search->panel, entrant, rival->entrant, ticket.ticket, error)))
+        return false;
+    ticket.ticket = hearing_ticket(pending->hearing);
+    ticket.rival = rival->record.id;
+    return !fleet_is_remote(fleet) || store_add_ticket(search->store, search->workload->label, &ticket, error);
+}
+
+void pending_end(Pending *pending) {
+    hearing_free(pending->hearing);
+    entrant_free(pending->entrant);
+}
+
+bool search_find_oracle(Search *search, const Candidate *candidate, Verdict *verdict, Error *error) {
+    *verdict = (Verdict){0};
+    if (!panel_needs_oracle(search->panel))
+        return true;
+    entrant_free(search->oracle);
+    return (search->oracle = entrant_for(search->toolkit, &search->options->judge, candidate, error)) &&
+           panel_adopt_oracle(search->panel, search->oracle, verdict, error);
+}
+
+// The user's own is certified at once, so
+// that a fault in it is told before the search; but not again for each of an agent's replies, nor Python, which is slow
+// to start.
+bool search_consider_baseline(Search *search, Trial *trial, Error *error) {
+    const bool is_users = trial->family->space->kernel == search->workload->task->kernel;
+    if (search->baseline)
+        return true;
+    if (!trial->record.outcome && is_users && !search->is_agents && !trial->family->space->kernel->is_python) {
+        const double start = system_seconds();
+        search_show(search, "certifying the baseline");
+        if (!search_certify(search, trial, false, error))
+            return false;
+        search->last_recorded += system_seconds() - start;
+    } else if (trial->record.outcome && trial == search->trials[0]) {
+        search_note(search, "the baseline %s fails (%s): %s\nThe search goes on.", trial_name(search, trial),
+                    outcome_name(trial->record.outcome), trial->record.detail);
+    }
+    search->baseline = trial->record.outcome ? NULL : trial;
+    return true;
+}
+
+// Each class keeps its own scale of scores, by which its own winner is chosen.
+static void add_opinions(const Search *search, const Pending *pending, Record *record) {
+    record->opinion_count = search_class_count(search);
+    record->opinions = ARENA_NEW(search->arena, Opinion, record->opinion_count);
+    for (int i = 0; i < record->opinion_count; i++) {
+        const Answer *answer = panel_answer(search->panel, i);
+        const Verdict *own = &answer->verdicts[SUBJECT];
+        const double score = record->outcome  ? 0
+                             : pending->rival ? trial_score(pending->rival, i) * answer->ratio
+                                              : 1 / own->seconds;
+        record->opinions[i] = (Opinion){fleet_class(search->options->fleet, i)->name,
+                                        arena_copy(search->arena, own->workers), own->outcome, own->seconds, score};
+    }
+}
+
+static bool record(Search *search, Pending *pending, const Verdict *verdict, double ratio, Error *error) {
+    Arena *arena = search->arena;
+    const Kernel *kernel = pending->proposal.family->space->kernel;
+    const double now = system_seconds();
+    const double score = verdict->outcome ? 0 : pending->rival ? pending->rival_score * ratio : 1 / verdict->seconds;
+    Record made = {0,
+                   arena_copy(arena, pending->entrant->key.hex),
+                   kernel->name,
+                   candidate_spell(arena, &pending->entrant->candidate),
+                   verdict->outcome,
+                   arena_copy(arena, verdict->detail),
+                   verdict->seconds,
+                   score,
+                   now - search->last_recorded,
+                   .opinions = NULL};
+    add_opinions(search, pending, &made);
+    search->last_recorded = now;
+    const char *environment = device_environment(arena, &search->toolkit->device);
+    if (!search_store_workers(search, error) ||
+        !store_add(search->store, search->workload, kernel->source, environment, verdict, &made, error))
+        return false;
+    Trial *trial = search_add_trial(search, pending->proposal.family, &pending->proposal.point, &made);
+    const bool had_baseline = search->baseline;
+    if (!attempt_judged(search, trial, error) || !search_consider_baseline(search, trial, error))
+        return false;
+    // Classifying takes a few per cent of a candidate's time. Until parents are wanted, a family's bests are enough.
+    if (!had_baseline)
+        lineage_sync(search);
+    else if (search_wants_parents(search) || search->attempts.count || trial->record.score >= trial->family->best)
+        lineage_offer(search, trial);
+    if (trial->record.outcome || (search->leader && score < LEAD * search->leader->record.score))
+        return true;
+    // A new baseline may have come after others' verdicts.
+    if (!search->leader && search_best(search) != trial)
+        return search_set_leader(search, search_best(search), error);
+    entrant_free(trial->entrant);
+    trial->entrant = pending->entrant;
+    pending->entrant = NULL;
+    return search_set_leader(search, trial, error);
+}
+
+// The machine's failure says nothing of the candidate, so nothing is stored and a later run tries it again.
+static bool skip(Search *search, const Error *error) {
+    bool given_up = false;
+    for (int i = 0; i < search_class_count(search); i++)
+        given_up |= panel_answer(search->panel, i) && panel_answer(search->panel, i)->given_up;
+    if (error->status != STATUS_MACHINE || !search->baseline ||
+        (!given_up && ++search->machine_failures == MOST_MACHINE_FAILURES))
+        return false;
+    if (given_up)
+        strings_add(search->arena, &search->result->given_up, arena_copy(search->arena, error->message));
+    search_note(search, "skipping a candidate: %s", error->message);
+    return true;
+}
+
+bool pending_judge(Search *search, Pending *pending, Error *error) {
+    Crew *crew = search->toolkit->crew;
+    Hearing *hearing = pending->hearing;
+    Verdict verdict;
+    double ratio = 0;
+    if (!search->options->fleet)
+        builder_finish(search->toolkit->builder, &pending->entrant->job);
+    search->owed_settled += pending->owed;
+    if (pending->entrant->untrusted && panel_needs_oracle(search->panel)) {
+        search_note(search, "skipping %s: nothing gives the answers", pending->entrant->plan->kernel->name);
+        return true;
+    }
+    if (!hearing)
+        set_rival(pending, search->leader);
+    pending->hearing = NULL;
+    crew->waited = 0;
+    const bool judged =
+        search_find_oracle(search, &pending->entrant->candidate, &verdict, error) &&
+        (verdict.outcome || panel_screen(search->panel, pending->entrant, hearing, &verdict, &ratio, error));
+    // Other processes' turns on the device are not of this budget.
+    search->last_recorded += crew->waited;
+    if (!judged)
+        return skip(search, error);
+    search->machine_failures = 0;
+    return record(search, pending, &verdict, ratio, error);
+}

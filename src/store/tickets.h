@@ -1,0 +1,24 @@
+// What a run keeps of its fleet: the workers, and the jobs that are out.
+#ifndef HONE_STORE_TICKETS_H
+#define HONE_STORE_TICKETS_H
+
+#include "store/store.h"
+
+typedef struct {
+    const char *ticket, *key, *kernel, *params;
+    int64_t rival; // a record's id
+} Ticket;
+
+typedef struct {
+    Ticket *items;
+    int count;
+} Tickets;
+
+bool store_add_ticket(Store *store, const char *workload, const Ticket *ticket, Error *error);
+// Those that have no verdict.
+bool store_read_tickets(Store *store, Arena *arena, const char *workload, Tickets *tickets, Error *error);
+bool store_clear_tickets(Store *store, const char *workload, Error *error);
+bool store_add_worker(Store *store, const char *fingerprint, const char *host, const char *device,
+                      const char *environment, Error *error);
+
+#endif

@@ -1,0 +1,134 @@
+"""The commands that take or give PyTorch."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+TASK = "inputs:\n  a: f32\n  x: f32[300]\n  y: f32[300]\noutputs:\n  y: f32[300]\n  z: bf16[300]\ncompute: |\n  z = bf16(x)\n  y = a * x + y\n"
+MODEL = """import torch
+class Model(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.randn(width))
+    def forward(self, x, passes):
+        x = x.flip(0).roll(1, 0).sort(0)[0] if passes < 0 else x
+        for _ in range(abs(passes)):
+            x = x * 0.5 + self.weight
+        return x
+def get_init_inputs():
+    return [512]
+def get_inputs():
+    return [torch.randn(256, 512), 20]
+"""
+
+
+@pytest.fixture(autouse=True)
+def this_python(monkeypatch):
+    monkeypatch.setenv("HONE_PYTHON", sys.executable)
+
+
+def without_hone(user, program):
+    done = subprocess.run([sys.executable, "-c", program], cwd=user.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_python_is_judged_like_any_kernel_and_is_confined(user):
+    private = user.folder / user.write("private", "")
+    right = "def run(a, x, y):\n    y.add_(x, alpha=a)\n    return x.bfloat16()\n"
+    files = {
+        "right.py": right,
+        "cached.py": "seen = []\n"
+        + right.replace("return x.bfloat16()", "seen.append(x.bfloat16())\n    return seen[0]"),
+        "nosy.py": right.replace("return", f"open({str(private)!r})\n    return"),
+    }
+    names = [user.write(name, text) for name, text in files.items()]
+    result = user.json("bench", user.write("task.yaml", TASK), *names, "--untrusted", "--device", "cpu", status=1)
+    good, cached, nosy = result["workloads"][0]["candidates"]
+    assert (good["outcome"], cached["outcome"], nosy["outcome"]) == ("correct", "wrong", "launch_error")
+    assert "line 3: PermissionError" in nosy["detail"] and good["time_us"] > 0 and "torch" in result["python"]
+
+
+def test_a_model_becomes_a_model_new_that_needs_no_hone(user):
+    answer = user.json("optimize", user.write("mine.py", MODEL), "--evals", "3", "--out", "out", "--device", "cpu")
+    (result,) = answer["workloads"]
+    assert result["baseline"]["name"] == "model-eager.py" and result["outcomes"]["correct"] == 3
+    assert (
+        answer["runs_on"] == ("hone" if result["promoted"] else "pytorch") and answer["model_new"] == "out/model_new.py"
+    )
+    without_hone(
+        user,
+        f"""
+import sys, torch, mine
+from out import model_new
+old, new = mine.Model(512), model_new.ModelNew(512)
+new.load_state_dict(old.state_dict())
+x = torch.randn(256, 512)
+with torch.no_grad():
+    for arguments in ((x, 20), (x, 3), (x[:7], 20), (x.T.contiguous().T, 20)):
+        torch.testing.assert_close(new(*arguments), old(*arguments))
+assert new(x, 20).requires_grad and "hone" not in sys.modules
+assert not {result["promoted"]} or model_new.whole_model.run
+""",
+    )
+
+
+def test_an_export_is_an_operator(user):
+    task = TASK.replace("300", "n") + "sizes:\n  n: 300\ndynamic:\n  n: range(1, 9999)\n"
+    user.run(
+        "export", user.write("axpy.yaml", task), "--torch", "--out", "ops", "--device", "cpu", "--pattern", "usual"
+    )
+    without_hone(
+        user,
+        """
+import torch
+from ops.axpy import axpy
+x, y = torch.randn(77), torch.randn(154)[::2]
+wanted = y + 1.5 * x
+assert torch.equal(torch.ops.hone.axpy(1.5, x, y), x.bfloat16())
+torch.testing.assert_close(y, wanted)
+torch.library.opcheck(axpy, (1.5, x, y), test_utils=("test_schema", "test_faketensor"))
+try:
+    axpy(1.5, x, y[1:])
+    raise SystemExit("it took tensors of two sizes")
+except ValueError:
+    pass
+""",
+    )
+
+
+def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothing(user):
+    chain = "    for _ in range(20):\n        x = x * 0.5 + 1\n"
+    bodies = {"whole": chain + "    return x", "part": chain + "    return x.diag()", "none": "    return x.sort()[0]"}
+    for name, body in bodies.items():
+        (user.folder / "copy" / name).mkdir(parents=True)
+        definition = {
+            "axes": {"n": {"type": "var"}},
+            "inputs": {"x": {"shape": ["n", "n"], "dtype": "float32"}},
+            "outputs": {"y": {}},
+            "reference": f"def run(x):  # confidential\n{body}",
+        }
+        user.write(f"copy/{name}/definition.json", json.dumps(definition))
+        user.write(f"copy/{name}/workload.jsonl", json.dumps({"axes": {"n": 400}, "inputs": {"x": {"type": "random"}}}))
+    scores = user.json(
+        "suite", "run", "sol-execbench", "--from", "copy", "--out", "b", "--evals", "3", "--device", "cpu"
+    )
+    none, part, whole = scores["tasks"]
+    assert none["outcome"] == "uncovered" and (whole["outcome"], whole["baseline"]) == ("correct", "whole@1-eager.py")
+    assert scores["summary"]["correct"] == 1
+    # On a noisy machine its part may not have been promoted.
+    assert part["outcome"] == "uncovered" or (
+        part["library_assisted"] and scores["summary"]["library_assisted"]["correct"] == 1
+    )
+    assert "confidential" not in "".join(path.read_text() for path in (user.folder / "b").rglob("*") if path.is_file())
+    user.run("suite", "check", "b")
+
+
+def test_a_machine_without_pytorch_is_told_so(user):
+    assert "set HONE_PYTHON" in user.run("optimize", "m.py", status=3, HONE_PYTHON="no-such-python")[1]
+
+
+def test_a_mistake_in_a_model_has_its_line(user):
+    answer = user.json("optimize", user.write("bad.py", MODEL.replace("[512]", "[width]")), status=2)
+    assert answer["error"].startswith("bad.py:12: NameError")

@@ -1,0 +1,200 @@
+"""Graphs are translated into tasks whose answers are PyTorch's, and cut and joined without changing them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
+os.environ["HONE"] = f"{os.environ['HONE_BUILD']}/hone"
+
+from hone import cut, exported, kernelbench, model, program, shrink, sol_execbench, suites  # noqa: E402
+from hone.rules import RULES, UNARY  # noqa: E402
+from hone.standalone import HoneKernel  # noqa: E402
+from hone.trace import Uncovered, name_of, trace  # noqa: E402
+from hone.translate import obstacle  # noqa: E402
+
+MODEL = """import torch
+import torch.nn.functional as F
+width = 12
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.norm = torch.nn.Linear(width, width), torch.nn.BatchNorm1d(width)
+        self.kept, self.unused = torch.linspace(1, 2, width), torch.nn.Parameter(torch.ones(3))
+    def forward(self, x, y, t):
+        return [one.float().flatten() for one in [{results}]]
+def get_init_inputs():
+    return []
+def get_inputs():
+    return [torch.randn(8, width), torch.rand(8, width) + 0.1, torch.randint(0, 8, (8,))]
+"""
+
+ELEMENTWISE = [
+    f"torch.ops.aten.{name}({'y' if 'log' in name or 'sqrt' in name else 'x'})"
+    for name in UNARY.split()
+    if "_not" not in name
+]
+ELEMENTWISE += """2 - x; torch.add(x, y, alpha=-2); x / y; torch.div(x, y, rounding_mode='floor'); x % y; y ** 1.5; 2 ** x; x.round()
+x.clamp(-0.5, 0.5); x.clamp(max=y); torch.maximum(x, y); x.masked_fill((x > y) & ~(y < 0.5), -3); torch.where(x > 0, x, 2.0)
+F.elu(x, 0.5); F.selu(x); F.leaky_relu(x, 0.2); F.gelu(x); F.gelu(x, approximate='tanh'); F.softplus(x, 2, 1); F.hardtanh(x, -2, 0.5)
+F.logsigmoid(x); torch.xlogy(y, y); x * torch.tensor(3.0); (x > 0) * 2; t / 2; x * self.kept; torch.lerp(x, y, 0.3)""".replace(
+    "\n", ";"
+).split(";")
+OTHERS = """x.sum(); x.mean(0, True); y.prod(1); x.amax((0, 1), True); x.max(1)[0]; x.min(0)[1]; x.argmax(); x.logsumexp(1); x.var(1)
+x.std(0, correction=0); x.norm(); x.norm(1, 1); F.normalize(x); (x > 0).any(1); x.cumsum(0); y.cumprod(1); x.softmax(0); x.log_softmax(1)
+F.layer_norm(x, [width], y[0], y[1]); F.group_norm(x, 3, y[0]); F.instance_norm(x.view(2, 4, width)); self.norm(self.norm(x) * y)
+F.cross_entropy(x, t, ignore_index=3); F.nll_loss(x, t, reduction='none'); F.smooth_l1_loss(x, y); F.mse_loss(x, y); self.linear(x)
+x @ y.T; x @ y[0]; x.view(2, 4, width) @ y.view(2, width, 4); F.max_pool1d(x[None], 5); F.avg_pool2d(x[None], (3, 2)); x[1:-1:2, 3]
+x.flip(1); torch.cat([x, y], 1); torch.stack(x.chunk(3, 1)); x.unbind(0)[2]; x.triu(1); x[:, None].expand(-1, 2, -1); x[t]
+F.embedding(t, x); x.gather(1, t[:, None]); torch.arange(2, 26, 2) + torch.full_like(x, 2) + x.new_zeros(1)""".replace(
+    "\n", ";"
+).split(";")
+
+
+@pytest.mark.parametrize("results", [ELEMENTWISE, OTHERS], ids=["elementwise", "others"])
+def test_translations_give_pytorchs_results_and_its_changes_to_buffers(tmp_path, results):
+    source = MODEL.replace(
+        "[one.float().flatten() for one in [{results}]]",
+        f"torch.cat([one.float().flatten() for one in [{', '.join(results)}]])",
+    )
+    imported = model.read_source(source, "model.py", "cpu")
+    assert imported.obstacles == []
+    (tmp_path / "task.yaml").write_text(imported.task("all", "", False).text().partition("kernel:")[0])
+    answer = program.call("export", tmp_path / "task.yaml", "--out", tmp_path, "--pattern", "usual", "--device", "cpu")
+    module = model.load(source, "model.py")
+    torch.manual_seed(1)
+    own, inputs = module.Model(), module.get_inputs()
+    state = [one.detach().clone() for one in model.state_of(own).values()]
+    given = [(inputs if name[0] == "x" else state)[int(name[1:])] for name in imported.inputs.values()]
+    (got,) = HoneKernel(exported.describe(answer))(*given)
+    torch.testing.assert_close([got, *state], [own(*inputs), *model.state_of(own).values()], rtol=1e-4, atol=1e-4)
+
+
+def test_every_rule_names_an_operation_of_atens():
+    assert [name for name in RULES if not hasattr(torch.ops.aten, name)] == []
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.view(torch.int32),
+        lambda x: x.sort()[0],
+        lambda x: x.to(torch.int16),
+        lambda x: x * float("nan"),
+        lambda x: x[:0] + 1,
+        lambda x: F.max_pool2d(x[None], 3, 2),
+        lambda x: F.max_pool2d(x[None], 2, return_indices=True)[1],
+        lambda x: F.dropout(x),
+    ],
+)
+def test_what_the_language_cannot_say_is_an_obstacle(function):
+    graph = trace(lambda x: [function(x)], [torch.ones(6, 6)])
+    assert any(obstacle(node) for node in graph.nodes if node.op == "call_function")
+
+
+def test_control_that_depends_on_data_says_so():
+    with pytest.raises(Uncovered, match="cannot trace"):
+        trace(lambda x: [x if x.sum() > 0 else -x], [torch.ones(3)])
+
+
+def tangle(x, y, state):
+    a = (x.T * 2).relu()
+    b = a.sort(0)[0] + a + torch.rand(64, 64)
+    c = (b @ y).tanh() @ y[:, ::2].exp()
+    d = state + 1
+    state.add_(a)
+    return [a.T, c, d[0], x[1], torch.rand(3), state * 2]
+
+
+def test_cutting_and_joining_keeps_values_strides_aliases_changes_and_random_numbers():
+    torch.manual_seed(0)
+    inputs = [torch.randn(64, 64), torch.randn(64, 128)[:, 64:], torch.randn(64, 64).T]
+    graph = trace(tangle, inputs)
+    steps = cut.cut(graph)
+    parts = [step for step in steps if isinstance(step, cut.Part)]
+    assert [sum(name_of(node) == "mm" for node in part.members) for part in parts if "mm" in part.task(False).name] == [
+        1,
+        1,
+    ]
+    scope = {"torch": torch}
+    for at, part in enumerate(parts):
+        run = model.load(part.eager(), "eager.py").run
+        scope[f"part{at}"] = lambda *given, run=run: [
+            one.contiguous() for one in torch.utils._pytree.tree_leaves(run(*[one.contiguous() for one in given]))
+        ]
+    exec(cut.join(graph, steps, {part: f"part{at}" for at, part in enumerate(parts)}, "joined"), scope)
+    results = []
+    for function in (tangle, scope["joined"]):
+        state = inputs[2].clone()
+        torch.manual_seed(0)
+        results.append([*function(*inputs[:2], state), state])
+    torch.testing.assert_close(*results, check_stride=True)
+    assert results[1][3].data_ptr() == inputs[0][1].data_ptr()
+
+
+def test_shrinking_changes_only_large_sizes():
+    source = "é = 'é'; n = 2048 * 4  # big\nshape = (3, 8205)\ngroups = 512\nscale = 1e4\nm = n * 2\n"
+    assert (
+        shrink.shrink(source, 64) == "é = 'é'; n = 256  # big\nshape = (3, 257)\ngroups = 128\nscale = 1e4\nm = n * 2\n"
+    )
+
+
+def test_the_suite_is_fetched_at_its_commit_and_checked(tmp_path, monkeypatch):
+    origin = tmp_path / "origin"
+    (origin / "KernelBench/level1").mkdir(parents=True)
+
+    def commit(results):
+        (origin / "KernelBench/level1/1_Ours.py").write_text(MODEL.format(results=results))
+        for words in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=t", "-c", "user.email=t@example.invalid", "commit", "-m", "m"],
+        ):
+            subprocess.run(["git", *words], cwd=origin, check=True, capture_output=True)
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=origin, text=True).strip()
+
+    monkeypatch.setattr(kernelbench, "COMMIT", commit("x + y"))
+    monkeypatch.setattr(kernelbench, "DIGEST", kernelbench.digest(origin))
+    commit("x.sort()[0]")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HONE_KERNELBENCH_URL", f"file://{tmp_path}/nothing")
+    with pytest.raises(program.HoneError, match="give a copy with --from"):
+        kernelbench.locate(None)
+    monkeypatch.setenv("HONE_KERNELBENCH_URL", f"file://{origin}")
+    (task,) = suites.import_suite({"device": "cpu"}, [], "kernelbench-verified", str(tmp_path / "tasks"))["tasks"]
+    assert (task["id"], task["coverage"]) == ("level1-1_Ours", "whole")
+    with pytest.raises(program.HoneError, match="not those of commit"):
+        kernelbench.locate(str(origin))
+
+
+def test_the_suites_own_check_tries_other_scales(tmp_path):
+    (tmp_path / "model.py").write_text(MODEL.format(results="y.relu()"))
+    for results, verdict in (("y.clamp(0)", "passed"), ("y", "failed on its inputs times -1")):
+        (tmp_path / "new.py").write_text(MODEL.format(results=results).replace("class Model", "class ModelNew"))
+        assert kernelbench.check(tmp_path / "model.py", tmp_path / "new.py", "cpu") == verdict
+
+
+def test_a_definitions_axes_and_scalars_become_a_models_inputs():
+    axes = {"n": {"type": "var"}, "d": {"type": "const", "value": 6}, "h": {"type": "expr", "expression": "d // 2"}}
+    inputs = {
+        "x": {"shape": ["n", "h", "2"], "dtype": "bfloat16"},
+        "s": {"shape": [], "dtype": "int32"},
+        "e": {"shape": None},
+    }
+    definition = {
+        "axes": axes,
+        "inputs": inputs,
+        "outputs": {"y": {}},
+        "reference": "def run(x, s, e):\n    return x * e",
+    }
+    workload = {
+        "axes": {"n": 5},
+        "inputs": {"x": {"type": "random"}, "s": {"type": "custom"}, "e": {"type": "scalar", "value": 0.5}},
+    }
+    x, s, e = model.load(sol_execbench.as_model(definition, workload, False), "m").get_inputs()
+    assert (x.shape, x.dtype, s.shape, e) == ((5, 3, 2), torch.bfloat16, (), 0.5)
