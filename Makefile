@@ -10,9 +10,10 @@ TESTS = build-test
 # Tasks and options for benchmarks/peers.py, as in BENCH="'softmax*' --budget 10s".
 BENCH ?=
 
-.PHONY: all demo test bench lint format install check-gpu clean
+.PHONY: all demo test bench lint format install deb check-gpu clean
 
 all:
+	@command -v cmake >/dev/null || { echo "cmake is missing; on Debian or Ubuntu, scripts/install-packages build brings all that is needed." >&2; exit 3; }
 	@cmake -S . -B build $(CMAKE_FLAGS) --log-level=WARNING
 	@cmake --build build -j $(JOBS) -- --no-print-directory
 
@@ -44,6 +45,13 @@ format:
 install: all
 	cmake --install build --prefix "$(PREFIX)"
 
+# Against the system's shared libraries, so that their fixes reach it.
+deb:
+	@scripts/install-packages build deb
+	@cmake -S . -B build-deb -DCMAKE_INSTALL_PREFIX=/usr -DHONE_STATIC=OFF $(CMAKE_FLAGS) --log-level=WARNING
+	@cmake --build build-deb -j $(JOBS) -- --no-print-directory
+	cd build-deb && cpack
+
 # Builds build/check-gpu, which can be copied to a machine with a GPU, and runs it if there is one here.
 check-gpu: all
 	@cmake -S . -B build-gpu -DHONE_TESTS=ON $(CMAKE_FLAGS) --log-level=WARNING
@@ -52,4 +60,4 @@ check-gpu: all
 	else echo "There is no GPU here. Copy build/check-gpu to a machine with one, and start its \`run\`."; fi
 
 clean:
-	rm -rf build build-gpu $(TESTS)
+	rm -rf build build-deb build-gpu $(TESTS)

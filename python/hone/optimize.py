@@ -12,7 +12,8 @@ from hone.trace import Uncovered
 
 
 def choose_device(given: str | None) -> str:
-    device = given or ("cuda" if torch.cuda.is_available() else "cpu")
+    """The one that the model is traced and exported on: the first, where the search has several."""
+    device = given.partition(",")[0].removesuffix(":all") if given else "cuda" if torch.cuda.is_available() else "cpu"
     if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
         raise program.HoneError(f"a PyTorch model runs on cpu, cuda or cuda:N, not on `{device}`")
     if device != "cpu" and not torch.cuda.is_available():
@@ -84,8 +85,9 @@ def optimize(path: Path, given: dict[str, str], options: list[str]) -> dict[str,
     if seed:
         (folder / "composed.py").write_text(seed)
         options.append(f"--from={folder / 'composed.py'}")
+    searching = [*options, f"--device={given.get('device', device)}"]
     answer = program.call(
-        "optimize", folder / "model.yaml", "--out", folder / "run", *options, quiet="--quiet" in options
+        "optimize", folder / "model.yaml", "--out", folder / "run", *searching, quiet="--quiet" in options
     )
     (result,) = answer["workloads"]
     if not result["baseline"] or not result["baseline"]["name"].endswith(".py"):

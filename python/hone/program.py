@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,9 @@ class HoneError(Exception):
 
 
 def find() -> str:
-    beside = Path(__file__).resolve().parents[2] / "build/hone"
-    program = os.environ.get("HONE") or shutil.which("hone") or shutil.which(beside)
+    """The one that was installed or built with this package comes before any other on PATH."""
+    folders = [sysconfig.get_path("scripts"), str(Path(__file__).resolve().parents[2] / "build"), *os.get_exec_path()]
+    program = os.environ.get("HONE") or shutil.which("hone", path=os.pathsep.join(folders))
     if not program:
         raise HoneError("the hone program is not on PATH; install it, or set HONE to its path", 3)
     return program

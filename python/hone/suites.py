@@ -13,6 +13,11 @@ from hone.program import HoneError
 from hone.trace import Uncovered
 
 
+def device_of(given: dict[str, str]) -> str:
+    """A fleet's classes begin with their kind."""
+    return optimize.choose_device(given.get("device", "").partition("-")[0])
+
+
 def import_task(name: str, source: str, path: Path, device: str, shrunken: bool, tf32: bool) -> dict[str, Any]:
     """`coverage` is whole, part or none. With none there is no task file; with part there may be nothing to gain."""
     original = path.with_suffix(".py")
@@ -30,7 +35,7 @@ def import_task(name: str, source: str, path: Path, device: str, shrunken: bool,
 
 def import_suite(given: dict[str, str], options: list[str], suite: str, out: str) -> dict[str, Any]:
     """Writes a task file for each task that --task selects, unless an earlier call has."""
-    device, shrunken, folder = optimize.choose_device(given.get("device")), "shrink" in given, Path(out)
+    device, shrunken, folder = device_of(given), "shrink" in given, Path(out)
     globs = [one.partition("=")[2] for one in options if one.startswith("--task=")]
     is_kernelbench = suite == "kernelbench-verified"
     if not is_kernelbench and "from" not in given:
@@ -68,7 +73,7 @@ def read_task(task: str, device: str) -> model.Imported:
 def compose(given: dict[str, str], options: list[str], task: str, folder: str) -> dict[str, Any]:
     """Optimizes the parts of a task that is not wholly covered. `file` is null where none was faster."""
     tf32 = "precision: tf32" in Path(task).read_text()
-    text, findings = optimize.compose(read_task(task, given["device"]), Path(folder) / "parts", options, tf32)
+    text, findings = optimize.compose(read_task(task, device_of(given)), Path(folder) / "parts", options, tf32)
     if text:
         (Path(folder) / "composed.py").write_text(text)
     return {"file": text and f"{folder}/composed.py", "parts": [f"{one.name}: {one.summary}" for one in findings]}
@@ -76,17 +81,17 @@ def compose(given: dict[str, str], options: list[str], task: str, folder: str) -
 
 def wrap(given: dict[str, str], options: list[str], task: str, best: str, out: str) -> dict[str, Any]:
     """Writes a folder with the model and its ModelNew, which is all that `check` may read."""
-    imported = read_task(task, given["device"])
+    imported = read_task(task, device_of(given))
     Path(out).mkdir(exist_ok=True)
     (Path(out) / "model.py").write_text(imported.source)
     (Path(out) / "model_new.py").write_text(
-        optimize.wrap(imported, Path(task), best, [*options, f"--device={given['device']}"])
+        optimize.wrap(imported, Path(task), best, [*options, f"--device={device_of(given)}"])
     )
     return {}
 
 
 def check(given: dict[str, str], options: list[str], folder: str) -> dict[str, Any]:
-    return {"verdict": kernelbench.check(Path(folder) / "model.py", Path(folder) / "model_new.py", given["device"])}
+    return {"verdict": kernelbench.check(Path(folder) / "model.py", Path(folder) / "model_new.py", device_of(given))}
 
 
 STEPS: dict[str, Callable[..., dict[str, Any]]] = {

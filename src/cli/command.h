@@ -51,10 +51,14 @@ typedef struct {
 } Command;
 
 extern const Command optimize_command, verify_command, bench_command, export_command, classify_command, devices_command;
-extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command, tunings_command;
+extern const Command profile_command, archive_command, ask_command, tell_command, mcp_command;
+extern const Command tunings_list_command, tunings_merge_command, tunings_prune_command;
 extern const Command init_command, space_command, replay_command, report_command, worker_command;
 extern const Command suite_list_command, suite_run_command, suite_check_command, suite_score_command,
     suite_publish_command;
+
+// All of them, and then null.
+extern const Command *const commands[];
 
 Status export_results(const Options *options, Error *error);
 
@@ -69,14 +73,17 @@ bool options_pattern(const Options *options, int *pattern, Error *error);
 // The file that --tunings names, or the user's own; null with --no-tunings, or where there is no home folder.
 const char *options_tunings(const Options *options);
 // The JSON Schema of an option's value.
-void options_fill_schema(const char *name, Json *schema);
-void options_write_help(const Command *command, Text *text);
+void options_fill_schema(const Command *command, const char *name, Json *schema);
 
+// Whether stderr is a terminal that may be sent escape codes, so that a line of progress can be written over.
+bool print_can_rewrite(void);
+void print_clear_line(void);
 // To stdout and stderr, with anything that is not text made harmless.
 void print_result(const char *text);
+void print_aside(const char *text);
 void print_note(const Options *options, const char *format, ...) PRINTF_LIKE(2);
 // For the parts that may not print.
-Notes options_notes(const Options *options);
+Notes print_notes(void);
 CrewOptions options_crew(const Options *options);
 void print_json(Arena *arena, Json *json);
 // A suite's scores: the JSON with --json, and else a table and what follows it.

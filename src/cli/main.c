@@ -1,20 +1,18 @@
 // The program: finds the command, runs it, and prints its error.
-#include "cli/command.h"
-#include "hone.h"
+#include "cli/help.h"
 #include "judge/serve.h"
 
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
-static const Command *const commands[] = {
-    &optimize_command,   &verify_command,    &bench_command,       &export_command,      &tunings_command,
-    &profile_command,    &classify_command,  &archive_command,     &ask_command,         &tell_command,
-    &mcp_command,        &init_command,      &space_command,       &replay_command,      &report_command,
-    &suite_list_command, &suite_run_command, &suite_check_command, &suite_score_command, &suite_publish_command,
-    &devices_command,    &worker_command};
+const Command *const commands[] = {
+    &optimize_command,      &init_command,          &verify_command,     &bench_command,     &profile_command,
+    &classify_command,      &export_command,        &report_command,     &archive_command,   &ask_command,
+    &tell_command,          &mcp_command,           &space_command,      &replay_command,    &tunings_list_command,
+    &tunings_merge_command, &tunings_prune_command, &suite_list_command, &suite_run_command, &suite_check_command,
+    &suite_score_command,   &suite_publish_command, &devices_command,    &worker_command,    NULL};
 
 // The only mutable globals: a signal handler can reach nothing else.
 static volatile sig_atomic_t interrupts;
@@ -32,108 +30,47 @@ static void count_interrupt(int signal) {
         interrupts++;
 }
 
-static void print_to(FILE *stream, const char *text) {
-    Arena *arena = arena_create();
-    char *printable = arena_copy(arena, text);
-    make_printable(printable);
-    fputs(printable, stream);
-    fflush(stream);
-    arena_free(arena);
-}
-
-void print_result(const char *text) {
-    print_to(stdout, text);
-}
-
-void print_note(const Options *options, const char *format, ...) {
-    char text[8192];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    print_to(stderr, arena_format(options->arena, "hone: %s\n", text));
-    if (options->log)
-        text_format(options->log, "%s\n", text);
-}
-
-// Threads call it, so it leaves the options alone.
-static void tell_user(const void *context, const char *text) {
-    (void)context;
-    // Over any line of progress.
-    fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
-    Arena *arena = arena_create();
-    print_to(stderr, arena_format(arena, "hone: %s\n", text));
-    arena_free(arena);
-}
-
-Notes options_notes(const Options *options) {
-    return (Notes){tell_user, options};
-}
-
-void print_json(Arena *arena, Json *json) {
-    print_result(arena_format(arena, "%s\n", json_spell(arena, json)));
-}
-
-void print_either(const Options *options, Json *json, const Table *table) {
-    Text text = text_start(options->arena);
-    table_write(table, &text);
-    if (options->json)
-        print_json(options->arena, json);
-    else
-        print_result(text.data);
-    json_free(json);
-}
-
-// Of the commands whose names start with `prefix`.
-static const char *overview(Arena *arena, const char *prefix) {
-    Text text = text_start(arena);
-    Table table = {arena, "ll", .count = 0};
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        if (starts_with(commands[i]->name, prefix))
-            TABLE_ADD(&table, arena_format(arena, "hone %s %s", commands[i]->name, commands[i]->operands),
-                      commands[i]->summary);
-    text_add(&text, "hone makes a compute kernel faster and proves it.\n\n");
-    table_write(&table, &text);
-    text_add(&text, "\n`hone COMMAND --help` lists a command's options.\n");
-    return text.data;
-}
-
-static bool is_group(Arena *arena, const char *word) {
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        if (starts_with(commands[i]->name, arena_format(arena, "%s ", word)))
-            return true;
-    return false;
+// Those that stand in place of a command. False where it is none of them.
+static bool answer_flag(Arena *arena, int argc, char **argv, Error *error) {
+    const char *text = same(argv[1], "--version") ? arena_format(arena, "hone %s\n", message_version(arena))
+                       : same(argv[1], "--man")   ? help_man_page(arena)
+                       : same(argv[1], "--complete")
+                           ? help_complete(arena, (Strings){(const char **)argv + 2, argc - 2})
+                       : same(argv[1], "--completion") ? help_completion_script(arena, argc == 3 ? argv[2] : "", error)
+                                                       : NULL;
+    if (text)
+        print_result(text);
+    return text || error->status;
 }
 
 static Status dispatch(int argc, char **argv, Options *options, Error *error) {
     Arena *arena = options->arena;
+    if (argc > 1 && answer_flag(arena, argc, argv, error))
+        return error->status;
     const bool asks_help = argc > 1 && is_one_of(argv[1], "help -h --help");
-    const int first = 1 + asks_help, words = 1 + (argc > first && is_group(arena, argv[first]));
+    const int first = 1 + asks_help, words = 1 + (argc > first && help_is_group(argv[first]));
     if (argc < first + words || (words > 1 && is_one_of(argv[first + 1], "-h --help"))) {
         const bool wanted = asks_help || argc >= first + words;
-        print_to(wanted ? stdout : stderr, overview(arena, words > 1 ? argv[first] : ""));
+        (wanted ? print_result : print_aside)(help_overview(arena, words > 1 ? argv[first] : ""));
         return wanted ? STATUS_OK : STATUS_INPUT;
-    }
-    if (same(argv[1], "--version")) {
-        print_result(arena_format(arena, "hone %s\n", hone_version()));
-        return STATUS_OK;
     }
     Suggestion suggestion = {.wanted =
                                  words > 1 ? arena_format(arena, "%s %s", argv[first], argv[first + 1]) : argv[first]};
-    for (int i = 0; i < COUNT_OF(commands); i++) {
-        const char *name = commands[i]->name;
+    suggestion_offer_all(&suggestion, "--help --version --man --completion");
+    for (const Command *const *command = commands; *command; command++) {
+        const char *name = (*command)->name;
         suggestion_offer(&suggestion, words > 1 ? name : arena_copy_part(arena, name, strcspn(name, " ")));
         if (!same(name, suggestion.wanted))
             continue;
-        if (!asks_help && !options_parse(commands[i], argc - 1 - words, argv + 1 + words, options, error))
+        if (!asks_help && !options_parse(*command, argc - 1 - words, argv + 1 + words, options, error))
             return error->status;
         if (!asks_help && !options->help)
-            return commands[i]->run(options, error);
-        Text help = text_start(arena);
-        options_write_help(commands[i], &help);
-        print_result(help.data);
+            return (*command)->run(options, error);
+        print_result(help_of_command(arena, *command));
         return STATUS_OK;
     }
+    if (!*suggestion.hint && file_exists(argv[first]))
+        copy_string(suggestion.hint, sizeof suggestion.hint, "; did you mean `hone optimize` on that file?");
     error_set(error, STATUS_INPUT, "there is no command `%s`%s (see `hone --help`)", suggestion.wanted,
               suggestion.hint);
     return STATUS_INPUT;

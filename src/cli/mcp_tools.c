@@ -73,7 +73,7 @@ static void fill_schema(Arena *arena, const Tool *tool, Json *schema) {
     }
     const Strings names = strings_split(arena, arena_format(arena, "%s json", tool->options), " ");
     for (int i = 0; i < names.count; i++)
-        options_fill_schema(names.items[i], json_add_object(properties, names.items[i]));
+        options_fill_schema(tool->command, names.items[i], json_add_object(properties, names.items[i]));
     if (*tool->required)
         json_add_text(required, NULL, tool->required);
     json_add_flag(schema, "additionalProperties", false);

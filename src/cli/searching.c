@@ -7,14 +7,13 @@
 #include "store/results.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 // Between lines of progress where stderr is not a terminal.
 #define QUIET_SECONDS 5
 
 static void close_line(Searching *searching) {
     if (searching->line_open)
-        fputs("\r\033[K", stderr);
+        print_clear_line();
     searching->line_open = false;
 }
 
@@ -86,7 +85,7 @@ bool searching_begin(Searching *searching, Setup *setup, Store *store, const cha
     const Options *options = setup->options;
     const Task *task = setup->task;
     *searching = (Searching){
-        setup, store, &task->workloads[workload], arena_create(), .on_terminal = isatty(STDERR_FILENO), .phase = ""};
+        setup, store, &task->workloads[workload], arena_create(), .on_terminal = print_can_rewrite(), .phase = ""};
     searching->result = ARENA_NEW(searching->arena, SearchResult, 1);
     searching->options = (SearchOptions){
         .seed = (uint64_t)options->seed,

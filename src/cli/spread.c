@@ -42,7 +42,7 @@ NatsOptions spread_nats_options(const Options *options, const char *kind) {
                          options->wait > 0 ? options->wait : USUAL_WAIT,
                          options->wait > 0,
                          options->interrupts,
-                         options_notes(options)};
+                         print_notes()};
 }
 
 static bool open_here(const Options *options, const CrewOptions *settings, Fleet **fleet, DeviceInfo *device,

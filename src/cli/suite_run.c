@@ -12,7 +12,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct {
     Options options; // of every search
@@ -248,7 +247,7 @@ static bool search_one(Campaign *campaign, const SuiteTask *task, int64_t seed, 
     options.log = &log;
     options.seed = seed;
     options.workload = task->workload;
-    options.quiet |= !isatty(STDERR_FILENO);
+    options.quiet |= !print_can_rewrite();
     const char *folder = arena_format(options.arena, "%s/%s/seed-%" PRId64, campaign->runs, task->id, seed);
     Setup setup = {0};
     ModelPool *pool = NULL;

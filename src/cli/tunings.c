@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+enum { MOST_FILES = 1024 };
+
 static bool succeeded(hone_status status, Error *error) {
     return status == HONE_OK ||
            FAIL(error, status == HONE_NO_MEMORY ? STATUS_MACHINE : STATUS_INPUT, "%s", hone_reason());
@@ -125,8 +127,6 @@ static bool list(const Options *options, const Strings *files, const char *own, 
 
 static bool merge(const Options *options, const Strings *files, const char *own, Json *json, Text *text, Error *error) {
     const char *target = options->out ? options->out : own;
-    if (!files->count)
-        return FAIL(error, STATUS_INPUT, "`hone tunings merge` needs the files to merge");
     Tunings all = {0};
     const bool done = load_all(files, false, &all, error) && folder_make(path_folder(options->arena, target), error) &&
                       succeeded(hone_tunings_save(target, &all, NULL), error) &&
@@ -138,8 +138,6 @@ static bool merge(const Options *options, const Strings *files, const char *own,
 static bool prune(const Options *options, const Strings *files, const char *own, Json *json, Text *text, Error *error) {
     const char *path = files->count ? files->items[0] : own;
     size_t dropped = 0;
-    if (files->count > 1)
-        return FAIL(error, STATUS_INPUT, "`hone tunings prune` takes one file");
     if ((files->count || options->tunings || file_exists(path)) &&
         !succeeded(hone_tunings_prune_file(path, age_now(options), &dropped), error))
         return false;
@@ -148,25 +146,18 @@ static bool prune(const Options *options, const Strings *files, const char *own,
     return summarize_file(path, json, text, error);
 }
 
-static Status run(const Options *options, Error *error) {
-    const char *verb = options->operands.items[0], *own = options_tunings(options);
-    const Strings files = {options->operands.items + 1, options->operands.count - 1};
-    Suggestion suggestion = {.wanted = verb};
-    suggestion_offer_all(&suggestion, "list merge prune");
-    if (!is_one_of(verb, "list merge prune"))
-        error_set(error, STATUS_INPUT, "`hone tunings` can list, merge and prune, but not `%s`%s", verb,
-                  suggestion.hint);
-    else if (options->out && !same(verb, "merge"))
-        error_set(error, STATUS_INPUT, "--out goes with `hone tunings merge`");
-    else if (!own && !(same(verb, "merge") ? options->out != NULL : files.count > 0))
+typedef bool (*Verb)(const Options *options, const Strings *files, const char *own, Json *json, Text *text,
+                     Error *error);
+
+static Status run(const Options *options, Verb verb, Error *error) {
+    const char *own = options_tunings(options);
+    if (!own && !(verb == merge ? options->out != NULL : options->operands.count > 0)) {
         error_set(error, STATUS_INPUT, "there is no home folder; name a file with --tunings");
-    if (error->status)
-        return error->status;
+        return STATUS_INPUT;
+    }
     Json *json = json_create();
     Text text = text_start(options->arena);
-    const bool done = (same(verb, "list")    ? list
-                       : same(verb, "merge") ? merge
-                                             : prune)(options, &files, own, json, &text, error);
+    const bool done = verb(options, &options->operands, own, json, &text, error);
     if (done && options->json)
         print_json(options->arena, json);
     else if (done)
@@ -175,11 +166,39 @@ static Status run(const Options *options, Error *error) {
     return done ? STATUS_OK : error->status;
 }
 
-const Command tunings_command = {"tunings",
-                                 "list|merge|prune [FILE...]",
-                                 "Show, merge or prune files of recorded winners",
-                                 "hone tunings merge laptop.tunings server.tunings --out all.tunings",
-                                 "out tunings lifetime json",
-                                 1,
-                                 1024,
-                                 run};
+static Status run_list(const Options *options, Error *error) {
+    return run(options, list, error);
+}
+
+static Status run_merge(const Options *options, Error *error) {
+    return run(options, merge, error);
+}
+
+static Status run_prune(const Options *options, Error *error) {
+    return run(options, prune, error);
+}
+
+const Command tunings_list_command = {"tunings list",
+                                      "[FILE...]",
+                                      "Show recorded winners: your own, or those of these files",
+                                      "hone tunings list --json",
+                                      "tunings lifetime json",
+                                      0,
+                                      MOST_FILES,
+                                      run_list};
+const Command tunings_merge_command = {"tunings merge",
+                                       "FILE...",
+                                       "Unite files of recorded winners, into your own or another",
+                                       "hone tunings merge laptop.tunings server.tunings --out all.tunings",
+                                       "out tunings json",
+                                       1,
+                                       MOST_FILES,
+                                       run_merge};
+const Command tunings_prune_command = {"tunings prune",
+                                       "[FILE]",
+                                       "Drop recorded results that have expired",
+                                       "hone tunings prune --lifetime 30d",
+                                       "tunings lifetime json",
+                                       0,
+                                       1,
+                                       run_prune};

@@ -69,7 +69,7 @@ static bool serve(const Options *options, Error *error) {
         cards[i] = card_here(&site.device, clerk_slots(&site.device, devices.count, (int)options->jobs));
         clerks[i] = clerk_create(&site, cards[i].slots);
     }
-    const Notes notes = options_notes(options);
+    const Notes notes = print_notes();
     const bool done =
         service_run(&(ServiceOptions){options->nats, cards, devices.count,
                                       options->lease > 0 ? options->lease : USUAL_LEASE, folder, answer_with_clerk,

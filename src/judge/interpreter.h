@@ -1,4 +1,4 @@
-// The user's Python, which has PyTorch: the one that HONE_PYTHON names, or else python3.
+// The user's Python, which has PyTorch: the one that HONE_PYTHON names, else that of hone's own environment, else python3.
 #ifndef HONE_JUDGE_INTERPRETER_H
 #define HONE_JUDGE_INTERPRETER_H
 

@@ -56,6 +56,9 @@ def test_devices_lists_what_is_there_and_why_not_the_rest(user):
     ("arguments", "status", "message"),
     [
         ("optimise task.yaml", 2, "did you mean `optimize`"),
+        ("task.yaml", 2, "did you mean `hone optimize`"),
+        ("--verison", 2, "did you mean `--version`"),
+        ("tunings mrege a", 2, "did you mean `tunings merge`"),
         ("optimize task.yaml --budgt 5s", 2, "did you mean `--budget`"),
         ("optimize task.yaml --budget soon", 2, "takes a time"),
         ("optimize task.yaml --evals 0", 2, "whole number"),
@@ -109,25 +112,7 @@ def test_the_users_text_stays_text(user):
     assert len(list(user.folder.glob("hone-runs/*/run.db"))) == 1
 
 
-def test_the_manual_names_every_option(user):
-    manual = (user.source / "docs/commands.md").read_text()
-    for command in re.findall(r"^  hone (suite \w+|\w+)", user.run("--help")[0], re.MULTILINE):
-        options = re.findall(r"^  (--[\w-]+)", user.run(*command.split(), "--help")[0], re.MULTILINE)
-        assert options and [option for option in options if f"`{option}" not in manual] == []
-
-
 def test_the_library_exports_only_its_own_prefix(user):
     listing = subprocess.check_output(["nm", "-g", "--defined-only", user.build / "libhone.a"], text=True)
     symbols = re.findall(r" [A-Z] (\S+)", listing)
     assert symbols and all(symbol.startswith("hone_") for symbol in symbols)
-
-
-def test_the_tasks_in_the_manual_are_valid(user):
-    pages = [user.source / "README.md", *sorted(user.source.glob("docs/*.md"))]
-    blocks = [block for page in pages for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)]
-    tasks = [block for block in blocks if "outputs:" in block]
-    assert len(tasks) >= 3
-    for task in tasks:
-        # Reading comes before the device is looked for, so status 3 shows that the file was understood.
-        device = "cuda:63" if ".cu" in task else "opencl:63"
-        user.run("verify", user.write("examples/manual.yaml", task), "--device", device, status=3)

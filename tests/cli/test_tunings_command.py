@@ -66,4 +66,4 @@ def test_files_are_merged_and_pruned(user):
     assert (user.folder / "golden").read_bytes() == golden
     user.run("optimize", "task.yaml", "--tunings", "cut", status=2)
     user.run("tunings", "list", "missing", status=2)
-    assert "`prune`" in user.run("tunings", "prun", status=2)[1]
+    assert "`tunings prune`" in user.run("tunings", "prun", status=2)[1]

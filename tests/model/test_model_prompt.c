@@ -7,6 +7,7 @@ static PromptFacts full_facts(Arena *arena, PromptMode mode) {
     return (PromptFacts){
         mode,
         LANGUAGE_CUDA,
+        false,
         "TASK",
         "DEVICE",
         "INSTRUCTIONS",

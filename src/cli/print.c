@@ -1,0 +1,71 @@
+// All that the program prints goes through here.
+#include "cli/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool print_can_rewrite(void) {
+    const char *plain = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(plain && *plain) && !(terminal && same(terminal, "dumb"));
+}
+
+void print_clear_line(void) {
+    fputs(print_can_rewrite() ? "\r\033[K" : "", stderr);
+}
+
+static void print_to(FILE *stream, const char *text) {
+    Arena *arena = arena_create();
+    char *printable = arena_copy(arena, text);
+    make_printable(printable);
+    fputs(printable, stream);
+    fflush(stream);
+    arena_free(arena);
+}
+
+void print_result(const char *text) {
+    print_to(stdout, text);
+}
+
+void print_aside(const char *text) {
+    print_to(stderr, text);
+}
+
+void print_note(const Options *options, const char *format, ...) {
+    char text[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    print_to(stderr, arena_format(options->arena, "hone: %s\n", text));
+    if (options->log)
+        text_format(options->log, "%s\n", text);
+}
+
+// Threads call it, so it leaves the options alone.
+static void tell_user(const void *context, const char *text) {
+    (void)context;
+    print_clear_line();
+    Arena *arena = arena_create();
+    print_to(stderr, arena_format(arena, "hone: %s\n", text));
+    arena_free(arena);
+}
+
+Notes print_notes(void) {
+    return (Notes){tell_user, NULL};
+}
+
+void print_json(Arena *arena, Json *json) {
+    print_result(arena_format(arena, "%s\n", json_spell(arena, json)));
+}
+
+void print_either(const Options *options, Json *json, const Table *table) {
+    Text text = text_start(options->arena);
+    table_write(table, &text);
+    if (options->json)
+        print_json(options->arena, json);
+    else
+        print_result(text.data);
+    json_free(json);
+}
