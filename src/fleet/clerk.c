@@ -125,7 +125,10 @@ static bool try_subject(Clerk *clerk, const Question *question, Party *subject, 
         party_close(&clerk->oracle);
         clerk->oracle = *subject;
         *subject = (Party){0};
-        return judge_adopt_oracle(clerk->judge, clerk->oracle.entrant, verdict, error);
+        const bool done = judge_adopt_oracle(clerk->judge, clerk->oracle.entrant, verdict, error);
+        if (done && verdict->outcome)
+            party_close(&clerk->oracle);
+        return done;
     }
     if (judge_needs_oracle(clerk->judge))
         return FAIL(error, STATUS_INPUT, "nothing gives the answers");

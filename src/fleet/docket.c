@@ -14,15 +14,24 @@ static bool place_file(const Parcel *file, const char *path, Error *error) {
            FAIL(error, STATUS_MACHINE, "cannot make %s: %s", path, strerror(errno));
 }
 
+// Marks the folder as used, and fills it unless it `was_filled` and has not been trimmed since.
+static bool place_files(const Docket *docket, const Dossier *dossier, bool was_filled, Error *error) {
+    const bool exists = utimensat(AT_FDCWD, docket->folder, NULL, 0) == 0;
+    if (!dossier->file_count || (was_filled && exists))
+        return true;
+    if (!folder_make(docket->folder, error))
+        return false;
+    for (const Parcel *file = dossier->files; file < dossier->files + dossier->file_count; file++)
+        if (!place_file(file, path_join(docket->arena, docket->folder, file->name), error))
+            return false;
+    return true;
+}
+
 static Task *read_strangers(Docket *docket, const Site *site, const Dossier *dossier, Error *error) {
     Arena *arena = docket->arena;
-    const char *folder = arena_format(arena, "%s/task-%.32s", site->folder, docket->digest.hex), *flag;
-    if (dossier->file_count && !folder_make(folder, error))
+    const char *folder = docket->folder = arena_format(arena, "%s/task-%.32s", site->folder, docket->digest.hex), *flag;
+    if (!place_files(docket, dossier, false, error))
         return NULL;
-    utimensat(AT_FDCWD, folder, NULL, 0);
-    for (int i = 0; i < dossier->file_count; i++)
-        if (!place_file(&dossier->files[i], path_join(arena, folder, dossier->files[i].name), error))
-            return NULL;
     Task *task =
         task_parse_untrusted(dossier->task.text, path_join(arena, folder, "task.yaml"), &dossier->sizes, error);
     if (!task || !(flag = task_risky_flag(task, true)))
@@ -35,7 +44,7 @@ static Task *read_strangers(Docket *docket, const Site *site, const Dossier *dos
 bool docket_open(Docket **held, const Site *site, Dossier *dossier, bool compiles, Error *error) {
     const Digest digest = dossier_digest(dossier);
     if (*held && same((*held)->digest.hex, digest.hex))
-        return true;
+        return !site->folder || place_files(*held, dossier, true, error);
     docket_free(*held);
     *held = NULL;
     Arena *arena = arena_create();
@@ -53,7 +62,8 @@ bool docket_open(Docket **held, const Site *site, Dossier *dossier, bool compile
     }
     kernel_put_on(docket->task->kernel, site->device.limits.language);
     kernel_put_on(docket->task->reference, site->device.limits.language);
-    docket->toolkit = toolkit_create(crew, &site->device, (ToolkitOptions){compiles, dossier->compile_seconds});
+    docket->toolkit =
+        toolkit_create(crew, &site->device, (ToolkitOptions){.jobs = compiles ? 1 : 0, dossier->compile_seconds});
     *held = docket;
     return true;
 }

@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    Digest digest; // of the dossier
+    Digest digest;      // of the dossier
+    const char *folder; // of a stranger's files
     Task *task;
     Toolkit *toolkit;
     JudgeOptions options;

@@ -35,22 +35,24 @@ static void add_witness(Fleet *fleet, const Card *card) {
     *ARENA_PUSH(fleet->arena, fleet->witnesses, fleet->witness_count) = *card;
 }
 
-void fleet_deliver(Fleet *fleet, const char *ticket, int class_index, Bytes bytes) {
-    Hearing *hearing = fleet->hearings;
-    while (hearing && !same(hearing->ticket, ticket))
-        hearing = hearing->next;
-    if (!hearing || class_index < 0 || !part_is_open(&hearing->parts[class_index]))
-        return;
+static void take_answer(Hearing *hearing, int class_index, Bytes bytes) {
     Answer *answer = hearing->parts[class_index].answer = ARENA_NEW(hearing->arena, Answer, 1);
     Error error;
     if (!answer_read(hearing->arena, bytes, answer, &error)) {
         answer->error = error;
         return;
     }
-    add_witness(fleet, &answer->card);
+    add_witness(hearing->fleet, &answer->card);
     for (int side = 0; side < 2; side++)
         copy_string(answer->verdicts[side].workers, sizeof answer->verdicts->workers,
                     card_fingerprint(&answer->card).text);
+}
+
+// Several hearings may have taken up one ticket.
+void fleet_deliver(Fleet *fleet, const char *ticket, int class_index, Bytes bytes) {
+    for (Hearing *hearing = fleet->hearings; hearing; hearing = hearing->next)
+        if (same(hearing->ticket, ticket) && part_is_open(&hearing->parts[class_index]))
+            take_answer(hearing, class_index, bytes);
 }
 
 static bool is_answered(const Hearing *hearing) {

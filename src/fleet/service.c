@@ -66,8 +66,10 @@ static void tell_of(const Slot *slot, const Question *question, const Answer *an
         "size up a task", "measure the peaks", "take the answers of ", "screen ", "time ", "certify ", "pair "};
     const char *outcome = question->ask < ASK_ORACLE ? "done" : outcome_name(answer->verdicts[SUBJECT].outcome);
     const ServiceOptions *options = slot->service->options;
-    notes_tell(answer->error.status ? &options->notes : &options->progress, "%s: %s%.200s: %s",
-               device_label(arena, &answer->card.device), asks[question->ask], question->title ? question->title : "",
+    char *title = arena_format(arena, "%.200s", question->title ? question->title : "");
+    make_printable(title);
+    notes_tell(answer->error.status ? &options->notes : &options->progress, "%s: %s%s: %s",
+               device_label(arena, &answer->card.device), asks[question->ask], title,
                answer->error.status ? answer->error.message : outcome);
 }
 
