@@ -29,9 +29,10 @@ DeviceStatus host_run_compiler(Arena *arena, Strings command, const char *advice
     unlink("compiler.log");
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return DEVICE_OK;
-    const bool starved = (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) || strstr(log, "Killed signal") ||
-                         strstr(log, "No space left");
-    return DEVICE_FAIL(error, starved ? DEVICE_LACKING : DEVICE_REFUSED, "%s",
+    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    const bool is_machines = signal == SIGKILL || signal == SIGTERM || strstr(log, "Killed signal") ||
+                             strstr(log, "Terminated signal") || strstr(log, "No space left");
+    return DEVICE_FAIL(error, is_machines ? DEVICE_LACKING : DEVICE_REFUSED, "%s",
                        *log ? log : "the compiler failed, and said nothing");
 }
 

@@ -107,7 +107,8 @@ static Receipt work_on(Slot *slot, const Mail *job, Arena *arena) {
                   *question.title ? question.title : "this task");
     else if (understood && gather(service, &question, arena, &lacking, &answer->error))
         options->answer(options->context, slot->card, slot->number, &question, arena, answer);
-    if (answer->error.status && !goes_on(service))
+    // An interrupt cuts a pairing short, and a scheduler's signal also reaches the kernel and its compiler.
+    if (!goes_on(service))
         return JOB_RETURNED;
     tell_of(slot, &question, answer, arena);
     // The submitter finds the job gone, and sends it again with its data.

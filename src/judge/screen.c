@@ -143,7 +143,8 @@ static bool screen(Judge *judge, Entrant *entrant, int pairs, Verdict *verdict, 
         drop(&judge->runner);
     else if (judge->runner)
         judge->runner->entrant = NULL;
-    judge->last_screened = entrant->key;
+    // After a failure the runner may still hold an earlier candidate.
+    judge->last_screened = verdict->outcome ? (Digest){0} : entrant->key;
     return court_end(judge, done);
 }
 

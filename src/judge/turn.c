@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/system.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -22,7 +23,9 @@ static Digest identify(const DeviceInfo *device) {
         sched_getaffinity(0, sizeof cores, &cores);
         digester_add(&digester, &cores, sizeof cores);
     } else {
-        digester_add_text(&digester, *device->bus ? device->bus : device->name);
+        // CUDA spells an address in capitals, and OpenCL does not.
+        for (const char *at = *device->bus ? device->bus : device->name; *at; at++)
+            digester_add_integer(&digester, tolower((unsigned char)*at));
         digester_add_integer(&digester, *device->bus ? 0 : device->index);
     }
     return digester_finish(&digester);

@@ -94,6 +94,9 @@ static bool report_death(Worker *worker) {
                            spell_bytes((double)(worker->options.memory_bytes + MEMORY_ALLOWANCE)).text);
     if (obituary.excess == EXCESS_THREADS)
         return worker_fail(worker, TROUBLE_CRASHED, "it started too many threads or processes");
+    // A scheduler that stops hone signals all its processes.
+    if (obituary.signal == SIGTERM && crew_interrupts(worker->crew))
+        return worker_fail(worker, TROUBLE_INTERRUPTED, "interrupted");
     if (obituary.signal == SIGKILL)
         return worker_fail(worker, TROUBLE_MACHINE, "a worker was killed from outside; is the machine out of memory?");
     if (obituary.signal)
