@@ -99,7 +99,7 @@ Job job_for_source(Arena *arena, const DeviceInfo *device, const char *source, c
     const Strings words = strings_split(arena, entries_with_signatures, ": ");
     for (int i = 0; i + 1 < words.count; i += 2)
         add_entry(&job, words.items[i], words.items[i + 1]);
-    // As toolkit_geometry launches them.
+    // As post_launch launches them.
     add_shape(&job, device, &(Geometry){{1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 0});
     set_key(&job, device);
     return job;

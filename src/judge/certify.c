@@ -3,7 +3,7 @@
 #include "judge/court.h"
 #include "task/dynamic.h"
 
-enum { LEAST_PAIRS = 9, SANITIZER_FOUND = 86 };
+enum { LEAST_PAIRS = 9 };
 
 // Certification needs the memory that screening's workers hold.
 static void dismiss_screeners(Judge *judge) {

@@ -41,7 +41,8 @@ static _Noreturn void become_sanitizer(char **argv) {
         arena,
         strchr(mode, '\n')
             ? mode
-            : arena_format(arena, "compute-sanitizer\n--tool\n%s\n--error-exitcode\n86\n--report-api-errors\nno", mode),
+            : arena_format(arena, "compute-sanitizer\n--tool\n%s\n--error-exitcode\n%d\n--report-api-errors\nno", mode,
+                           SANITIZER_FOUND),
         "\n");
     for (int i = 0; i < COUNT_OF(worker); i++)
         strings_add(arena, &command, worker[i]);

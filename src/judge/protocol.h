@@ -15,6 +15,7 @@ enum {
     EXCHANGE_BYTES = 16 << 20,
     LARGEST_PAYLOAD = 128 << 20,
     MOST_HANDLES = 4096,
+    SANITIZER_FOUND = 86, // its exit status
 };
 
 typedef enum {

@@ -206,7 +206,6 @@ bool referee_compare(Referee *referee, int poison, Comparison *comparison, Error
             continue;
         }
         compare_output(referee, i, poison, total);
-        comparison->open += (int64_t)total[OPEN];
         comparison->zeros_pass[i] = total[TELLING] == 0;
         if (total[UNDEFINED] > 0 && comparison->undefined_in < 0) {
             comparison->undefined_in = i;

@@ -16,7 +16,6 @@ typedef struct {
     int64_t poisoned;   // wrong elements of that output that were never written
     int undefined_in;   // an output whose answer holds NaN, or -1
     int64_t undefined;  // how many
-    int64_t open;       // elements that nothing could be said of
     bool zeros_pass[MOST_TENSORS];
 } Comparison;
 

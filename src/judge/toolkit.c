@@ -38,7 +38,7 @@ int64_t toolkit_parts(const Toolkit *toolkit, int64_t count) {
     return CLAMP(count / 64, 1, (int64_t)limits->units * (limits->is_host ? 32 : 1024));
 }
 
-Geometry toolkit_geometry(const Toolkit *toolkit, int64_t parts) {
+static Geometry toolkit_geometry(const Toolkit *toolkit, int64_t parts) {
     const DeviceLimits *limits = &toolkit->device.limits;
     const int64_t block = limits->is_host ? 1 : MIN(limits->most_threads, 256);
     return (Geometry){{ceil_div(parts, block), 1, 1}, {block, 1, 1}, {1, 1, 1}, 0};

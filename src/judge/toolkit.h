@@ -30,9 +30,8 @@ static inline bool toolkit_take_turn(Toolkit *toolkit, Error *error) {
     return turn_take(&toolkit->turn, toolkit->crew, &toolkit->device, error);
 }
 
-// How many threads the judge's kernels use for that many elements, and their launch.
+// How many threads the judge's kernels use for that many elements.
 int64_t toolkit_parts(const Toolkit *toolkit, int64_t count);
-Geometry toolkit_geometry(const Toolkit *toolkit, int64_t parts);
 // Enough reading to leave nothing else in the device's caches.
 int64_t toolkit_flush_bytes(const Toolkit *toolkit);
 

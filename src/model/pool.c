@@ -142,15 +142,7 @@ int pool_in_flight(const ModelPool *pool) {
 
 ModelStatus pool_status(const ModelPool *pool, int model) {
     const Member *member = &pool->members[model];
-    return (ModelStatus){member->model.name, member->model.client->scripted, is_priced(member), member->failures,
-                         member->account};
-}
-
-bool pool_is_scripted(const ModelPool *pool) {
-    for (int i = 0; i < pool->count; i++)
-        if (pool->members[i].model.client->scripted)
-            return true;
-    return false;
+    return (ModelStatus){member->model.name, member->model.client->scripted, member->failures, member->account};
 }
 
 size_t pool_prompt_bytes(const ModelPool *pool, int model) {

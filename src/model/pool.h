@@ -1,8 +1,8 @@
 // The models of a run: which to ask next, calls in the background, pauses, and caps. For use by one thread.
 //
 //     const PoolChoice choice = pool_choose(pool);
-//     if (choice.state == POOL_READY && prompt_write(arena, &facts, pool_prompt_bytes(pool, choice.model), &prompt,
-//     error))
+//     ... prompt_write, within pool_prompt_bytes ...
+//     if (choice.state == POOL_READY)
 //         pool_start(pool, choice.model, prompt, tag);
 //     ... judge something ...
 //     while (pool_poll(pool, 0, arena, &answer))
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     const char *name; // KIND:NAME, without the settings
-    bool scripted, priced;
+    bool scripted;
     int failures; // outages and rejected requests in a row
     ModelAccount account;
 } ModelStatus;
@@ -60,8 +60,6 @@ int pool_count(const ModelPool *pool);
 ModelStatus pool_status(const ModelPool *pool, int model);
 // Of all its models.
 ModelAccount pool_total(const ModelPool *pool);
-// Whether any model is a script, so that the run must be marked.
-bool pool_is_scripted(const ModelPool *pool);
 int pool_in_flight(const ModelPool *pool);
 // Adds what an earlier part of the run spent: it counts against the caps, and a script goes on where it stopped.
 // `name` is a ModelStatus's, and may be one that this pool lacks.

@@ -15,7 +15,7 @@ static void a_script_replies_in_order_and_resumes_where_it_stopped(void **state)
     put_script(*state, "a,b", 11, NULL);
     put(*state, "a,b/.hidden", "no reply");
     ModelPool *pool = pool_of(*state, "script:a,b,price=1/1");
-    assert_true(pool_is_scripted(pool));
+    assert_true(pool_status(pool, 0).scripted);
     int tags[2];
     assert_true(pool_start(pool, 0, HELLO, &tags[0]) && pool_start(pool, 0, HELLO, &tags[1]));
     assert_int_equal(pool_choose(pool).state, POOL_BUSY);
@@ -93,7 +93,7 @@ static void a_command_inherits_no_key_descriptor_or_blocked_signal(void **state)
     ModelPool *pool = pool_of(*state, "command:env;command:printenv OTHER_SECRET,key=OTHER_SECRET");
     const ModelAnswer answer = ask(*state, pool, HELLO);
     REQUIRE_TEXT(answer.text, "PATH=");
-    assert_true(!strstr(answer.text, "OTHER_SECRET") && !pool_is_scripted(pool));
+    assert_true(!strstr(answer.text, "OTHER_SECRET") && !pool_status(pool, 0).scripted);
     assert_true(pool_start(pool, 1, HELLO, NULL));
     require_answer(next_answer(*state, pool), ANSWER_REPLY, "[key]\n");
     pool_free(pool);

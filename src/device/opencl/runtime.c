@@ -9,7 +9,8 @@
 
 enum { MOST_LISTED = 64, NVIDIA_BUS = 0x4008, NVIDIA_SLOT = 0x4009, NVIDIA_DOMAIN = 0x400a };
 
-DeviceStatus runtime_find(Runtime *runtime, int index, Error *error) {
+// Devices are numbered across platforms, the GPUs first.
+static DeviceStatus runtime_find(Runtime *runtime, int index, Error *error) {
     static const char *const files[] = {"libOpenCL.so.1", "libOpenCL.so", NULL};
     static const Symbol symbols[] = {OPENCL_FUNCTIONS(OPENCL_SYMBOL)};
     static const char advice[] = "install your device's OpenCL driver, or pocl-opencl-icd for the CPU";

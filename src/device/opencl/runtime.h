@@ -26,9 +26,7 @@ typedef struct {
     cl_context context; // null until runtime_connect
 } Runtime;
 
-// Devices are numbered across platforms, the GPUs first.
-DeviceStatus runtime_find(Runtime *runtime, int index, Error *error);
-// Also makes the context, which the caller releases.
+// Finds the device and makes its context, which the caller releases.
 DeviceStatus runtime_connect(Runtime *runtime, int index, Error *error);
 // Sorts a result into whose fault it is.
 DeviceStatus runtime_check(cl_int result, const char *doing, Error *error);
