@@ -70,12 +70,12 @@ void hone_policy_init(hone_policy *policy, size_t size);
 typedef struct hone_selector hone_selector;
 
 // A null `policy` is the default one. `path` names the tunings file, which need not exist; with null, nothing is kept.
-// Trouble with the file never stops a selection: hone_sync reports it.
+// Trouble with the file never stops a selection: hone_selector_sync reports it.
 hone_status hone_selector_create(const hone_policy *policy, const char *path, hone_selector **selector);
 // Takes null. Its handles must have been freed, and no call on it may be in progress.
 void hone_selector_free(hone_selector *selector);
 // Writes what could not be written earlier, and takes in what other processes have written.
-hone_status hone_sync(hone_selector *selector);
+hone_status hone_selector_sync(hone_selector *selector);
 // Takes in the bytes of a tunings file: all of its records, or none. They are not copied to the selector's own file.
 hone_status hone_import(hone_selector *selector, const void *bytes, size_t size);
 
@@ -83,7 +83,7 @@ hone_status hone_import(hone_selector *selector, const void *bytes, size_t size)
 
 typedef struct hone_handle hone_handle;
 
-enum { HONE_OPERATOR = 0, HONE_GRAPH = 1, HONE_PIPELINE = 2 };
+enum { HONE_SCOPE_OPERATOR = 0, HONE_SCOPE_GRAPH = 1, HONE_SCOPE_PIPELINE = 2 };
 #define HONE_UNKNOWN (-1)
 
 typedef struct hone_candidate {
@@ -108,7 +108,7 @@ typedef struct hone_problem {
     const char *reference;            // the name of the candidate that is trusted
     hone_handle *const *uses;         // the choices, of a narrower scope, that a graph or a pipeline is built on
     size_t use_count;
-    int32_t scope;  // HONE_OPERATOR, HONE_GRAPH or HONE_PIPELINE
+    int32_t scope;  // HONE_SCOPE_OPERATOR, HONE_SCOPE_GRAPH or HONE_SCOPE_PIPELINE
     int32_t device; // any number: problems with the same one are never tuned at once
 } hone_problem;
 
@@ -193,10 +193,10 @@ hone_status hone_handle_select(hone_handle *handle, const hone_callbacks *callba
 
 // Reports a time of the chosen candidate beside one of the reference. HONE_REJECTED means that the candidate has now
 // regressed, and is banned. Times of any other candidate are ignored.
-hone_status hone_report_times(hone_handle *handle, int32_t candidate, double seconds, double reference_seconds);
+hone_status hone_handle_report_times(hone_handle *handle, int32_t candidate, double seconds, double reference_seconds);
 // Bans a candidate, other than the reference, that failed in use. `failure` is HONE_REJECTED, or HONE_DEVICE_FAULT,
 // which also quarantines the environment.
-hone_status hone_report_failure(hone_handle *handle, int32_t candidate, hone_status failure);
+hone_status hone_handle_report_failure(hone_handle *handle, int32_t candidate, hone_status failure);
 
 #ifdef __cplusplus
 }

@@ -117,7 +117,7 @@ int main(int argc, char **argv) {
     const char *environment = find_environment(line, sizeof line);
     const int failed = serve(selector, environment, 64, 64) || serve(selector, environment, 200, 1000) ||
                        serve(selector, environment, 1024, 512);
-    if (hone_sync(selector) != HONE_OK)
+    if (hone_selector_sync(selector) != HONE_OK)
         fprintf(stderr, "%s: %s\n", argv[1], hone_reason());
     hone_selector_free(selector);
     return failed;

@@ -130,9 +130,10 @@ static hone_status tune(Work *work, int count) {
     for (size_t i = 0; i < handle->use_count; i++) {
         Choice choice;
         const Entry *used = handle->uses[i];
-        work->used[i] = entry_recall(work->selector, used, used->basis, &choice) && used->key->scope == HONE_OPERATOR
-                            ? choice.candidate
-                            : -1;
+        work->used[i] =
+            entry_recall(work->selector, used, used->basis, &choice) && used->key->scope == HONE_SCOPE_OPERATOR
+                ? choice.candidate
+                : -1;
     }
     const hone_status status = hone_trials_tune(&work->trials, work->challengers, count, &work->outcome);
     for (size_t i = 0; i < handle->use_count; i++)

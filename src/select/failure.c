@@ -65,7 +65,7 @@ static int reported(const hone_handle *handle, int32_t candidate) {
     return -1;
 }
 
-hone_status hone_report_failure(hone_handle *handle, int32_t candidate, hone_status failure) {
+hone_status hone_handle_report_failure(hone_handle *handle, int32_t candidate, hone_status failure) {
     const int index = reported(handle, candidate);
     if (index < 0)
         return HONE_INVALID;
@@ -85,7 +85,7 @@ static hone_status add_ratio(const hone_policy *policy, Entry *entry, double rat
     return regressed ? HONE_REJECTED : HONE_OK;
 }
 
-hone_status hone_report_times(hone_handle *handle, int32_t candidate, double seconds, double reference_seconds) {
+hone_status hone_handle_report_times(hone_handle *handle, int32_t candidate, double seconds, double reference_seconds) {
     const int index = reported(handle, candidate);
     if (index < 0)
         return HONE_INVALID;

@@ -12,8 +12,8 @@ int hone_key_find(const TuningKey *key, const char *name) {
 }
 
 static const char *flaw_in_fields(const TuningKey *key) {
-    if (key->scope < HONE_OPERATOR || key->scope > HONE_PIPELINE)
-        return "scope must be HONE_OPERATOR, HONE_GRAPH or HONE_PIPELINE";
+    if (key->scope < HONE_SCOPE_OPERATOR || key->scope > HONE_SCOPE_PIPELINE)
+        return "scope must be HONE_SCOPE_OPERATOR, HONE_SCOPE_GRAPH or HONE_SCOPE_PIPELINE";
     if (!*or_empty(key->operation))
         return "the operation has no name";
     if (key->size_count > TUNINGS_MOST_BYTES / 8 || (key->size_count && !key->sizes))

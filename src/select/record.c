@@ -64,7 +64,7 @@ static const char *flaw_in_result(const TuningKey *key, const TuningResult *resu
         return "a time, a count of samples or a date is not above 0";
     if (result->runner_up_ps < result->median_ps)
         return "a runner-up is faster than its winner";
-    if (result->dependency_count && key->scope == HONE_OPERATOR)
+    if (result->dependency_count && key->scope == HONE_SCOPE_OPERATOR)
         return "an operator depends on another choice";
     for (size_t i = 0; i < result->dependency_count; i++)
         if (!*or_empty(result->dependencies[i].choice))

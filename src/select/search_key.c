@@ -65,7 +65,7 @@ hone_status hone_key_for_search(const TuningSearch *search, TuningKey **key) {
     hone_candidate *candidates = allocate(search->space_count + 1, sizeof *candidates);
     if (!candidates)
         return no_memory();
-    TuningKey fields = {.scope = HONE_OPERATOR,
+    TuningKey fields = {.scope = HONE_SCOPE_OPERATOR,
                         .operation = search->operation,
                         .context = search->context,
                         .reference = search->baseline,

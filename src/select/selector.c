@@ -159,7 +159,7 @@ bool hone_selector_persist(hone_selector *selector, const TuningRecord *fields) 
     return !status;
 }
 
-hone_status hone_sync(hone_selector *selector) {
+hone_status hone_selector_sync(hone_selector *selector) {
     if (!selector)
         return fail(HONE_INVALID, "the selector is null");
     // In this order, since a file that cannot be written may still be read.

@@ -72,20 +72,20 @@ static bool select_and_ban(Rig *rig) {
     done(hone_import(rig->selector, file->data, file->size));
     selects(rig, FASTEST);
     const hone_problem usual = rig->problem;
-    rig->problem.scope = HONE_GRAPH;
+    rig->problem.scope = HONE_SCOPE_GRAPH;
     rig->problem.uses = &handle;
     rig->problem.use_count = 1;
     selects(rig, FASTEST);
     rig->problem = usual;
-    done(hone_report_times(handle, FASTEST, 1, 2));
-    CHECK(!hone_report_failure(handle, FASTEST, HONE_REJECTED));
+    done(hone_handle_report_times(handle, FASTEST, 1, 2));
+    CHECK(!hone_handle_report_failure(handle, FASTEST, HONE_REJECTED));
     hone_handle_free(handle);
 
     const bool failed = recover();
     rig->problem.environment = NULL;
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
     rig->problem = usual;
-    const hone_status synced = hone_sync(rig->selector);
+    const hone_status synced = hone_selector_sync(rig->selector);
     CHECK(!synced || (failed && synced == HONE_NO_MEMORY));
     Tunings tunings;
     CHECK(!hone_tunings_load(rig->file, false, &tunings) && (synced || tunings.records[0]->ban_count == 1));

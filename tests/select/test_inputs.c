@@ -84,7 +84,7 @@ static bool vary(Rig *rig, int n) {
     hone_problem *problem = &rig->problem;
     // clang-format off
     switch (n) {
-    case 0: problem->scope = HONE_GRAPH; break;
+    case 0: problem->scope = HONE_SCOPE_GRAPH; break;
     case 1: problem->operation = "scales"; break;
     case 2: problem->environment = "another test"; break;
     case 3: problem->context = "2 threads"; break;
@@ -200,11 +200,13 @@ static void null_and_senseless_arguments_are_invalid(void **state) {
     CHECK(hone_handle_create(rig->selector, &rig->problem, NULL) == HONE_INVALID);
     CHECK(hone_handle_select(NULL, NULL, &decision) == HONE_INVALID);
     CHECK(hone_handle_select(handle, NULL, NULL) == HONE_INVALID);
-    CHECK(hone_sync(NULL) == HONE_INVALID && hone_import(rig->selector, NULL, 0) == HONE_INVALID);
-    CHECK(hone_report_times(NULL, 0, 1, 1) == HONE_INVALID && hone_report_times(handle, 4, 1, 1) == HONE_INVALID);
-    CHECK(hone_report_times(handle, 1, 0, 1) == HONE_INVALID && hone_report_times(handle, 1, 1, NAN) == HONE_INVALID);
-    CHECK(hone_report_failure(handle, -1, HONE_REJECTED) == HONE_INVALID);
-    CHECK(hone_report_failure(handle, 1, HONE_OK) == HONE_INVALID);
+    CHECK(hone_selector_sync(NULL) == HONE_INVALID && hone_import(rig->selector, NULL, 0) == HONE_INVALID);
+    CHECK(hone_handle_report_times(NULL, 0, 1, 1) == HONE_INVALID &&
+          hone_handle_report_times(handle, 4, 1, 1) == HONE_INVALID);
+    CHECK(hone_handle_report_times(handle, 1, 0, 1) == HONE_INVALID &&
+          hone_handle_report_times(handle, 1, 1, NAN) == HONE_INVALID);
+    CHECK(hone_handle_report_failure(handle, -1, HONE_REJECTED) == HONE_INVALID);
+    CHECK(hone_handle_report_failure(handle, 1, HONE_OK) == HONE_INVALID);
     rig->problem.uses = &handle;
     rig->problem.use_count = 1;
     CHECK(hone_handle_create(rig->selector, &rig->problem, &other) == HONE_INVALID && strstr(hone_reason(), "scope"));

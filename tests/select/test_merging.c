@@ -86,7 +86,7 @@ static Tunings merged(const Tunings *a, const Tunings *b) {
 
 static void merging_is_commutative_associative_and_idempotent(void **state) {
     Rig *rig = *state;
-    rig->problem.scope = HONE_GRAPH;
+    rig->problem.scope = HONE_SCOPE_GRAPH;
     TuningKey *keys[KEYS];
     for (int i = 0; i < KEYS; i++, rig->sizes[0]++)
         keys[i] = rig_key(rig);

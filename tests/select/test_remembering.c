@@ -27,7 +27,7 @@ static void disabled_gives_the_reference_and_leaves_the_file_alone(void **state)
     rig_start(rig);
     CHECK(chooses(rig, PLAIN, HONE_FROM_DISABLED) && !*rig->log && chooses(rig, PLAIN, HONE_FROM_DISABLED));
     hone_handle *handle = rig_handle(rig);
-    CHECK(!hone_report_failure(handle, FASTEST, HONE_REJECTED) && !hone_sync(rig->selector));
+    CHECK(!hone_handle_report_failure(handle, FASTEST, HONE_REJECTED) && !hone_selector_sync(rig->selector));
     hone_handle_free(handle);
     rig->policy.mode = HONE_EXPLORE;
     rig_start(rig);
@@ -41,13 +41,13 @@ static void without_an_environment_nothing_is_written(void **state) {
     rig_start(rig);
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING) && chooses(rig, FASTEST, HONE_FROM_MEMORY));
     hone_handle *handle = rig_handle(rig);
-    CHECK(!hone_report_failure(handle, FASTEST, HONE_REJECTED));
+    CHECK(!hone_handle_report_failure(handle, FASTEST, HONE_REJECTED));
     hone_handle_free(handle);
     rig->sizes[0]++;
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
     rig->sizes[0]--;
     CHECK(chooses(rig, FAST, HONE_FROM_TUNING)); // the ban outlives the limit on keys
-    CHECK(!hone_sync(rig->selector) && access(rig->file, F_OK));
+    CHECK(!hone_selector_sync(rig->selector) && access(rig->file, F_OK));
 }
 
 static void old_and_future_choices_expire_and_are_replaced(void **state) {
@@ -108,12 +108,12 @@ static void a_regressed_winner_stays_banned_across_restarts(void **state) {
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
     hone_handle *handle = rig_handle(rig);
     for (int i = 0; i < 20; i++)
-        CHECK(!hone_report_times(handle, FASTEST, 1.14, 1) && !hone_report_times(handle, FAST, 9, 1));
+        CHECK(!hone_handle_report_times(handle, FASTEST, 1.14, 1) && !hone_handle_report_times(handle, FAST, 9, 1));
     for (int i = 0; i < 4; i++)
-        CHECK(hone_report_times(handle, FASTEST, 1.15, 1) == (i < 3 ? HONE_OK : HONE_REJECTED));
+        CHECK(hone_handle_report_times(handle, FASTEST, 1.15, 1) == (i < 3 ? HONE_OK : HONE_REJECTED));
     CHECK(chooses(rig, FAST, HONE_FROM_TUNING) && !rig->runs[FASTEST]);
     for (int i = 0; i < 7; i++) // a new winner starts with no pairs
-        CHECK(hone_report_times(handle, FAST, 9, 1) == (i < 6 ? HONE_OK : HONE_REJECTED));
+        CHECK(hone_handle_report_times(handle, FAST, 9, 1) == (i < 6 ? HONE_OK : HONE_REJECTED));
     hone_handle_free(handle);
     rig->date += 100 * DAY;
     rig_start(rig);
@@ -149,7 +149,7 @@ static void choices_and_bans_arrive_by_sync_and_import(void **state) {
     rig_start(importer);
     CHECK(chooses(other, PLAIN, HONE_FROM_MISS) && chooses(importer, PLAIN, HONE_FROM_MISS));
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
-    CHECK(!hone_sync(other->selector) && chooses(other, FASTEST, HONE_FROM_FILE));
+    CHECK(!hone_selector_sync(other->selector) && chooses(other, FASTEST, HONE_FROM_FILE));
     size_t size;
     unsigned char *bytes = read_file(rig->file, &size);
     CHECK(hone_import(importer->selector, bytes, size + 1) == HONE_BAD_FILE &&
@@ -159,9 +159,9 @@ static void choices_and_bans_arrive_by_sync_and_import(void **state) {
     rig->sizes[0] = ++other->sizes[0]; // a key that is new to a selector needs no sync
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING) && chooses(other, FASTEST, HONE_FROM_FILE));
     hone_handle *handle = rig_handle(other);
-    CHECK(!hone_report_failure(handle, FASTEST, HONE_REJECTED));
+    CHECK(!hone_handle_report_failure(handle, FASTEST, HONE_REJECTED));
     hone_handle_free(handle);
-    CHECK(!hone_sync(rig->selector) && chooses(rig, FAST, HONE_FROM_TUNING));
+    CHECK(!hone_selector_sync(rig->selector) && chooses(rig, FAST, HONE_FROM_TUNING));
     rig_free(other);
     rig_free(importer);
 }
@@ -171,12 +171,12 @@ static void trouble_with_the_file_stops_nothing_and_loses_nothing(void **state) 
     const char letter[] = "This is somebody's letter, and no tunings file.";
     write_file(rig->file, letter, sizeof letter);
     rig_start(rig);
-    CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING) && hone_sync(rig->selector) == HONE_BAD_FILE);
+    CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING) && hone_selector_sync(rig->selector) == HONE_BAD_FILE);
     size_t size;
     unsigned char *bytes = read_file(rig->file, &size);
     CHECK(size == sizeof letter && !memcmp(bytes, letter, size));
     free(bytes);
-    CHECK(!unlink(rig->file) && !hone_sync(rig->selector));
+    CHECK(!unlink(rig->file) && !hone_selector_sync(rig->selector));
     rig_start(rig);
     CHECK(chooses(rig, FASTEST, HONE_FROM_FILE));
 
@@ -184,8 +184,8 @@ static void trouble_with_the_file_stops_nothing_and_loses_nothing(void **state) 
     CHECK(getcwd(before, sizeof before) && !chdir(rig->folder));
     rig->path = "later/tunings";
     rig_start(rig);
-    CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING) && hone_sync(rig->selector) == HONE_IO_ERROR);
-    CHECK(!mkdir("later", 0700) && !chdir(before) && !hone_sync(rig->selector));
+    CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING) && hone_selector_sync(rig->selector) == HONE_IO_ERROR);
+    CHECK(!mkdir("later", 0700) && !chdir(before) && !hone_selector_sync(rig->selector));
     snprintf(rig->file, sizeof rig->file, "%s/later/tunings", rig->folder);
     CHECK(!access(rig->file, F_OK));
 }
@@ -215,7 +215,7 @@ static void a_graph_lapses_when_a_choice_that_it_used_changes_and_only_then(void
     rig->policy.timing = HONE_TIME_DEVICE;
     memcpy(rig->device_seconds, rig->seconds, sizeof rig->seconds);
     memcpy(graph.inner->device_seconds, rig->seconds, sizeof rig->seconds);
-    rig->problem.scope = HONE_GRAPH;
+    rig->problem.scope = HONE_SCOPE_GRAPH;
     rig->problem.uses = &graph.used;
     rig->problem.use_count = 1;
     rig->during_run = select_operator;
@@ -232,11 +232,11 @@ static void a_graph_lapses_when_a_choice_that_it_used_changes_and_only_then(void
     CHECK(!hone_handle_create(rig->selector, &graph.inner->problem, &unrelated));
     graph.inner->sizes[0]--;
     CHECK(!hone_handle_select(unrelated, &graph.inner->callbacks, &decision));
-    CHECK(!hone_report_failure(unrelated, FASTEST, HONE_REJECTED));
+    CHECK(!hone_handle_report_failure(unrelated, FASTEST, HONE_REJECTED));
     hone_handle_free(unrelated);
-    CHECK(!hone_report_failure(graph.used, SLOW, HONE_REJECTED) && chooses(rig, FASTEST, HONE_FROM_MEMORY));
+    CHECK(!hone_handle_report_failure(graph.used, SLOW, HONE_REJECTED) && chooses(rig, FASTEST, HONE_FROM_MEMORY));
 
-    CHECK(!hone_report_failure(graph.used, FASTEST, HONE_REJECTED));
+    CHECK(!hone_handle_report_failure(graph.used, FASTEST, HONE_REJECTED));
     select_operator(rig, 0);
     rig->date += 6 * DAY;
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
@@ -248,7 +248,7 @@ static void a_graph_lapses_when_a_choice_that_it_used_changes_and_only_then(void
     CHECK(chooses(rig, FASTEST, HONE_FROM_MEMORY));
 
     // It changes while the graph is not there to see.
-    CHECK(!hone_report_failure(graph.used, FAST, HONE_REJECTED));
+    CHECK(!hone_handle_report_failure(graph.used, FAST, HONE_REJECTED));
     restart_graph(rig, &graph);
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
     hone_handle_free(graph.used);

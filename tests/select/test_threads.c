@@ -53,7 +53,8 @@ static void a_thread_that_meets_a_tuning_gets_the_reference_at_once(void **state
 
 static void report_meanwhile(Rig *rig, int candidate) {
     if (candidate == SLOW)
-        CHECK(!hone_report_failure(rig->extra, FASTEST, rig->problem.device ? HONE_DEVICE_FAULT : HONE_REJECTED));
+        CHECK(
+            !hone_handle_report_failure(rig->extra, FASTEST, rig->problem.device ? HONE_DEVICE_FAULT : HONE_REJECTED));
 }
 
 static void a_ban_or_a_fault_during_a_tuning_overrules_it(void **state) {
@@ -100,7 +101,7 @@ static int pose(Rig *rig, int key) {
     rig->sizes[0] = 1 + key;
     rig->problem.device = key % DEVICES;
     rig->problem.environment = key % 3 == 2 ? NULL : "a test";
-    rig->problem.scope = key % 4 == 3 ? HONE_GRAPH : HONE_OPERATOR;
+    rig->problem.scope = key % 4 == 3 ? HONE_SCOPE_GRAPH : HONE_SCOPE_OPERATOR;
     rig->problem.uses = &crowd->shared;
     rig->problem.use_count = key % 4 == 3;
     return winner;
@@ -124,11 +125,11 @@ static void *use_everything(void *argument) {
         tunings += decision.source == HONE_FROM_TUNING;
         recalls += decision.source == HONE_FROM_MEMORY;
         if (handle)
-            mistakes += hone_report_times(handle, winner, 1, 2) != HONE_OK;
+            mistakes += hone_handle_report_times(handle, winner, 1, 2) != HONE_OK;
         if (handle && action == 0 && rig->problem.environment)
-            mistakes += hone_report_failure(handle, SLOW, HONE_REJECTED) != HONE_OK;
+            mistakes += hone_handle_report_failure(handle, SLOW, HONE_REJECTED) != HONE_OK;
         if (action == 99)
-            mistakes += hone_sync(rig->selector) != HONE_OK;
+            mistakes += hone_selector_sync(rig->selector) != HONE_OK;
         hone_handle_free(own);
     }
     crowd->mistakes += mistakes;
@@ -163,7 +164,7 @@ static void threads_select_evict_report_and_save_at_once(void **state) {
             rig_free(rigs[i]);
         }
         hone_handle_free(crowd.shared);
-        CHECK(!crowd.mistakes && crowd.tunings > 0 && crowd.recalls > 0 && !hone_sync(rig->selector));
+        CHECK(!crowd.mistakes && crowd.tunings > 0 && crowd.recalls > 0 && !hone_selector_sync(rig->selector));
     }
 }
 

@@ -204,7 +204,7 @@ static void a_fault_quarantines_its_environment_and_bans_its_cause(void **state)
     rig->runs_as[FASTEST] = HONE_OK;
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
     hone_handle *handle = rig_handle(rig);
-    CHECK(!hone_report_failure(handle, PLAIN, HONE_DEVICE_FAULT));
+    CHECK(!hone_handle_report_failure(handle, PLAIN, HONE_DEVICE_FAULT));
     hone_handle_free(handle);
     CHECK(gives(rig, HONE_QUARANTINED, -1, HONE_FROM_FALLBACK));
 

@@ -35,7 +35,7 @@ static void the_golden_file_is_written_and_read_to_the_byte(void **state) {
     CHECK(!hone_key_for_search(&search, &searched));
     add_one(&tunings, searched, &(TuningResult){"7d01", "void f(void) {}\n", 1500, 1750, 31, true, TODAY, NULL, 0},
             NULL);
-    rig->problem.scope = HONE_GRAPH;
+    rig->problem.scope = HONE_SCOPE_GRAPH;
     rig->candidates[SLOW] = (hone_candidate){"slow", 2, 1, HONE_UNKNOWN};
     rig->candidates[FAST].workspace_bytes = 4096;
     TuningKey *key = rig_key(rig);
@@ -206,7 +206,7 @@ static void a_write_that_fails_or_is_killed_leaves_the_old_file(void **state) {
         if (!child) {
             signal(SIGXFSZ, killed ? _exit : SIG_IGN);
             setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100});
-            _exit(!chooses(rig, FASTEST, HONE_FROM_TUNING) || hone_sync(rig->selector) != HONE_IO_ERROR);
+            _exit(!chooses(rig, FASTEST, HONE_FROM_TUNING) || hone_selector_sync(rig->selector) != HONE_IO_ERROR);
         }
         int status;
         CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == killed * SIGXFSZ);
