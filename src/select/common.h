@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#pragma GCC visibility push(hidden)
+
 enum { MOST_PAIRS = 101 };
 
 // Sets this thread's hone_reason to a text that lasts.
@@ -51,5 +53,7 @@ static inline bool adopt(void *to, size_t size, const void *from, size_t given) 
 hone_status hone_policy_adopt(const hone_policy *given, hone_policy *policy);
 // Of 1 to MOST_PAIRS values, an odd number.
 double hone_median(const double *values, int count);
+
+#pragma GCC visibility pop
 
 #endif

@@ -5,6 +5,8 @@
 #include "select/common.h"
 #include "select/tunings.h"
 
+#pragma GCC visibility push(hidden)
+
 // With no `data` it only measures.
 typedef struct {
     unsigned char *data;
@@ -94,5 +96,7 @@ hone_status hone_record_create(const TuningRecord *fields, TuningRecord **record
 hone_status hone_record_merge(const TuningRecord *record, const TuningAge *age, const TuningRecord *other,
                               TuningRecord **merged);
 void hone_record_free(TuningRecord *record);
+
+#pragma GCC visibility pop
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "select/table.h"
 
+#pragma GCC visibility push(hidden)
+
 typedef struct {
     int64_t (*date)(void *user);   // as time()
     double (*seconds)(void *user); // from any fixed start
@@ -128,5 +130,7 @@ hone_status hone_selector_refresh(hone_selector *selector, bool always);
 bool hone_selector_persist(hone_selector *selector, const TuningRecord *fields);
 // Bans a candidate, unless it is -1, for good; and with `fault`, quarantines the environment.
 void hone_selector_condemn(hone_selector *selector, Entry *entry, int candidate, bool fault);
+
+#pragma GCC visibility pop
 
 #endif

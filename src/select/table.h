@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#pragma GCC visibility push(hidden)
+
 // Inside the library a candidate is its index in the key. This translates to and from a caller's list.
 typedef struct {
     uint16_t *to_caller, *to_key;
@@ -76,5 +78,7 @@ void hone_table_pin(Table *table, Entry *entry);
 void hone_table_unpin(Table *table, Entry *entry);
 // A new entry, pinned, which takes the key; or null, without taking it.
 Entry *hone_table_add(Table *table, uint64_t hash, TuningKey *key, Numbering numbering);
+
+#pragma GCC visibility pop
 
 #endif

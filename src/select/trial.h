@@ -4,6 +4,8 @@
 
 #include "select/selector.h"
 
+#pragma GCC visibility push(hidden)
+
 // Its candidates are indices into the caller's list.
 typedef struct {
     const hone_policy *policy;
@@ -28,5 +30,7 @@ hone_status hone_trials_begin(Trials *trials);
 hone_status hone_trials_validate(Trials *trials, int candidate);
 // HONE_UNAVAILABLE if no candidate could be checked.
 hone_status hone_trials_tune(Trials *trials, const int *candidates, int count, Outcome *outcome);
+
+#pragma GCC visibility pop
 
 #endif

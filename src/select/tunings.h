@@ -7,6 +7,8 @@
 
 #include <stdbool.h>
 
+#pragma GCC visibility push(hidden)
+
 enum { TUNINGS_LIFETIME = 7 * 24 * 3600, TUNINGS_MOST_BYTES = 1 << 28, TUNINGS_MOST_CANDIDATES = 65535 };
 
 typedef struct {
@@ -146,5 +148,7 @@ hone_status hone_tunings_load(const char *path, bool optional, Tunings *tunings)
 hone_status hone_tunings_save(const char *path, const Tunings *additions, const TuningAge *age);
 // Prunes the file in the same way.
 hone_status hone_tunings_prune_file(const char *path, TuningAge age, size_t *dropped);
+
+#pragma GCC visibility pop
 
 #endif

@@ -77,6 +77,13 @@ def test_every_symbol_begins_with_hone(prefix: Path) -> None:
     assert [name for name in defined if not name.startswith(("hone_", "___asan_"))] == []
 
 
+def test_a_shared_library_exports_nothing_of_libhone_but_its_header(prefix: Path, tmp_path: Path) -> None:
+    archive = next(prefix.rglob("libhone.a"))
+    run(CC, "-shared", "-o", tmp_path / "user.so", "-Wl,--whole-archive", archive, "-Wl,--no-whole-archive")
+    exported = re.findall(r"\bhone_\w+", run("nm", "--dynamic", "--defined-only", tmp_path / "user.so"))
+    assert set(exported) == set(re.findall(r"\b(hone_\w+)\(", (prefix / "include/hone.h").read_text()))
+
+
 def test_the_library_cannot_print_or_exit(prefix: Path) -> None:
     needed = symbols(prefix, "--undefined-only")
     assert "flock" in needed
