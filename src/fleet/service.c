@@ -66,8 +66,10 @@ static void tell_of(const Slot *slot, const Question *question, const Answer *an
         "size up a task", "measure the peaks", "take the answers of ", "screen ", "time ", "certify ", "pair "};
     const char *outcome = question->ask < ASK_ORACLE ? "done" : outcome_name(answer->verdicts[SUBJECT].outcome);
     const ServiceOptions *options = slot->service->options;
-    notes_tell(answer->error.status ? &options->notes : &options->progress, "%s: %s%.200s: %s",
-               device_label(arena, &answer->card.device), asks[question->ask], question->title ? question->title : "",
+    char *title = arena_format(arena, "%.200s", question->title ? question->title : "");
+    make_printable(title);
+    notes_tell(answer->error.status ? &options->notes : &options->progress, "%s: %s%s: %s",
+               device_label(arena, &answer->card.device), asks[question->ask], title,
                answer->error.status ? answer->error.message : outcome);
 }
 
@@ -105,7 +107,8 @@ static Receipt work_on(Slot *slot, const Mail *job, Arena *arena) {
                   *question.title ? question.title : "this task");
     else if (understood && gather(service, &question, arena, &lacking, &answer->error))
         options->answer(options->context, slot->card, slot->number, &question, arena, answer);
-    if (answer->error.status && !goes_on(service))
+    // An interrupt cuts a pairing short, and a scheduler's signal also reaches the kernel and its compiler.
+    if (!goes_on(service))
         return JOB_RETURNED;
     tell_of(slot, &question, answer, arena);
     // The submitter finds the job gone, and sends it again with its data.
