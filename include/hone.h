@@ -32,7 +32,7 @@ const char *hone_reason(void);
 
 // ---- Policy ----
 
-enum { HONE_EXPLORE = 0, HONE_CACHE_ONLY = 1, HONE_DISABLED = 2 };
+enum { HONE_MODE_EXPLORE = 0, HONE_MODE_CACHE_ONLY = 1, HONE_MODE_DISABLED = 2 };
 enum { HONE_TIME_END_TO_END = 0, HONE_TIME_DEVICE = 1 };
 enum { HONE_VALIDATION_REQUIRED = 0, HONE_VALIDATION_OPTIONAL = 1 };
 enum { HONE_EVICT_FIFO = 0, HONE_EVICT_LRU = 1 };
@@ -41,7 +41,7 @@ enum { HONE_EVICT_FIFO = 0, HONE_EVICT_LRU = 1 };
 // The comments give each default, then what else is allowed.
 typedef struct hone_policy {
     size_t size;
-    int32_t mode;              // HONE_EXPLORE
+    int32_t mode;              // HONE_MODE_EXPLORE
     int32_t timing;            // HONE_TIME_END_TO_END
     int32_t validation;        // HONE_VALIDATION_REQUIRED
     int32_t eviction;          // HONE_EVICT_FIFO
@@ -77,7 +77,7 @@ void hone_selector_free(hone_selector *selector);
 // Writes what could not be written earlier, and takes in what other processes have written.
 hone_status hone_selector_sync(hone_selector *selector);
 // Takes in the bytes of a tunings file: all of its records, or none. They are not copied to the selector's own file.
-hone_status hone_import(hone_selector *selector, const void *bytes, size_t size);
+hone_status hone_selector_import(hone_selector *selector, const void *bytes, size_t size);
 
 // ---- Problems ----
 

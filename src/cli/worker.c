@@ -70,11 +70,11 @@ static bool serve(const Options *options, Error *error) {
         clerks[i] = clerk_create(&site, cards[i].slots);
     }
     const Notes notes = print_notes();
-    const bool done =
-        service_run(&(ServiceOptions){options->nats, cards, devices.count,
-                                      options->lease > 0 ? options->lease : USUAL_LEASE, folder, answer_with_clerk,
-                                      clerks, options->interrupts, notes, options->quiet ? (Notes){0} : notes},
-                    error);
+    const bool done = service_run(&(ServiceOptions){options->nats, cards, devices.count,
+                                                    options->lease > 0 ? options->lease : USUAL_LEASE, folder,
+                                                    answer_with_clerk, clerks, options->interrupts, notes,
+                                                    options->quiet ? (Notes){0} : notes, options->wait},
+                                  error);
     for (int i = 0; i < devices.count; i++)
         clerk_free(clerks[i]);
     return done;
@@ -88,7 +88,7 @@ const Command worker_command = {"worker",
                                 "",
                                 "Serve this machine's devices to searches on other machines",
                                 "hone worker --nats tls://nats.example.com:4222",
-                                "nats device jobs lease allow-unconfined no-confine quiet",
+                                "nats wait device jobs lease allow-unconfined no-confine quiet",
                                 0,
                                 0,
                                 run};

@@ -140,7 +140,20 @@ static bool explain(const Link *link, int status, Error *error) {
     return FAIL(error, STATUS_MACHINE, "cannot connect to %s: %s", link->url, why);
 }
 
-static bool connect_to(Link *link, const char *host, const Notes *notes, Error *error) {
+static bool keep_trying(Link *link, NatsSettings *settings, const LinkOptions *options, Error *error) {
+    const double until = system_seconds() + options->wait;
+    for (int status, tries = 0; (status = link->nats.Connection_Connect(&link->connection, settings)); tries++) {
+        explain(link, status, error);
+        if (error->status != STATUS_MACHINE || system_seconds() >= until || *options->interrupts)
+            return false;
+        if (!tries)
+            notes_tell(&options->notes, "%s; trying again for up to %.0f s", error->message, options->wait);
+        system_sleep(0.5);
+    }
+    return true;
+}
+
+static bool connect_to(Link *link, const char *host, const LinkOptions *options, Error *error) {
     const Libnats *nats = &link->nats;
     NatsSettings *settings = NULL;
     int status = nats->Options_Create(&settings) || nats->Options_SetURL(settings, link->url) ||
@@ -151,20 +164,20 @@ static bool connect_to(Link *link, const char *host, const Notes *notes, Error *
                  nats->Options_SetReconnectWait(settings, 250) || nats->Options_SetSendAsap(settings, true) ||
                  nats->Options_SetFailRequestsOnDisconnect(settings, true) ||
                  nats->Options_SetErrorHandler(settings, ignore, NULL);
-    const bool done =
-        (!status || explain(link, status, error)) && set_security(link, settings, host, notes, error) &&
-        (!(status = nats->Connection_Connect(&link->connection, settings)) || explain(link, status, error));
+    const bool done = (!status || explain(link, status, error)) &&
+                      set_security(link, settings, host, &options->notes, error) &&
+                      keep_trying(link, settings, options, error);
     nats->Options_Destroy(settings);
     return done;
 }
 
-Link *link_open(const char *url, const char *role, const Notes *notes, Error *error) {
+Link *link_open(const LinkOptions *options, Error *error) {
     Arena *arena = arena_create();
     Link *link = ARENA_NEW(arena, Link, 1);
     const char *host;
     link->arena = arena;
-    link->inboxes = arena_format(arena, "hone.inbox.%s", role);
-    if (read_url(link, url, &host, error) && load(link, error) && connect_to(link, host, notes, error))
+    link->inboxes = arena_format(arena, "hone.inbox.%s", options->role);
+    if (read_url(link, options->url, &host, error) && load(link, error) && connect_to(link, host, options, error))
         return link;
     link_free(link);
     return NULL;

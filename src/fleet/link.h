@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "fleet/libnats.h"
 
+#include <signal.h>
+
 typedef struct Link Link;
 
 typedef struct {
@@ -12,8 +14,16 @@ typedef struct {
     Bytes bytes;
 } Mail;
 
-// Secrets and certificates come from the environment. `role` names its inboxes, so that a server can keep them apart.
-Link *link_open(const char *url, const char *role, const Notes *notes, Error *error);
+typedef struct {
+    const char *url;
+    const char *role; // names its inboxes, so that a server can keep them apart
+    double wait;      // seconds, for a server that is not there yet
+    const volatile sig_atomic_t *interrupts;
+    Notes notes;
+} LinkOptions;
+
+// Secrets and certificates come from the environment.
+Link *link_open(const LinkOptions *options, Error *error);
 void link_free(Link *link);
 const char *link_url(const Link *link);
 bool link_is_up(const Link *link);

@@ -232,12 +232,10 @@ static bool keep_house(Service *service, NatsSubscription *roll, Error *error) {
 }
 
 bool service_run(const ServiceOptions *options, Error *error) {
-    Service service = {options,
-                       arena_create(),
-                       link_open(options->url, "worker", &options->notes, error),
-                       PTHREAD_MUTEX_INITIALIZER,
-                       PTHREAD_MUTEX_INITIALIZER,
-                       .slots = NULL};
+    const LinkOptions linking = {options->url, "worker", options->wait, options->interrupts, options->notes};
+    Service service = {
+        options,      arena_create(), link_open(&linking, error), PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+        .slots = NULL};
     NatsSubscription *roll = service.link ? link_subscribe(service.link, ROLL_CALL, error) : NULL;
     bool done = roll && start_slots(&service, error);
     for (int i = 0; done && i < options->card_count; i++)

@@ -18,6 +18,7 @@ typedef struct {
     void *context;
     const volatile sig_atomic_t *interrupts;
     Notes notes, progress; // the second hears of every job
+    double wait;           // seconds, for a server that is not there at the start
 } ServiceOptions;
 
 // Until an interrupt, which hands back the jobs that it cuts short. A server that goes away is waited for.

@@ -216,7 +216,9 @@ Fleet *fleet_over_nats(const NatsOptions *options, Error *error) {
     Submitter *submitter = fleet->state = ARENA_NEW(arena, Submitter, 1);
     const char *answers = stream_subject(arena, STREAM_ANSWERS, arena_format(arena, "*.%s.*", fleet->name));
     submitter->options = *options;
-    if ((submitter->link = link_open(options->url, "submitter", &options->notes, error)) &&
+    const LinkOptions linking = {options->url, "submitter", options->waits_at_first ? options->wait : 0,
+                                 options->interrupts, options->notes};
+    if ((submitter->link = link_open(&linking, error)) &&
         (submitter->answers = link_subscribe(submitter->link, answers, error)) &&
         roll_open(&submitter->roll, submitter->link, arena, error) && find_workers(fleet, error))
         return fleet;

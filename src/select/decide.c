@@ -166,7 +166,7 @@ static hone_status choose(Work *work) {
     for (;;) {
         pthread_mutex_lock(&selector->lock);
         const Choice stored = find_on_record(work);
-        const int count = selector->policy.mode == HONE_EXPLORE ? list_challengers(work) : 0;
+        const int count = selector->policy.mode == HONE_MODE_EXPLORE ? list_challengers(work) : 0;
         const bool needs_trials = stored.source ? stored.candidate != work->entry->reference : count > 0;
         if (needs_trials && work->callbacks && !work->has_turn)
             work->has_turn = take_turn(work);
@@ -174,9 +174,9 @@ static hone_status choose(Work *work) {
 
         if (!needs_trials && !stored.source)
             return settle_for_reference(work,
-                                        selector->policy.mode == HONE_CACHE_ONLY ? HONE_FROM_MISS
-                                        : selector->policy.mode == HONE_DISABLED ? HONE_FROM_DISABLED
-                                                                                 : HONE_FROM_FALLBACK,
+                                        selector->policy.mode == HONE_MODE_CACHE_ONLY ? HONE_FROM_MISS
+                                        : selector->policy.mode == HONE_MODE_DISABLED ? HONE_FROM_DISABLED
+                                                                                      : HONE_FROM_FALLBACK,
                                         false);
         if (needs_trials && !work->callbacks)
             return fail(HONE_UNAVAILABLE, "a trial is needed, and there are no callbacks");
@@ -288,7 +288,7 @@ hone_status hone_decide(hone_handle *handle, const hone_callbacks *callbacks, ho
     if (claimed)
         status = decide_alone(&work);
     else
-        work.source = selector->policy.mode == HONE_DISABLED ? HONE_FROM_DISABLED : HONE_FROM_BUSY;
+        work.source = selector->policy.mode == HONE_MODE_DISABLED ? HONE_FROM_DISABLED : HONE_FROM_BUSY;
     if (status && status != HONE_UNAVAILABLE && status != HONE_NO_MEMORY)
         return status;
     *decision = (hone_decision){

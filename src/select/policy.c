@@ -67,8 +67,8 @@ const char *hone_policy_flaw(const TuningPolicy *policy) {
 }
 
 static const char *flaw_outside_key(const hone_policy *policy) {
-    if (!within(policy->mode, HONE_EXPLORE, HONE_DISABLED))
-        return "mode must be HONE_EXPLORE, HONE_CACHE_ONLY or HONE_DISABLED";
+    if (!within(policy->mode, HONE_MODE_EXPLORE, HONE_MODE_DISABLED))
+        return "mode must be HONE_MODE_EXPLORE, HONE_MODE_CACHE_ONLY or HONE_MODE_DISABLED";
     if (!within(policy->eviction, HONE_EVICT_FIFO, HONE_EVICT_LRU))
         return "eviction must be HONE_EVICT_FIFO or HONE_EVICT_LRU";
     if (!within(policy->warmups, 1, 100))

@@ -50,7 +50,7 @@ hone_status hone_selector_create_with_clock(const hone_policy *policy, const cha
     made->clock = clock;
     made->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     status = hone_table_init(&made->table, &copy);
-    if (!status && path && copy.mode != HONE_DISABLED)
+    if (!status && path && copy.mode != HONE_MODE_DISABLED)
         status = keep_path(made, path);
     if (!status && hone_selector_refresh(made, true) == HONE_NO_MEMORY)
         status = HONE_NO_MEMORY;
@@ -174,12 +174,12 @@ hone_status hone_selector_sync(hone_selector *selector) {
     return forgot ? fail(HONE_NO_MEMORY, "a choice or a ban was not recorded, for lack of memory") : HONE_OK;
 }
 
-hone_status hone_import(hone_selector *selector, const void *bytes, size_t size) {
+hone_status hone_selector_import(hone_selector *selector, const void *bytes, size_t size) {
     if (!selector || !bytes)
         return fail(HONE_INVALID, "the selector or the bytes are null");
     Tunings tunings;
     hone_status status = hone_tunings_decode(bytes, size, &tunings);
-    if (!status && selector->policy.mode != HONE_DISABLED)
+    if (!status && selector->policy.mode != HONE_MODE_DISABLED)
         status = take_in(selector, &tunings, NULL);
     hone_tunings_clear(&tunings);
     return status;

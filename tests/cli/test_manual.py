@@ -53,7 +53,6 @@ def shortened(block):
     """With two candidates for a budget, canned replies for a model, and a port of its own."""
     block = re.sub(r"--model \S+( --base-url \S+| --model \S+)?", "--model script:replies", block)
     block = re.sub(r"^(hone (optimize|suite run) [^#\n]*)", r"\1 --evals 2 ", block, flags=re.MULTILINE)
-    block = block.replace("sleep 1", "until (: </dev/tcp/localhost/4222) 2>/dev/null; do sleep 0.1; done")
     return block.replace("4222", str(free_port()))
 
 

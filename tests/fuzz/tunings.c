@@ -34,7 +34,7 @@ static void select_from(const TuningRecord *record, const uint8_t *data, size_t 
     const TuningKey *key = record->key;
     hone_policy policy;
     hone_policy_init(&policy, sizeof policy);
-    policy.mode = HONE_CACHE_ONLY;
+    policy.mode = HONE_MODE_CACHE_ONLY;
     policy.lifetime_seconds = INT64_MAX;
     const hone_problem problem = {sizeof problem,         key->operation,  key->environment,
                                   key->context,           key->types,      key->sizes,
@@ -43,7 +43,8 @@ static void select_from(const TuningRecord *record, const uint8_t *data, size_t 
     const hone_callbacks callbacks = {.size = sizeof callbacks, .run = succeed, .compare = agree};
     hone_selector *selector;
     hone_decision decision;
-    require(!hone_selector_create(&policy, NULL, &selector) && !hone_import(selector, data, size), "no import");
+    require(!hone_selector_create(&policy, NULL, &selector) && !hone_selector_import(selector, data, size),
+            "no import");
     const hone_status status = hone_select(selector, &problem, &callbacks, &decision);
     require(!status || status == HONE_REJECTED, "a key on record is not valid");
     const hone_candidate *chosen = status ? NULL : &key->candidates[decision.candidate];

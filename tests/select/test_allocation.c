@@ -69,7 +69,7 @@ static bool select_and_ban(Rig *rig) {
     if (!done(hone_selector_create_with_clock(&rig->policy, rig->file, rig_clock(rig), &rig->selector)) ||
         !done(hone_handle_create(rig->selector, &rig->problem, &handle)))
         return recover();
-    done(hone_import(rig->selector, file->data, file->size));
+    done(hone_selector_import(rig->selector, file->data, file->size));
     selects(rig, FASTEST);
     const hone_problem usual = rig->problem;
     rig->problem.scope = HONE_SCOPE_GRAPH;

@@ -5,7 +5,7 @@
 
 static void the_defaults_are_as_documented(void **state) {
     const hone_policy *policy = &((Rig *)*state)->policy;
-    CHECK(policy->mode == HONE_EXPLORE && policy->timing == HONE_TIME_END_TO_END);
+    CHECK(policy->mode == HONE_MODE_EXPLORE && policy->timing == HONE_TIME_END_TO_END);
     CHECK(policy->validation == HONE_VALIDATION_REQUIRED && policy->eviction == HONE_EVICT_FIFO);
     CHECK(policy->warmups == 2 && policy->samples == 7 && policy->most_candidates == 32 && policy->most_keys == 1024);
     CHECK(policy->most_tunings == 1 && policy->regression_pairs == 7 && policy->regression_ratio == 1.15);
@@ -200,7 +200,7 @@ static void null_and_senseless_arguments_are_invalid(void **state) {
     CHECK(hone_handle_create(rig->selector, &rig->problem, NULL) == HONE_INVALID);
     CHECK(hone_handle_select(NULL, NULL, &decision) == HONE_INVALID);
     CHECK(hone_handle_select(handle, NULL, NULL) == HONE_INVALID);
-    CHECK(hone_selector_sync(NULL) == HONE_INVALID && hone_import(rig->selector, NULL, 0) == HONE_INVALID);
+    CHECK(hone_selector_sync(NULL) == HONE_INVALID && hone_selector_import(rig->selector, NULL, 0) == HONE_INVALID);
     CHECK(hone_handle_report_times(NULL, 0, 1, 1) == HONE_INVALID &&
           hone_handle_report_times(handle, 4, 1, 1) == HONE_INVALID);
     CHECK(hone_handle_report_times(handle, 1, 0, 1) == HONE_INVALID &&

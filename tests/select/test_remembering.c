@@ -11,7 +11,7 @@ static void a_file_from_exploring_serves_cache_only_after_one_validation(void **
     Rig *rig = *state;
     rig_start(rig);
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
-    rig->policy.mode = HONE_CACHE_ONLY;
+    rig->policy.mode = HONE_MODE_CACHE_ONLY;
     rig_start(rig);
     CHECK(chooses(rig, FASTEST, HONE_FROM_FILE) && !strcmp(rig->log, "EC"));
     CHECK(chooses(rig, FASTEST, HONE_FROM_MEMORY) && !*rig->log);
@@ -23,13 +23,13 @@ static void disabled_gives_the_reference_and_leaves_the_file_alone(void **state)
     Rig *rig = *state;
     rig_start(rig);
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING));
-    rig->policy.mode = HONE_DISABLED;
+    rig->policy.mode = HONE_MODE_DISABLED;
     rig_start(rig);
     CHECK(chooses(rig, PLAIN, HONE_FROM_DISABLED) && !*rig->log && chooses(rig, PLAIN, HONE_FROM_DISABLED));
     hone_handle *handle = rig_handle(rig);
     CHECK(!hone_handle_report_failure(handle, FASTEST, HONE_REJECTED) && !hone_selector_sync(rig->selector));
     hone_handle_free(handle);
-    rig->policy.mode = HONE_EXPLORE;
+    rig->policy.mode = HONE_MODE_EXPLORE;
     rig_start(rig);
     CHECK(chooses(rig, FASTEST, HONE_FROM_FILE));
 }
@@ -129,7 +129,7 @@ static void a_winner_that_fails_validation_gives_way_to_the_next_on_record(void 
     CHECK(!hone_tunings_save(rig->file, &tunings, NULL));
     hone_tunings_clear(&tunings);
     hone_key_free(key);
-    rig->policy.mode = HONE_CACHE_ONLY;
+    rig->policy.mode = HONE_MODE_CACHE_ONLY;
     rig->compares_as[FASTEST] = HONE_REJECTED;
     rig_start(rig);
     CHECK(chooses(rig, FAST, HONE_FROM_FILE) && !strcmp(rig->log, "ECEC"));
@@ -143,7 +143,7 @@ static void a_winner_that_fails_validation_gives_way_to_the_next_on_record(void 
 static void choices_and_bans_arrive_by_sync_and_import(void **state) {
     Rig *rig = *state, *other = rig_create(), *importer = rig_create();
     other->path = rig->file;
-    other->policy.mode = importer->policy.mode = HONE_CACHE_ONLY;
+    other->policy.mode = importer->policy.mode = HONE_MODE_CACHE_ONLY;
     rig_start(rig);
     rig_start(other);
     rig_start(importer);
@@ -152,9 +152,9 @@ static void choices_and_bans_arrive_by_sync_and_import(void **state) {
     CHECK(!hone_selector_sync(other->selector) && chooses(other, FASTEST, HONE_FROM_FILE));
     size_t size;
     unsigned char *bytes = read_file(rig->file, &size);
-    CHECK(hone_import(importer->selector, bytes, size + 1) == HONE_BAD_FILE &&
+    CHECK(hone_selector_import(importer->selector, bytes, size + 1) == HONE_BAD_FILE &&
           chooses(importer, PLAIN, HONE_FROM_MISS));
-    CHECK(!hone_import(importer->selector, bytes, size) && chooses(importer, FASTEST, HONE_FROM_FILE));
+    CHECK(!hone_selector_import(importer->selector, bytes, size) && chooses(importer, FASTEST, HONE_FROM_FILE));
     free(bytes);
     rig->sizes[0] = ++other->sizes[0]; // a key that is new to a selector needs no sync
     CHECK(chooses(rig, FASTEST, HONE_FROM_TUNING) && chooses(other, FASTEST, HONE_FROM_FILE));
