@@ -17,4 +17,9 @@ typedef struct {
 
 CTokens c_tokens(Arena *arena, const char *at);
 
+// Past the comment, literal, name, number, joined line break or other character that starts here. `*at` is not zero.
+const char *c_piece_end(const char *at);
+// Past comments and spaces, but not past the end of the line.
+const char *c_skip_blank(const char *at);
+
 #endif

@@ -2,38 +2,16 @@
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "task/c_tokens.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-// Past the comment or literal that starts here, or `at` itself.
-static const char *skip_opaque(const char *at) {
-    if (starts_with(at, "//"))
-        return at + strcspn(at, "\n");
-    if (starts_with(at, "/*")) {
-        const char *end = strstr(at + 2, "*/");
-        return end ? end + 2 : at + strlen(at);
-    }
-    if (*at != '"' && *at != '\'')
-        return at;
-    const char *end = at + 1;
-    while (*end && *end != *at && *end != '\n')
-        end += 1 + (*end == '\\' && end[1]);
-    return end + (*end == *at);
-}
-
 const char *source_next_name(const char *at, size_t *length) {
-    while (*at) {
-        const char *end = skip_opaque(at);
-        if (end == at)
-            while (is_name_part(*end) || (is_digit(*at) && *end == '\'' && is_name_part(end[1])))
-                end++;
-        *length = (size_t)(end - at);
-        if (is_name_start(*at))
-            return at;
-        at += MAX(*length, 1);
-    }
-    return NULL;
+    while (*at && !is_name_start(*at))
+        at = c_piece_end(at);
+    *length = *at ? (size_t)(c_piece_end(at) - at) : 0;
+    return *at ? at : NULL;
 }
 
 bool source_uses(const char *source, const char *name) {
@@ -53,10 +31,8 @@ typedef struct {
 static bool next_line(Arena *arena, Line *line) {
     const char *at = line->start = line->end;
     line->number += line->breaks;
-    while (*at && *at != '\n') {
-        const char *past = skip_opaque(at);
-        at = past != at ? past : at + 1 + starts_with(at, "\\\n");
-    }
+    while (*at && *at != '\n')
+        at = c_piece_end(at);
     line->end = at + (*at == '\n');
     line->breaks = 0;
     for (at = line->start; at < line->end; at++)
@@ -105,9 +81,7 @@ static bool has_guard(Arena *arena, const char *text) {
     const char *name = NULL;
     int seen = 0, depth = 0;
     for (Line line = {.end = text}; next_line(arena, &line);) {
-        const char *at = line.start + strspn(line.start, " \t");
-        while (*at == '/' && skip_opaque(at) != at)
-            at = skip_opaque(at) + strspn(skip_opaque(at), " \t");
+        const char *at = c_skip_blank(line.start);
         if (!*at || *at == '\n')
             continue;
         const Strings words = seen < 2 ? strings_split(arena, line.rest, " \t\n") : (Strings){0};

@@ -67,6 +67,8 @@ static void a_default_for_a_parameter_is_no_redefinition(void **state) {
     static const char task[] = LAUNCHED "  params:\n    T: [1, 2]\n";
     put(*state, "k.cu", "#ifndef T\n#define T 1\n#endif\n#define TT T\n// #define T 2\n");
     require_accepted(task);
+    put(*state, "k.cu", "T * 1'000; /* Once:\n#define T 2\n*/\n");
+    require_accepted(task);
     put(*state, "k.cu", "#ifndef T\n#define T 1\n#endif\n#include \"a.h\"\n");
     put(*state, "a.h", "#ifndef A_H\n\n#undef T\n#endif\n");
     require_refused(task, "a.h:3", "defines the parameter T");

@@ -25,6 +25,7 @@ static void definitions_are_found_and_mere_declarations_are_not(void **state) {
         {"#if A\nvoid f(int a) {\n#else\nvoid f(long a) {\n#endif\n} int g;", "f g", "f g"},
         {"#define WIDE __attribute__((aligned(64)))\nstatic float a WIDE; _Alignas(64) static char b[9];", "a b", ""},
         {"static __attribute__((noinline)) void f(void) {} inline __attribute__((hot)) int g(void) {}", "f g", "g"},
+        {"static int a[1'000]; void f(void) {\n} int g;", "a f g", "f g"},
         {"_Static_assert(A == B, \"x\"); static int (*table[2])(int) = {f, g};", "table", ""},
     };
     Arena *arena = *state;
