@@ -294,8 +294,10 @@ void plan_digest(const Plan *plan, Digester *digester) {
         digester_add(digester, &launch->geometry, sizeof launch->geometry);
         digester_add(digester, launch->arguments, (size_t)launch->argument_count * sizeof *launch->arguments);
     }
-    for (int i = 0; i < plan->kernel->symbols.count; i++)
+    for (int i = 0; i < plan->kernel->symbols.count; i++) {
+        digester_add_text(digester, plan->symbols[i].name);
         digester_add_integer(digester, plan->symbols[i].tensor);
+    }
     for (int i = 0; i < plan->map_count; i++)
         digester_add(digester, &plan->maps[i], sizeof plan->maps[i]);
     for (int i = 0; i < plan->scratch_count; i++)

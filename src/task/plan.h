@@ -61,7 +61,7 @@ bool plan_fits(Evaluator *evaluator, const Space *space);
 bool plan_has_maps(const Kernel *kernel);
 // What `struct(..., type="Name")` names, or null.
 const char *struct_type(const Expr *call);
-// Of the launches, the maps and the scratch; the source and macros are not in it.
+// Of the launches, the symbols, the maps and the scratch; the source and macros are not in it.
 void plan_digest(const Plan *plan, Digester *digester);
 
 // The candidate as one file: a header that pins its parameters, defaults for their macros, and the source.

@@ -182,10 +182,27 @@ static void a_generated_winner_inherits_nothing_from_the_users_kernel(void **sta
     task_free(task);
 }
 
+static void the_digest_tells_symbols_apart(void **state) {
+    static const char *const tasks[] = {LAUNCHED "  symbols: {a: x}\n", LAUNCHED "  symbols: {b: x}\n"};
+    const char *described[2];
+    put(*state, "k.cu", "");
+    for (int i = 0; i < 2; i++) {
+        Error error;
+        Task *task = test_task(tasks[i]);
+        Space *space = space_for(task->kernel, task, &error);
+        REQUIRE(space, "%s", error.message);
+        described[i] = describe(*state, &(Candidate){space, space->start});
+        space_free(space);
+        task_free(task);
+    }
+    assert_string_not_equal(described[0], described[1]);
+}
+
 TEST_MAIN(IN_FOLDER(includes_are_written_out_as_a_compiler_would),
           IN_FOLDER(pragma_once_and_cycles_include_a_file_once),
           IN_FOLDER(a_library_whose_headers_share_headers_stays_small),
           IN_FOLDER(a_parameter_is_a_macro_only_where_code_names_it),
           IN_FOLDER(a_default_for_a_parameter_is_no_redefinition), IN_FOLDER(a_headers_keys_replace_the_tasks),
           IN_FOLDER(a_candidates_file_reads_back_as_the_same_plan),
-          IN_FOLDER(a_generated_winner_inherits_nothing_from_the_users_kernel))
+          IN_FOLDER(a_generated_winner_inherits_nothing_from_the_users_kernel),
+          IN_FOLDER(the_digest_tells_symbols_apart))
