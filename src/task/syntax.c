@@ -181,6 +181,18 @@ static Expr *parse_atom(Parser *parser) {
     return expr;
 }
 
+// Lists and tuples are otherwise one kind, but x[[0, 1]] is not x[0, 1]: there the list is the only index.
+static Expr *parse_index(Parser *parser) {
+    if (token_is(parser->next, "]"))
+        return start(parser, EXPR_LIST);
+    if (!token_is(parser->next, "["))
+        return parse_tuple(parser, parse_subscript);
+    bool bare;
+    Expr *list = parse_items(parser, start(parser, EXPR_LIST), parse_subscript, &bare);
+    Expr *only = list && bare ? list->parts[0] : NULL;
+    return only && only->kind != EXPR_LIST && only->kind != EXPR_COMPREHENSION ? only : list;
+}
+
 static Expr *parse_postfix(Parser *parser) {
     Expr *expr = parse_atom(parser);
     while (expr) {
@@ -190,7 +202,7 @@ static Expr *parse_postfix(Parser *parser) {
             expr = expect(parser, ")", parse_items(parser, expr, parse_argument, &bare));
         } else if (accept(parser, "[")) {
             expr = attach(parser, start(parser, EXPR_INDEX), expr);
-            Expr *index = token_is(parser->next, "]") ? start(parser, EXPR_LIST) : parse_tuple(parser, parse_subscript);
+            Expr *index = parse_index(parser);
             expr = expect(parser, "]", attach(parser, expr, index));
         } else if (accept(parser, ".")) {
             Expr *attribute = start(parser, EXPR_ATTRIBUTE);

@@ -236,7 +236,15 @@ static void the_way_a_file_was_saved_changes_nothing(void **state) {
     task_free(plain);
 }
 
+static void a_list_is_not_taken_for_several_indices(void **state) {
+    (void)state;
+    require_accepted(TENSORS "compute: y = x + x.view(2, -1)[0, 1] + x[[0, 1][1]]\n");
+    require_refused(TENSORS "compute: y = x + x.view(2, -1)[[0, 1]]\n", "task.yaml:6", "cannot index with a list");
+    require_refused(TENSORS "compute: y = x + x[[i for i in range(1)]]\n", "task.yaml:6", "cannot index with a list");
+}
+
 TEST_MAIN(IN_FOLDER(an_operation_loads_with_its_shapes_and_types),
           IN_FOLDER(a_kernel_loads_with_its_arguments_and_launch), IN_FOLDER(every_further_key_and_example_loads),
           IN_FOLDER(sizes_make_workloads_and_can_be_overridden), IN_FOLDER(mistakes_are_named_with_their_place),
-          IN_FOLDER(the_line_that_is_suggested_works), IN_FOLDER(the_way_a_file_was_saved_changes_nothing))
+          IN_FOLDER(the_line_that_is_suggested_works), IN_FOLDER(the_way_a_file_was_saved_changes_nothing),
+          IN_FOLDER(a_list_is_not_taken_for_several_indices))
