@@ -60,8 +60,8 @@ static bool read_tolerance(Evaluator *evaluator, const Yaml *map, Tolerance *tol
 static bool read_type(Evaluator *evaluator, const Yaml *item, const char *keys, Tensor *tensor) {
     Error *error = evaluator->error;
     *tensor = (Tensor){.name = item->key, .place = item->key_place};
-    if (!is_name(item->key) || strlen(item->key) > 64)
-        return FAIL_AT(error, item->key_place, "`%s` is not a name: use up to 64 letters, digits and `_`", item->key);
+    if (!yaml_expect_name(item, error))
+        return false;
     if (binding_find(evaluator->names, item->key))
         return FAIL_AT(error, item->key_place, "`%s` is both a size and a tensor", item->key);
     if (item->kind == YAML_MAP && !yaml_expect_keys(item, keys, error))

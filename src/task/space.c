@@ -208,7 +208,7 @@ bool space_find(const Space *space, Random *random, bool (*accept)(void *context
     if (space->listed) {
         const int count = space->listed->count, first = random ? (int)random_below(random, count) : 0;
         for (int i = 0; i < count; i++)
-            if (*found = point_set_get(space->listed, (first + i) % count), accept(context, found))
+            if (*found = point_set_get(space->listed, (first + i) % count), !accept || accept(context, found))
                 return true;
         return false;
     }

@@ -56,7 +56,7 @@ bool space_allows(const Space *space, const Point *point);
 bool space_passes(const Space *space, int check, const Point *point);
 // Evenly from all points; it need not be valid.
 Point space_draw(const Space *space, Random *random);
-// Finds a valid point that `accept` takes, walking from a random corner, or from the first with no `random`.
+// Finds a valid point that `accept`, if given, takes, walking from a random corner, or from the first with no `random`.
 // False where there is none, or none was met among about a million points.
 bool space_find(const Space *space, Random *random, bool (*accept)(void *context, const Point *point), void *context,
                 Point *found);

@@ -39,9 +39,8 @@ static bool read_sizes(Evaluator *evaluator, const Yaml *sizes, const Strings *o
         const Yaml *item = sizes->items[i];
         const char *override = override_of(overrides, item->key);
         const Expr *expr = NULL;
-        if (!is_name(item->key) || strlen(item->key) > 64)
-            return FAIL_AT(error, item->key_place, "`%s` is not a name: use up to 64 letters, digits and `_`",
-                           item->key);
+        if (!yaml_expect_name(item, error))
+            return false;
         if (override ? !(expr = syntax_parse(arena, override, (Place){"--size", 0}, error))
                      : !yaml_expression(arena, item, &expr, error))
             return false;

@@ -23,7 +23,6 @@ const Node *tensor_cast(Graph *graph, const Node *x, Type type);
 Type tensor_float_type(const Node *x);
 // In the type that such an operation works in: f32 or f64.
 const Node *tensor_widen(Graph *graph, const Node *x);
-Type tensor_common_type(const Node *a, const Node *b);
 
 const Node *tensor_unary(Graph *graph, Op op, const Node *x);
 const Node *tensor_binary(Graph *graph, Op op, const Node *a, const Node *b);

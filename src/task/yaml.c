@@ -317,6 +317,11 @@ bool yaml_expression(Arena *arena, const Yaml *node, const Expr **expr, Error *e
     return (*expr = syntax_parse(arena, source, node->place, error));
 }
 
+bool yaml_expect_name(const Yaml *item, Error *error) {
+    return (is_name(item->key) && strlen(item->key) <= 64) ||
+           FAIL_AT(error, item->key_place, "`%s` is not a name: use up to 64 letters, digits and `_`", item->key);
+}
+
 bool yaml_expect_file_name(const Yaml *node, Error *error) {
     return !strchr(node->text, '/') ||
            FAIL_AT(error, node->place, "an untrusted task can name only files in its own folder");

@@ -27,6 +27,8 @@ const Yaml *yaml_get(const Yaml *map, const char *key);
 bool yaml_expect(const Yaml *node, YamlKind kind, Error *error);
 // A map with none but these keys, which spaces separate.
 bool yaml_expect_keys(const Yaml *node, const char *keys, Error *error);
+// An entry whose key can name a size or a tensor.
+bool yaml_expect_name(const Yaml *item, Error *error);
 // The name of a file, with no folder.
 bool yaml_expect_file_name(const Yaml *node, Error *error);
 // A list's items, or else the node itself; none for null.
