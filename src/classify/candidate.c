@@ -2,12 +2,6 @@
 #include "classify/classify.h"
 #include "task/plan.h"
 
-// Without its namespace and its template's arguments.
-static const char *bare_name(Arena *arena, const char *entry) {
-    const char *name = arena_copy_part(arena, entry, strcspn(entry, "< "));
-    return strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
-}
-
 bool classify_candidate(Arena *arena, const Candidate *candidate, Classification *result, Error *error) {
     const Plan *plan = plan_create(arena, candidate, error);
     if (!plan)
@@ -20,7 +14,7 @@ bool classify_candidate(Arena *arena, const Candidate *candidate, Classification
         if (starts_with(kernel->flags.items[i], "-D"))
             classify_define(arena, &input, kernel->flags.items[i] + strlen("-D"));
     for (int i = 0; i < plan->launch_count && !kernel->is_python; i++)
-        strings_add(arena, &input.entries, bare_name(arena, plan->launches[i].entry));
+        strings_add(arena, &input.entries, plan->launches[i].entry);
     *result = classify_source(arena, &input);
     return true;
 }

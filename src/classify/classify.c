@@ -66,12 +66,17 @@ static void enter(Walker *walker, Tree *function, const ClassifyInput *input) {
         walk_note(walker, SIGN_LAUNCHES);
 }
 
+// By its name without its namespace and its template's arguments.
+static Tree *find_entry(Reading *reading, const char *entry) {
+    const char *end = entry + strcspn(entry, "< "), *colon = memrchr(entry, ':', (size_t)(end - entry));
+    const char *name = colon ? colon + 1 : entry;
+    return reading_word(reading, name, (size_t)(end - name))->function;
+}
+
 static bool walk_entries(Walker *walker, const Tree *functions, const ClassifyInput *input) {
     int found = 0, best = 0;
     for (int i = 0; i < input->entries.count; i++) {
-        const char *entry = input->entries.items[i], *colon = strrchr(entry, ':');
-        entry = colon ? colon + 1 : entry;
-        Tree *function = reading_word(walker->reading, entry, strcspn(entry, "< "))->function;
+        Tree *function = find_entry(walker->reading, input->entries.items[i]);
         if (function)
             enter(walker, function, input);
         found += function != NULL;

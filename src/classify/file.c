@@ -34,6 +34,16 @@ static bool find_dialect(Arena *arena, const char *language, ClassifyInput *inpu
                 input->name);
 }
 
+// A header spells it as a task does: in any case, and Triton as Python.
+static bool read_language(const Yaml *keys, const char **language, Error *error) {
+    if (!yaml_text(yaml_get(keys, "language"), language, error))
+        return false;
+    for (Dialect dialect = 0; *language && dialect < DIALECT_COUNT; dialect++)
+        if (strcasecmp(*language, dialect == DIALECT_TRITON ? "python" : dialect_name(dialect)) == 0)
+            *language = dialect_name(dialect);
+    return true;
+}
+
 // A value that needs a task's sizes is left out.
 static void define_all(Evaluator *evaluator, const Yaml *map, ClassifyInput *input) {
     for (int i = 0; map && map->kind == YAML_MAP && i < map->count; i++) {
@@ -61,8 +71,7 @@ bool classify_read(Arena *arena, const char *path, const char *language, Classif
     if (source_find_header(arena, input->text, &header) &&
         !(keys = yaml_read(arena, header.text, (Place){path, header.place.line}, error)))
         return false;
-    if ((!language && !yaml_text(yaml_get(keys, "language"), &language, error)) ||
-        !find_dialect(arena, language, input, error))
+    if ((!language && !read_language(keys, &language, error)) || !find_dialect(arena, language, input, error))
         return false;
     if (input->dialect == DIALECT_TRITON)
         return true;

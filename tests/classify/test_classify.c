@@ -247,7 +247,34 @@ static void damaged_samples_still_get_one_answer(void **state) {
     arena_free(arena);
 }
 
+static void a_header_is_read_as_a_task_reads_it(void **state) {
+    (void)state;
+    static const struct {
+        const char *text;
+        Dialect dialect;
+    } cases[] = {
+        {"\"\"\"\n/* hone\nlanguage: python\n*/\n\"\"\"\n@triton.jit\ndef k(x):\n    return\n", DIALECT_TRITON},
+        {"/* hone\nlanguage: CUDA\nentry: a::k<std::size_t>\n*/\nnamespace a { template <class T> __global__ void k() "
+         "{} }\n",
+         DIALECT_CUDA},
+    };
+    char folder[] = "/tmp/hone-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    Arena *arena = arena_create();
+    const char *path = path_join(arena, folder, "kernel");
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Error error;
+        ClassifyInput input;
+        REQUIRE(file_write_text(path, cases[i].text, &error) && classify_read(arena, path, NULL, &input, &error), "%s",
+                error.message);
+        assert_int_equal(input.dialect, cases[i].dialect);
+        assert_int_equal(classify_source(arena, &input).doubts.count, 0);
+    }
+    folder_remove(folder);
+    arena_free(arena);
+}
+
 TEST_MAIN(TEST(samples_have_their_levels), TEST(names_comments_and_blanks_change_nothing),
           TEST(evidence_is_placed_in_the_users_files), TEST(macros_expand_as_in_c),
           TEST(what_cannot_be_decided_lowers_the_confidence), TEST(endless_and_deep_texts_meet_the_limits),
-          TEST(damaged_samples_still_get_one_answer))
+          TEST(damaged_samples_still_get_one_answer), TEST(a_header_is_read_as_a_task_reads_it))
