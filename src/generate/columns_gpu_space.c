@@ -1,12 +1,11 @@
 #include "generate/columns_gpu.h"
 
 enum {
-    LINE_WORDS = 32,        // of the cache; a block should take whole lines of each level
-    SECTOR_WORDS = 8,       // the least that memory delivers
-    MOST_STATIC = 48 << 10, // bytes of shared memory that CUDA lets a kernel declare
-    MOST_BATCH = 32,        // levels; longer code takes long to compile
-    TIGHT_REGISTERS = 24,   // that a thread needs beside its batch and totals
-    BUSY_THREADS = 900,     // for each multiprocessor: with 128 bytes in flight for each, its share of the bandwidth
+    LINE_WORDS = 32,      // of the cache; a block should take whole lines of each level
+    SECTOR_WORDS = 8,     // the least that memory delivers
+    MOST_BATCH = 32,      // levels; longer code takes long to compile
+    TIGHT_REGISTERS = 24, // that a thread needs beside its batch and totals
+    BUSY_THREADS = 900,   // for each multiprocessor: with 128 bytes in flight for each, its share of the bandwidth
 };
 
 typedef struct {
@@ -142,7 +141,7 @@ const char *columns_gpu_header(const GpuWriter *writer, int slot_bytes) {
     const Pipeline *pipeline = writer->pipeline;
     Arena *arena = writer->arena;
     const Bounds bounds = find_bounds(writer);
-    const int64_t shared = MIN(writer->limits->shared_bytes, MOST_STATIC),
+    const int64_t shared = MIN(writer->limits->shared_bytes, MOST_STATIC_SHARED),
                   strip_bytes = (int64_t)slot_bytes * writer->lanes;
     const Guess guess = guess_schedule(writer, &bounds, strip_bytes, shared);
     const int least_width = MIN(strips_in(writer, &bounds, SECTOR_WORDS), guess.width),

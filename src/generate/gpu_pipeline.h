@@ -10,10 +10,9 @@
 #include "generate/writers.h"
 
 enum {
-    REGISTER_FILE = 65536, // words, on NVIDIA's multiprocessors
-    OTHER_REGISTERS = 16,  // that a thread needs beside its vectors, at least
-    EASY_REGISTERS = 32,   // with which ptxas spilled in none of the usual norms
-    MOST_HELD = 128,       // words for a thread; more would spill
+    OTHER_REGISTERS = 16, // that a thread needs beside its vectors, at least
+    EASY_REGISTERS = 32,  // with which ptxas spilled in none of the usual norms
+    MOST_HELD = 128,      // words for a thread; more would spill
 };
 
 // Sets of passes are bits. Those above these stand for the passes' surveys.

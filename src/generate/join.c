@@ -128,7 +128,7 @@ static double effort_of(const Part *part) {
         effort += graph->results[i] ? 2 * (double)node_count(graph->results[i]) : 0;
     for (int id = 0; id < graph->count; id++) {
         const Node *node = graph->nodes[id];
-        for (int i = 0; node->op >= OP_REDUCE && i < op_arity(node->op); i++)
+        for (int i = 0; op_accumulates(node->op) && i < op_arity(node->op); i++)
             effort += (double)node_count(node->from[i]);
         if (node->op == OP_MATMUL)
             effort += (double)node_count(node) * (double)node->from[0]->shape.size[2] / PRODUCTS_FOR_A_MOVE;

@@ -6,7 +6,6 @@
 enum {
     LEAST_SIDE = 16,
     MOST_SIDE = 256,
-    STATIC_SHARED = 48 << 10,
     MEMORY_LATENCY = 600, // cycles
     CACHE_BYTES = 48,     // that a multiprocessor gets from L2 in a cycle
 };
@@ -92,7 +91,7 @@ static const char *in_registers(MatmulWriter *writer) {
     Arena *arena = writer->arena;
     const Product *product = writer->product;
     const DeviceLimits *limits = writer->limits;
-    const int64_t shared = MIN(limits->shared_bytes, STATIC_SHARED);
+    const int64_t shared = MIN(limits->shared_bytes, MOST_STATIC_SHARED);
     // A thread has 255 registers under CUDA. Other GPUs give fewer, or run few threads with so many.
     const int most_sums = 512 / writer->sum_bytes, easy_sums = most_sums / (limits->language == LANGUAGE_CUDA ? 1 : 2);
     Tile tiles[COUNT_OF(layouts)];

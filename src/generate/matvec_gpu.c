@@ -7,8 +7,6 @@
 
 enum {
     OTHER_REGISTERS = 40,
-    REGISTER_FILE = 65536,
-    MOST_SHARED = 48 << 10,
     // With less of the wide factor than this for each multiprocessor, a further launch costs more than it can save.
     WORTH_A_LAUNCH = 32 << 10,
 };
@@ -134,7 +132,7 @@ const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits) {
                                              : MIN(32, limits->most_threads),
                            covering_side(1, 1024, limits->most_threads / 2 + 1),
                            wide->k_major ? covering_side(1, 8, wide->outer) : (int)MIN(product->k & -product->k, 8),
-                           MIN(limits->shared_bytes, MOST_SHARED)};
+                           MIN(limits->shared_bytes, MOST_STATIC_SHARED)};
     const Schedule guess = guess_schedule(&bounds);
     if (!fits(&bounds, guess) || count_blocks(&bounds, guess) > INT32_MAX)
         return NULL;

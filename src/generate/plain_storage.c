@@ -26,10 +26,6 @@ static bool is_free(const Node *node) {
     return node->op <= OP_INDEX || node->op == OP_CONVERT || node->op == OP_VIEW || node->op == OP_WINDOW;
 }
 
-static bool has_own_kernels(const Node *node) {
-    return node->op >= OP_REDUCE;
-}
-
 // Whether each element of the operand is read just once.
 static bool reads_once(const Node *node, int operand) {
     if (node->op == OP_VIEW) {
@@ -51,9 +47,9 @@ static int *estimate_costs(Arena *arena, const Graph *graph) {
     int *costs = ARENA_NEW(arena, int, graph->count);
     for (int id = 0; id < graph->count; id++) {
         const Node *node = graph->nodes[id];
-        const bool dear = (node->op >= OP_EXP && node->op <= OP_ATAN) || node->op == OP_POWER || op_is_draw(node->op);
-        costs[id] = dear ? CHEAP + 1 : !is_free(node) && !has_own_kernels(node);
-        for (int i = 0; i < op_arity(node->op) && !has_own_kernels(node); i++)
+        const bool dear = op_is_function(node->op) || op_is_draw(node->op);
+        costs[id] = dear ? CHEAP + 1 : !is_free(node) && !op_accumulates(node->op);
+        for (int i = 0; i < op_arity(node->op) && !op_accumulates(node->op); i++)
             costs[id] = MIN(costs[id] + costs[node->from[i]->id], CHEAP + 1);
     }
     return costs;
@@ -79,7 +75,7 @@ bool *plain_choose_stored(Arena *arena, const Workload *workload, bool fused) {
         if (use.kernel == NOBODY)
             continue;
         const bool repeats = use.kernel == MANY && (costs[id] > CHEAP || multiplied[id]);
-        stored[id] |= has_own_kernels(node) || (op_arity(node->op) && use.depth > DEEPEST) ||
+        stored[id] |= op_accumulates(node->op) || (op_arity(node->op) && use.depth > DEEPEST) ||
                       (!is_free(node) && (fused ? repeats : !use.direct));
         if (stored[id])
             use = (Use){.kernel = id};

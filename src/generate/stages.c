@@ -33,10 +33,6 @@ typedef struct {
     int part_count;
 } Cutter;
 
-static bool is_heavy(const Node *node) {
-    return node->op >= OP_REDUCE;
-}
-
 // Integers stay wide, since only an output or a cast wraps them.
 static Type stored_type(const Node *node) {
     return type_is_float(node->type) || node->type == TYPE_BOOL ? node->type : TYPE_I64;
@@ -295,7 +291,8 @@ static bool cut_graph(Cutter *cutter) {
             return add_stage(cutter, &rest);
         const bool *needed = needed_by(cutter, &rest);
         int id = 0;
-        while (id < cutter->graph->count && !(needed[id] && !cutter->held_in[id] && is_heavy(cutter->graph->nodes[id])))
+        while (id < cutter->graph->count &&
+               !(needed[id] && !cutter->held_in[id] && op_accumulates(cutter->graph->nodes[id]->op)))
             id++;
         const Outputs group = next_group(cutter, &rest);
         if (!(id < cutter->graph->count ? cut_after(cutter, needed, cutter->graph->nodes[id])

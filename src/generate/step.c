@@ -24,8 +24,7 @@ const Step *step_add(Pipeline *pipeline, Step draft) {
                folds = reduces || draft.kind == STEP_SCAN, whole = draft.kind == STEP_PRODUCT;
     draft.varies = draft.kind == STEP_COLUMN || draft.kind == STEP_SCAN || whole || (reduces && down);
     draft.descends = draft.kind == STEP_LEVEL || (draft.kind == STEP_SCAN && down) || whole;
-    draft.dear = (draft.kind == STEP_APPLY &&
-                  ((draft.op >= OP_EXP && draft.op <= OP_ATAN) || draft.op == OP_DIVIDE || draft.op == OP_POWER)) ||
+    draft.dear = (draft.kind == STEP_APPLY && (op_is_function(draft.op) || draft.op == OP_DIVIDE)) ||
                  (draft.kind == STEP_LOAD && draft.from[1] && !step_is_contiguous(&draft));
     for (int i = 0; i < 3; i++) {
         const Step *source = draft.from[i];

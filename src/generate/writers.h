@@ -9,6 +9,11 @@
 #include "generate/generator.h"
 #include "generate/product.h"
 
+enum {
+    REGISTER_FILE = 65536,         // words, on NVIDIA's multiprocessors
+    MOST_STATIC_SHARED = 48 << 10, // bytes of shared memory that CUDA lets a kernel declare
+};
+
 const char *rows_for_cpu(const Pipeline *pipeline, const DeviceLimits *limits);
 const char *rows_for_gpu(const Pipeline *pipeline, const DeviceLimits *limits);
 const char *columns_for_cpu(const Pipeline *pipeline, const DeviceLimits *limits);

@@ -152,6 +152,16 @@ static inline bool op_is_comparison(Op op) {
     return op >= OP_LESS && op <= OP_NOT_EQUAL;
 }
 
+// Exponentials, roots, powers and the like, which take many instructions.
+static inline bool op_is_function(Op op) {
+    return (op >= OP_EXP && op <= OP_ATAN) || op == OP_POWER;
+}
+
+// Reductions, scans and products.
+static inline bool op_accumulates(Op op) {
+    return op >= OP_REDUCE;
+}
+
 static inline bool op_is_draw(Op op) {
     return op >= OP_NORMAL && op <= OP_BITS;
 }
