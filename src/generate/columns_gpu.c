@@ -1,5 +1,5 @@
 // Fills the GPU's template for a pipeline down columns.
-#include "generate/columns_gpu.h"
+#include "generate/columns_gpu_space.h"
 
 static const char *slots_for(const GpuWriter *writer, Type type) {
     return arena_format(writer->arena, "slots_%s", working_name(type));

@@ -1,4 +1,4 @@
-#include "generate/columns_gpu.h"
+#include "generate/columns_gpu_space.h"
 
 enum {
     LINE_WORDS = 32,      // of the cache; a block should take whole lines of each level

@@ -1,5 +1,5 @@
 // Fills the GPU's template for a row pipeline.
-#include "generate/rows_gpu.h"
+#include "generate/rows_gpu_space.h"
 
 // Each call has slots of its own, which spares a barrier.
 static void add_call(GpuWriter *writer, Text *code, const char *function, const char *type, const char *variable) {

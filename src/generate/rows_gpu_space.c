@@ -1,4 +1,4 @@
-#include "generate/rows_gpu.h"
+#include "generate/rows_gpu_space.h"
 
 typedef struct {
     int64_t vectors;

@@ -1,6 +1,6 @@
 // The space of schedules for a pipeline down columns on a GPU.
-#ifndef HONE_GENERATE_COLUMNS_GPU_H
-#define HONE_GENERATE_COLUMNS_GPU_H
+#ifndef HONE_GENERATE_COLUMNS_GPU_SPACE_H
+#define HONE_GENERATE_COLUMNS_GPU_SPACE_H
 
 #include "generate/gpu_pipeline.h"
 
