@@ -80,6 +80,16 @@ static void positions_may_pass_32_bits(void **state) {
     test_toolkit_free(toolkit);
 }
 
+// Groups of two, and enough work that the reference is optimized: gcc 12 can widen such loads for AVX-512.
+static void a_short_reduction_stays_within_its_buffer(void **state) {
+    (void)state;
+    const Recipe recipe = {"x: f32[m, n]; w: f32[n, n]; b: f32[n]", "y: f32[m, n]",
+                           "y = group_norm(x @ t(w) + b, n // 2)"};
+    Toolkit *toolkit = test_toolkit_create(NULL);
+    screen(toolkit, &plain_generator, &recipe, 128, 256);
+    test_toolkit_free(toolkit);
+}
+
 static void opencl_needs_no_f64(void **state) {
     (void)state;
     setenv("HONE_TEST_DEVICE", "opencl", 1);
@@ -91,4 +101,5 @@ static void opencl_needs_no_f64(void **state) {
     test_toolkit_free(toolkit);
 }
 
-TEST_MAIN(TEST(slabs_give_the_answers_of_the_whole), TEST(positions_may_pass_32_bits), TEST(opencl_needs_no_f64))
+TEST_MAIN(TEST(slabs_give_the_answers_of_the_whole), TEST(positions_may_pass_32_bits),
+          TEST(a_short_reduction_stays_within_its_buffer), TEST(opencl_needs_no_f64))
