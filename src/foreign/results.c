@@ -2,20 +2,7 @@
 
 #include "foreign/csv.h"
 #include "foreign/foreign.h"
-
-// Takes the next NAME=VALUE, as candidate_spell writes them.
-static bool next_pair(Arena *arena, const char **at, const char **name, const char **value) {
-    const char *start = *at + strspn(*at, " "), *equals = strchr(start, '=');
-    if (!equals)
-        return false;
-    const bool quoted = equals[1] == '\'';
-    const char *text = equals + 1 + quoted;
-    const size_t length = strcspn(text, quoted ? "'" : " ");
-    *name = arena_copy_part(arena, start, (size_t)(equals - start));
-    *value = arena_copy_part(arena, text, length);
-    *at = text + length + (text[length] != 0);
-    return true;
-}
+#include "store/params.h"
 
 typedef struct {
     Strings names;
@@ -24,25 +11,25 @@ typedef struct {
 
 static Columns columns_of(Arena *arena, const Records *records) {
     Columns columns = {0};
-    const char *name, *value;
+    Param param;
     for (int i = 0; i < records->count; i++)
         columns.names_kernel |= !same(records->items[i].kernel, records->items->kernel) || !*records->items[i].params;
     if (columns.names_kernel)
         strings_add(arena, &columns.names, "kernel");
     for (int i = 0; i < records->count; i++)
-        for (const char *at = records->items[i].params; next_pair(arena, &at, &name, &value);)
-            if (!strings_have(&columns.names, name))
-                strings_add(arena, &columns.names, name);
+        for (const char *at = records->items[i].params; params_next(arena, &at, &param);)
+            if (!strings_have(&columns.names, param.name))
+                strings_add(arena, &columns.names, param.name);
     return columns;
 }
 
 static const char *cell_of(Arena *arena, const Columns *columns, const Record *record, int column) {
-    const char *name, *value;
+    Param param;
     if (columns->names_kernel && !column)
         return record->kernel;
-    for (const char *at = record->params; next_pair(arena, &at, &name, &value);)
-        if (same(name, columns->names.items[column]))
-            return value;
+    for (const char *at = record->params; params_next(arena, &at, &param);)
+        if (same(param.name, columns->names.items[column]))
+            return param.value;
     return "none";
 }
 

@@ -1,5 +1,6 @@
 #include "report/importance.h"
 
+#include "store/params.h"
 #include "task/kernel.h"
 
 #include <math.h>
@@ -16,28 +17,17 @@ typedef struct {
     int value_count;
 } Tally;
 
-// Past one NAME=VALUE, whose value may be a string with spaces.
-static const char *skip_setting(const char *at) {
-    for (char quote = 0; *at && (quote || *at != ' '); at++)
-        quote = (char)(*at == quote ? 0 : !quote && strchr("'\"", *at) ? *at : quote);
-    return at;
-}
-
 static void count_settings(Arena *arena, const char *params, double logarithm, Tally *tallies) {
-    for (Tally *tally = tallies; tally < tallies + MOST_PARAMETERS && *params; tally++) {
-        const char *end = skip_setting(params), *equals = memchr(params, '=', (size_t)(end - params));
-        if (!equals)
-            return;
-        const char *value = arena_copy_part(arena, equals + 1, (size_t)(end - equals - 1));
+    Param param;
+    for (Tally *tally = tallies; tally < tallies + MOST_PARAMETERS && params_next(arena, &params, &param); tally++) {
         int at = 0;
-        while (at < tally->value_count && at < MOST_VALUES - 1 && !same(tally->values[at], value))
+        while (at < tally->value_count && at < MOST_VALUES - 1 && !same(tally->values[at], param.spelled))
             at++;
-        tally->name = tally->name ? tally->name : arena_copy_part(arena, params, (size_t)(equals - params));
+        tally->name = param.name;
         tally->value_count = MAX(tally->value_count, at + 1);
-        tally->values[at] = value;
+        tally->values[at] = param.spelled;
         tally->sums[at] += logarithm;
         tally->counts[at]++;
-        params = end + strspn(end, " ");
     }
 }
 

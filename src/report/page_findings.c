@@ -3,6 +3,7 @@
 #include "report/importance.h"
 #include "report/markup.h"
 #include "report/page.h"
+#include "store/params.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -80,11 +81,15 @@ static void add_tuning(Text *page, Json *candidates, const char *kernel) {
         Json *one = json_item(candidates, i);
         if (!same(json_text_at(one, "kernel"), kernel) || !(json_real_at(one, "speedup") > 1.02 * best))
             continue;
-        const Strings after = strings_split(page->arena, json_text_at(one, "params"), " ");
+        Strings after = {0};
         Text changes = text_start(page->arena);
-        for (int at = 0; at < after.count; at++)
-            if (!strings_have(&before, after.items[at]))
-                text_format(&changes, "%s ", after.items[at]);
+        Param param;
+        for (const char *at = json_text_at(one, "params"); params_next(page->arena, &at, &param);) {
+            const char *setting = arena_format(page->arena, "%s=%s", param.name, param.spelled);
+            strings_add(page->arena, &after, setting);
+            if (!strings_have(&before, setting))
+                text_format(&changes, "%s ", setting);
+        }
         best = json_real_at(one, "speedup");
         if (changes.length)
             MARKUP(page, "fact", arena_format(page->arena, "%s at candidate %d", spell_ratio(best).text, i + 1),

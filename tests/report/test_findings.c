@@ -1,7 +1,9 @@
-// Diffs, and the ranking of parameters.
+// Diffs, the ranking of parameters, and how their values are shown.
 #include "base/random.h"
+#include "foreign/results.h"
 #include "report/diff.h"
 #include "report/importance.h"
+#include "report/page.h"
 #include "task/fixture.h"
 
 #include <math.h>
@@ -49,5 +51,21 @@ static void the_parameter_that_sets_the_speed_ranks_first_and_many_values_earn_n
     json_free(json);
 }
 
-TEST_MAIN(IN_FOLDER(a_diff_holds_both_texts_and_changes_no_more_than_was_edited),
+static void a_value_with_spaces_or_quotes_stays_whole(void **state) {
+    static const char history[] = "{\"lineage\": [{\"name\": \"k\"}], \"candidates\": ["
+                                  "{\"kernel\": \"k\", \"speedup\": 1, \"params\": \"N=1 TYPE='long int'\"},"
+                                  "{\"kernel\": \"k\", \"speedup\": 2, \"params\": \"N=1 TYPE='short int'\"}]}";
+    Error error;
+    Json *json = json_parse(history, strlen(history), &error);
+    Text page = text_start(*state);
+    page_add_lineage(&page, json);
+    json_free(json);
+    REQUIRE_TEXT(page.data, "<dd>TYPE=&#39;short int&#39; </dd>");
+    Record record = {.kernel = "k", .params = "PAD=\"c == ' '\" TYPE='long int' N=1", .seconds = 1};
+    assert_string_equal(results_as_csv(*state, &(Records){&record, 1}),
+                        "PAD,TYPE,N,time_ms\nc == ' ',long int,1,1000.0\n");
+}
+
+TEST_MAIN(IN_FOLDER(a_value_with_spaces_or_quotes_stays_whole),
+          IN_FOLDER(a_diff_holds_both_texts_and_changes_no_more_than_was_edited),
           IN_FOLDER(the_parameter_that_sets_the_speed_ranks_first_and_many_values_earn_nothing))
