@@ -24,7 +24,11 @@ struct Store {
 static void note(Store *store, int result) {
     if (store->result == SQLITE_OK && result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
         store->result = result;
-        copy_string(store->problem, sizeof store->problem, sqlite3_errmsg(store->database));
+        // Only a writer can undo the half of a change, and SQLite's words for that blame the file's permissions.
+        const bool is_torn = sqlite3_extended_errcode(store->database) == SQLITE_READONLY_ROLLBACK;
+        copy_string(store->problem, sizeof store->problem,
+                    is_torn ? "its search was killed while it wrote; run that command again, which resumes it"
+                            : sqlite3_errmsg(store->database));
     }
 }
 
