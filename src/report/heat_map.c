@@ -10,8 +10,8 @@ enum { CELL = 25, PANEL = LEVEL_COUNT * CELL, GAP = 9, LEFT = 34, TOP = 36, BOTT
 
 typedef struct {
     double shown[CELLS]; // the best speedup in each, at the view's time
-    const char *steps[CELLS];
-    double best; // of the whole run
+    Text steps[CELLS];   // with no data for a cell that stayed empty
+    double best;         // of the whole run
 } Map;
 
 static double shade_of(const Map *map, double speedup) {
@@ -37,9 +37,10 @@ static Map *read_map(Arena *arena, Json *history, MapView view) {
             continue;
         bests[cell] = speedup;
         map->shown[cell] = !view.at || i < view.at ? speedup : map->shown[cell];
-        const char *earlier = map->steps[cell];
-        map->steps[cell] = arena_format(arena, "%s%s%d:%.2f:%s", earlier ? earlier : "", earlier ? " " : "", i + 1,
-                                        shade_of(map, speedup), label_of(arena, speedup));
+        if (!map->steps[cell].data)
+            map->steps[cell] = text_start(arena);
+        text_separate(&map->steps[cell], " ");
+        text_format(&map->steps[cell], "%d:%.2f:%s", i + 1, shade_of(map, speedup), label_of(arena, speedup));
     }
     return map;
 }
@@ -71,7 +72,7 @@ static void add_cell(Text *text, const Map *map, int cell, bool flat) {
     MARKUP(text, "map-cell",
            spell_count(LEFT + cell_level(cell, PARALLELISM) * (PANEL + GAP) + cell_level(cell, COMPUTE) * CELL).text,
            spell_count(TOP + cell_level(cell, SIMD) * (PANEL + GAP) + cell_level(cell, MEMORY) * CELL).text,
-           map->steps[cell], title.data, arena_format(text->arena, "%.2f", shade_of(map, map->shown[cell])),
+           map->steps[cell].data, title.data, arena_format(text->arena, "%.2f", shade_of(map, map->shown[cell])),
            label_of(text->arena, map->shown[cell]), spell_count(CELL - 2).text, spell_coordinate(CELL / 2.0).text);
 }
 
@@ -87,7 +88,7 @@ void heat_map_write_svg(Text *text, Json *history, MapView view, bool alone) {
         add_panel(text, panel % LEVEL_COUNT, panel / LEVEL_COUNT, view.flat);
     add_label(text, (LEFT + width) / 2, height - 5, true, "In each map, compute goes across and memory down.");
     for (int cell = 0; cell < CELLS; cell++)
-        if (map->steps[cell])
+        if (map->steps[cell].data)
             add_cell(text, map, cell, view.flat);
     MARKUP_PLAIN(text, "svg-end");
 }

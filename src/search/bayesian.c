@@ -251,7 +251,7 @@ static bool propose_first(Family *family, Random *random, Point *point) {
 
 static bool propose(Family *family, Random *random, Point *point) {
     int correct = 0;
-    for (int i = 0; i < family->count; i++)
+    for (int i = 0; i < family->count && correct < 2; i++)
         correct += family->visited[i].score > 0;
     if (family->count <= 2 * ADVISED_POINTS && propose_advised(family, point))
         return true;

@@ -31,7 +31,11 @@ bool store_read_cells(Store *store, Arena *arena, const Records *records, int **
     *cells = ARENA_NEW(arena, int, records->count);
     for (int i = 0; i < records->count; i++)
         (*cells)[i] = -1;
-    for (sqlite3_stmt *row = database_query(store, "SELECT verdict, cell FROM placements ORDER BY verdict", "");
+    if (!records->count)
+        return database_check(store, error);
+    for (sqlite3_stmt *row =
+             database_query(store, "SELECT * FROM placements WHERE verdict BETWEEN ? AND ? ORDER BY verdict", "ii",
+                            records->items[0].id, records->items[records->count - 1].id);
          database_next_row(store, row);) {
         while (at < records->count && records->items[at].id < sqlite3_column_int64(row, 0))
             at++;

@@ -254,9 +254,12 @@ static Outcome row_outcome(Arena *arena, sqlite3_stmt *row, int column) {
     return outcome;
 }
 
-static void read_opinions(Store *store, Arena *arena, const Records *records) {
+static void read_opinions(Store *store, Arena *arena, const char *workload, const Records *records) {
     int at = 0;
-    for (sqlite3_stmt *row = database_query(store, "SELECT * FROM opinions ORDER BY verdict, class", "");
+    for (sqlite3_stmt *row = database_query(store,
+                                            "SELECT opinions.* FROM verdicts JOIN opinions ON verdict = id "
+                                            "WHERE workload = ? ORDER BY id, class",
+                                            "t", workload);
          database_next_row(store, row);) {
         while (at < records->count && records->items[at].id < sqlite3_column_int64(row, 0))
             at++;
@@ -282,7 +285,7 @@ bool store_read(Store *store, Arena *arena, const Workload *workload, Records *r
                      row_outcome(arena, row, 4),    row_text(arena, row, 5),
                      sqlite3_column_double(row, 6), sqlite3_column_double(row, 7),
                      sqlite3_column_double(row, 8), .opinions = NULL};
-    read_opinions(store, arena, records);
+    read_opinions(store, arena, workload->label, records);
     return database_check(store, error);
 }
 
