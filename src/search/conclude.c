@@ -214,7 +214,15 @@ static bool declare_classes(Search *search, const Final *joint, Final *parts, co
     return true;
 }
 
-// Where the baseline fails only now, all is measured again with another.
+// One class may find fault with the baseline, or with what an earlier class took for its winner.
+static bool all_stand(const Search *search, const Final *owns, int classes) {
+    bool stand = search->baseline;
+    for (int i = 0; stand && i < classes; i++)
+        stand = !owns[i].winner->record.outcome;
+    return stand;
+}
+
+// Where the baseline or a winner fails only now, all is measured again without it.
 static bool find_winners(Search *search, Error *error) {
     const int classes = search_class_count(search) > 1 ? search_class_count(search) : 0;
     Final *joint = ARENA_NEW(search->arena, Final, 1 + 2 * classes), *parts = joint + 1, *owns = parts + classes;
@@ -227,7 +235,7 @@ static bool find_winners(Search *search, Error *error) {
             if (!find_own_winner(search, i, &owns[i], error))
                 return false;
         }
-    } while (joint->winner && !search->baseline);
+    } while (joint->winner && !all_stand(search, owns, classes));
     search->winner = joint->winner;
     return (!joint->winner || declare(search, joint, search->options->suffix, &search->result->end, error)) &&
            (!classes || declare_classes(search, joint, parts, owns, error));
