@@ -31,7 +31,8 @@ const char *report_light(Arena *arena, const SpeedOfLight *light) {
 
 const char *report_fraction(Arena *arena, const SpeedOfLight *light, double seconds) {
     const double percent = 100 * light->seconds / seconds;
-    return arena_format(arena, "%.*f%%%s", percent<9.95, percent, percent> 100 ? " ABOVE_SOL" : "");
+    const int decimals = percent < 9.95;
+    return arena_format(arena, "%.*f%%%s", decimals, percent, percent > 100 ? " ABOVE_SOL" : "");
 }
 
 const char *report_speedup(Arena *arena, const Pairing *pairing) {

@@ -191,7 +191,8 @@ bool attempt_store(Search *search, Attempt *attempt, Error *error) {
     return store_put_attempt(search->store, attempt, error);
 }
 
-bool attempt_miss(Search *search, Attempt *attempt, const char *result, const char *detail, Error *error) {
+// Stores why an attempt gave no kernel, and records the move.
+static bool attempt_miss(Search *search, Attempt *attempt, const char *result, const char *detail, Error *error) {
     attempt->result = result;
     attempt->detail = arena_copy(search->arena, detail);
     search->misses += attempt_is_miss(attempt);

@@ -15,8 +15,6 @@ bool lineage_save(Search *search, Error *error);
 Attempt *attempt_create(Search *search, const char *proposer, const char *method, const Attempt *earlier);
 // Stores it. A descent with no origin gets the attempt's own id.
 bool attempt_store(Search *search, Attempt *attempt, Error *error);
-// Stores why an attempt gave no kernel, and records the move.
-bool attempt_miss(Search *search, Attempt *attempt, const char *result, const char *detail, Error *error);
 // Makes a family of the attempt's text. `family` is null after a miss: a duplicate, or a header that will not do.
 bool attempt_admit(Search *search, Attempt *attempt, Family **family, Error *error);
 // The same for a reply, which changes the attempt's base.

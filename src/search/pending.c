@@ -48,9 +48,8 @@ bool search_find_oracle(Search *search, const Candidate *candidate, Verdict *ver
            panel_adopt_oracle(search->panel, search->oracle, verdict, error);
 }
 
-// The user's own is certified at once, so
-// that a fault in it is told before the search; but not again for each of an agent's replies, nor Python, which is slow
-// to start.
+// The user's own is certified at once, so that a fault in it is told before the search; but not again for each of an
+// agent's replies, nor where it is Python, which is slow to start.
 bool search_consider_baseline(Search *search, Trial *trial, Error *error) {
     const bool is_users = trial->family->space->kernel == search->workload->task->kernel;
     if (search->baseline)

@@ -12,7 +12,7 @@ typedef struct {
     Entrant *entrant;
     bool owed;
     Hearing *hearing;   // in a fleet, once there is a leader
-    const Trial *rival; // the leader that it is timed against, which another may have replaced by its verdict
+    const Trial *rival; // that it is timed against: the leader when it was sent, which may since have changed
     double rival_score;
 } Pending;
 

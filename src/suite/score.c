@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-double score_anchored(double seconds, double baseline_seconds, double floor_seconds) {
+static double score_anchored(double seconds, double baseline_seconds, double floor_seconds) {
     // Under the floor the formula would pass 1, and then change its sign.
     if (seconds <= floor_seconds || baseline_seconds <= floor_seconds)
         return seconds <= floor_seconds;

@@ -11,7 +11,6 @@ typedef struct {
     double seconds, baseline_seconds, speedup, fraction, anchored;
 } Score;
 
-double score_anchored(double seconds, double baseline_seconds, double floor_seconds);
 // Against the baseline that it was paired with; or against a stored time, where that is not 0.
 Score score_result(const Result *result, double stored_seconds);
 // Their medians, where a failure is infinitely slow. `typical` is the seed in the middle, or the worse of two.
