@@ -58,15 +58,15 @@ static bool add_row(Reader *reader, const Value *values, Value time, double unit
 }
 
 // Where semicolons or tabs separate the cells, a comma may stand for the decimal point.
-static Value csv_value(Arena *arena, const char *cell) {
+static Value csv_value(Arena *arena, const char *cell, char separator) {
     char *copy = arena_copy(arena, cell), *comma = strchr(copy, ',');
-    if (comma)
+    if (comma && separator != ',')
         *comma = '.';
     const Value value = foreign_value_of_text(arena, copy);
     return !*cell ? (Value){0} : value_is_number(value) ? value : value_string(cell);
 }
 
-static bool read_csv_row(Reader *reader, Arena *scratch, const Strings *cells) {
+static bool read_csv_row(Reader *reader, Arena *scratch, const Strings *cells, char separator) {
     const int count = reader->names.count;
     Value values[MOST_PARAMETERS + 1] = {0};
     if (cells->count != count + 1)
@@ -75,7 +75,7 @@ static bool read_csv_row(Reader *reader, Arena *scratch, const Strings *cells) {
                        cells->count > count ? "; is a comma also the decimal point?"
                                             : "; for a failure, write a word under time_ms");
     for (int i = 0; i <= count; i++)
-        values[i] = csv_value(scratch, cells->items[i]);
+        values[i] = csv_value(scratch, cells->items[i], separator);
     const char *time = cells->items[count];
     if (value_is_number(values[count]) ? values[count].real < 0 : strchr("0123456789.-+", *time) != NULL)
         return FAIL_AT(reader->error, reader->place,
@@ -93,7 +93,8 @@ static bool read_csv(Reader *reader, const char *text, Arena *scratch) {
         return FAIL_AT(reader->error, csv.place,
                        "this is neither T4, nor a cache of Kernel Tuner's, nor CSV whose first row names the "
                        "parameters and then `time_ms`");
-    for (bool done = name_parameters(reader, cells); done; done = read_csv_row(reader, scratch, &cells)) {
+    for (bool done = name_parameters(reader, cells); done;
+         done = read_csv_row(reader, scratch, &cells, csv.separator)) {
         arena_reset(scratch);
         if (!csv_next(&csv, scratch, &cells, reader->error))
             return false;
