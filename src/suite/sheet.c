@@ -91,6 +91,13 @@ static bool combine_task(Bundle *const *bundles, int count, const BundleTask *ta
     return done;
 }
 
+// As in a fleet's classes, a CPU with another count of threads is another device.
+static bool is_same_device(Json *a, Json *b) {
+    return same(json_text_at(a, "name"), json_text_at(b, "name")) &&
+           same(json_text_at(a, "architecture"), json_text_at(b, "architecture")) &&
+           (json_flag_at(a, "gpu") || json_integer(json_get(a, "units"), 0) == json_integer(json_get(b, "units"), 0));
+}
+
 static bool add_devices(Json *json, Bundle *const *bundles, int count, Error *error) {
     Json *list = json_add_list(json, "devices");
     for (int i = 0; i < count; i++) {
@@ -99,7 +106,7 @@ static bool add_devices(Json *json, Bundle *const *bundles, int count, Error *er
             return FAIL(error, STATUS_INPUT, "%s and %s are of different suites", bundles[0]->folder,
                         bundles[i]->folder);
         for (int other = 0; other < i; other++)
-            if (!json_difference(bundles[i]->arena, json_item(list, other), json_item(list, i)))
+            if (is_same_device(bundles[other]->device, bundles[i]->device))
                 return FAIL(error, STATUS_INPUT, "%s and %s are of the same device, which would count twice",
                             bundles[other]->folder, bundles[i]->folder);
     }
