@@ -34,7 +34,10 @@ class HoneKernel:
             if line.startswith(("flags", "Features"))
         ]
         key = hashlib.sha256(repr((command, export["files"], features[:1])).encode()).hexdigest()[:32]
-        cache = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache") / "hone"
+        try:
+            cache = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache") / "hone"
+        except RuntimeError:  # there is no home folder
+            cache = pathlib.Path(tempfile.mkdtemp())
         if not (cache / f"{key}.so").exists():
             cache.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=cache) as folder:

@@ -14,7 +14,7 @@ static void add_islands(Json *json, const char *key, uint32_t islands) {
             json_add_integer(list, NULL, island);
 }
 
-void json_fill_specimen(Json *json, const Specimen *program) {
+static void fill_all_but_time(Json *json, const Specimen *program) {
     json_add_integer(json, "id", program->id);
     json_add_text(json, "name", program->name);
     json_add_text(json, "params", program->params);
@@ -22,7 +22,6 @@ void json_fill_specimen(Json *json, const Specimen *program) {
     json_add_text(json, "cell", cell_spell(program->cell).text);
     json_add_integer(json, "stage", program->reached);
     json_add_real(json, "speedup", program->speedup);
-    json_add_real(json, "seconds", program->seconds);
     json_add_integer(json, "size", program->size);
     json_add_integer(json, "parent", program->parent);
     json_add_integer(json, "generation", program->generation);
@@ -32,6 +31,17 @@ void json_fill_specimen(Json *json, const Specimen *program) {
     add_islands(json, "elite_on", program->elite_on);
     json_add_text(json, "hash", program->hash.hex);
     json_add_text(json, "note", program->note);
+}
+
+void json_fill_specimen(Json *json, const Specimen *program) {
+    fill_all_but_time(json, program);
+    json_add_real(json, "time_us", program->seconds * 1e6);
+}
+
+// In seconds, so that it reads back to the bit.
+static void save_specimen(Json *json, const Specimen *program) {
+    fill_all_but_time(json, program);
+    json_add_real(json, "seconds", program->seconds);
 }
 
 void json_fill_descent(Json *json, const Descent *descent) {
@@ -60,7 +70,7 @@ const char *archive_save(Archive *archive, Arena *arena) {
     json_add_integer(json, "last_id", archive->last_id);
     Json *programs = json_add_list(json, "programs"), *moves = json_add_list(json, "moves");
     for (int i = 0; i < archive->programs.count; i++)
-        json_fill_specimen(json_add_object(programs, NULL), &archive->programs.items[i]);
+        save_specimen(json_add_object(programs, NULL), &archive->programs.items[i]);
     for (int i = 0; i < archive->move_count; i++)
         json_fill_move(json_add_object(moves, NULL), &archive->moves[i]);
     pthread_mutex_unlock(&archive->lock);

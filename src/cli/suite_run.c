@@ -209,6 +209,13 @@ static void tell_result(const Campaign *campaign, Json *search) {
     print_note(&campaign->options, "[%d/%d] %s", campaign->position, campaign->total, text.data);
 }
 
+static void hide_hosts(Writer *writer, const Fleet *fleet) {
+    const Card *card;
+    for (int i = 0; fleet && (card = fleet_witness(fleet, i)); i++)
+        if (*card->host && !strings_have(&writer->scrubber.hosts, card->host))
+            strings_add(writer->arena, &writer->scrubber.hosts, arena_copy(writer->arena, card->host));
+}
+
 static bool keep_evidence(Campaign *campaign, const Setup *setup, const SuiteTask *task, const char *folder,
                           Error *error) {
     const char *label = setup->task->workloads[setup->first].label;
@@ -221,6 +228,7 @@ static bool keep_evidence(Campaign *campaign, const Setup *setup, const SuiteTas
     for (int i = 0; done && i < campaign->class_count; i++) {
         Yield yield = {task, setup->task, setup->options->seed, result_on_class(search, i, true),
                        .log = setup->options->log->data};
+        hide_hosts(&campaign->writers[i], setup->fleet);
         done = (yield.history = history_read(store, label, yield.search, campaign->suite.redistributable, error));
         if (done && campaign->suite.has_own_check)
             models_check(setup->options, task, folder, yield.search);

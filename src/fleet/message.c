@@ -149,7 +149,7 @@ static void wire_answer(Wire *wire, Answer *answer) {
     WIRE_TEXT(wire, answer->python);
 }
 
-static const char *message_version(Arena *arena) {
+const char *message_version(Arena *arena) {
     return arena_format(arena, "%s (source %s)", hone_version(), source_digest);
 }
 

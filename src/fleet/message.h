@@ -84,6 +84,9 @@ typedef struct {
     const char *python; // its versions
 } Answer;
 
+// The version, and the digest of the source.
+const char *message_version(Arena *arena);
+
 // With `whole`, bulky texts stay in the message.
 Bytes question_write(Arena *arena, Question *question, bool whole);
 Bytes answer_write(Arena *arena, Answer *answer);

@@ -144,6 +144,15 @@ static Part fuse(const Cutter *cutter, const Outputs *outputs) {
     return part;
 }
 
+// Most of what is tried is thrown away, so each try has an arena of its own.
+static bool fuses(const Cutter *cutter, const Outputs *outputs) {
+    Cutter trial = *cutter;
+    trial.arena = arena_create();
+    const bool taken = fuse(&trial, outputs).source;
+    arena_free(trial.arena);
+    return taken;
+}
+
 // What nothing fuses goes to the plain generator.
 static bool add_stage(Cutter *cutter, const Outputs *outputs) {
     Part part = fuse(cutter, outputs);
@@ -234,7 +243,7 @@ static const Node *choose_cut(const Cutter *cutter, const bool *needed, const No
     for (int i = find_gates(cutter, needed, first, gates) - 1; i >= 0; i--) {
         const int64_t gain = best ? stored_bytes(best) - stored_bytes(gates[i]) : 1;
         const Outputs outputs = only(cutter, gates[i]);
-        if (gain < (cutter->policy != CUT_EARLY) || !fuse(cutter, &outputs).source)
+        if (gain < (cutter->policy != CUT_EARLY) || !fuses(cutter, &outputs))
             continue;
         if (!best && (cutter->policy == CUT_LATE || is_destined(cutter, needed, gates[i])))
             return gates[i];
@@ -252,13 +261,15 @@ static Outputs with_siblings(Cutter *cutter, const Node *first, const Node *cut)
     cutter->held_in[cut->id] = 1;
     const bool *later = needed_by(cutter, &rest);
     cutter->held_in[cut->id] = 0;
-    for (int id = first->id + 1; id < cutter->graph->count && outputs.count < MOST_TENSORS / 4; id++) {
+    for (int id = first->id + 1, tries = 0;
+         id < cutter->graph->count && outputs.count < MOST_TENSORS / 4 && tries < MOST_TRIES; id++) {
         const Node *node = cutter->graph->nodes[id];
         if (!later[id] || cutter->held_in[id] || node == cut || node->op != OP_REDUCE ||
             node_count(node) != node_count(first) || node_count(node->from[0]) != node_count(first->from[0]))
             continue;
+        tries++;
         const Outputs more = with_output(cutter, outputs, node);
-        outputs = fuse(cutter, &more).source ? more : outputs;
+        outputs = fuses(cutter, &more) ? more : outputs;
     }
     return outputs;
 }
@@ -287,7 +298,7 @@ static Outputs next_group(const Cutter *cutter, const Outputs *rest) {
 
 static bool cut_graph(Cutter *cutter) {
     for (Outputs rest; (rest = remaining(cutter)).count;) {
-        if (fuse(cutter, &rest).source)
+        if (fuses(cutter, &rest))
             return add_stage(cutter, &rest);
         const bool *needed = needed_by(cutter, &rest);
         int id = 0;
@@ -306,7 +317,6 @@ static const char *in_stages(Arena *arena, const Workload *workload, const Graph
                              Policy policy) {
     if (!graph || graph->count > MOST_CUT_NODES)
         return NULL;
-    // Most of what is tried is thrown away.
     Arena *trials = arena_create();
     Cutter cutter = {trials, workload, graph, limits, policy, .held_in = ARENA_NEW(trials, int, graph->count)};
     for (int i = 0; i < workload->tensor_count; i++)

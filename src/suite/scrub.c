@@ -78,6 +78,8 @@ static const char *scrub(const Scrubber *scrubber, Arena *arena, const char *tex
             text_add(&clean, "SECRET");
         else if ((starts_word || is_log) && (length = match(&scrubber->folders, at, true)))
             text_add(&clean, "...");
+        else if (starts_word && is_log && (length = match(&scrubber->hosts, at, true)))
+            text_add(&clean, "HOST");
         else if (starts_word && (length = match(&scrubber->names, at, true)) &&
                  (is_log || is_in_address(text, at, length)))
             text_add(&clean, "USER");

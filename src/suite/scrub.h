@@ -6,6 +6,7 @@
 
 typedef struct {
     Strings secrets, folders, names;
+    Strings hosts; // of a fleet's workers, which only logs name
 } Scrubber;
 
 // From the environment and the user's account. `folders` are hidden beside the home and the current folder.

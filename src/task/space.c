@@ -381,8 +381,8 @@ bool candidate_read(Candidate *candidate, const char *text, Error *error) {
         const char *start = text + name_length + 1;
         if (text[name_length] != '=')
             return FAIL_AT(error, place, "expected NAME=VALUE, not `%s`", text);
-        const size_t length =
-            *start == '\'' && strchr(start + 1, '\'') ? strcspn(start + 1, "'") + 2 : strcspn(start, " ,");
+        const char *closing = *start == '\'' || *start == '"' ? strchr(start + 1, *start) : NULL;
+        const size_t length = closing ? (size_t)(closing + 1 - start) : strcspn(start, " ,");
         const Expr *expr = syntax_parse(space->scratch, arena_copy_part(space->scratch, start, length), place, error);
         const Value value = expr ? evaluate_choice(&evaluator, expr) : (Value){0};
         int parameter;

@@ -82,8 +82,10 @@ def test_an_export_is_an_operator(user):
     without_hone(
         user,
         """
-import torch
+import os, pwd, torch
 from ops.axpy import axpy
+os.environ = {"PATH": os.environ["PATH"]}
+pwd.getpwuid = {}.__getitem__  # as for a user who has no home folder
 x, y = torch.randn(77), torch.randn(154)[::2]
 wanted = y + 1.5 * x
 assert torch.equal(torch.ops.hone.axpy(1.5, x, y), x.bfloat16())
