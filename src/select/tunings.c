@@ -161,7 +161,8 @@ hone_status hone_tunings_decode(const void *data, size_t size, Tunings *tunings)
     Reader reader = {.left = {data, size - CHECKSUM_BYTES}};
     take_bytes(&reader, sizeof magic);
     if (take_number(&reader, 4) != VERSION)
-        return fail(HONE_BAD_FILE, "the tunings file has a version that this libhone does not know");
+        return fail(HONE_BAD_FILE,
+                    "the tunings file has a version that this hone does not know; is it from a newer one?");
     if (stated_checksum(data, size) != checksum(data, size - CHECKSUM_BYTES))
         return fail(HONE_BAD_FILE, "the tunings file is damaged or cut short: its checksum is wrong");
     const hone_status status = take_records(&reader, tunings);
