@@ -14,10 +14,9 @@ static void add_islands(Json *json, const char *key, uint32_t islands) {
             json_add_integer(list, NULL, island);
 }
 
-static void fill_all_but_time(Json *json, const Specimen *program) {
+static void fill_shared(Json *json, const Specimen *program) {
     json_add_integer(json, "id", program->id);
     json_add_text(json, "name", program->name);
-    json_add_text(json, "params", program->params);
     json_add_text(json, "proposer", program->proposer);
     json_add_text(json, "cell", cell_spell(program->cell).text);
     json_add_integer(json, "stage", program->reached);
@@ -34,13 +33,15 @@ static void fill_all_but_time(Json *json, const Specimen *program) {
 }
 
 void json_fill_specimen(Json *json, const Specimen *program) {
-    fill_all_but_time(json, program);
+    fill_shared(json, program);
+    json_add_text(json, "params_text", program->params);
     json_add_real(json, "time_us", program->seconds * 1e6);
 }
 
 // In seconds, so that it reads back to the bit.
 static void save_specimen(Json *json, const Specimen *program) {
-    fill_all_but_time(json, program);
+    fill_shared(json, program);
+    json_add_text(json, "params", program->params);
     json_add_real(json, "seconds", program->seconds);
 }
 

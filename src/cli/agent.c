@@ -102,7 +102,7 @@ static bool report_told(Visit *visit, const Told *told, Json *json, Text *text, 
     if (*best->params)
         text_format(text, "The best of %d points tried: %s\n", told->tried, best->params);
     text_add(text, "\n");
-    return searching_report(&visit->searching, json_add_object(json, "workload"), text, error);
+    return searching_report(&visit->searching, json_add_object(json, "result"), text, error);
 }
 
 static Status tell(const Options *options, Error *error) {

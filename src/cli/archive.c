@@ -62,7 +62,8 @@ static bool show(const Options *options, Store *store, const SavedArchive *saved
     Query query;
     int order = REGIONS_BALANCED;
     json_add_text(json, "task", saved->task);
-    json_add_text(json, "workload", saved->workload);
+    json_add_integer(json, "workload", saved->position);
+    json_add_text(json, "label", saved->workload);
     json_add_text(json, "architecture", saved->architecture);
     text_format(text, *saved->workload ? "%s (%s) on %s\n" : "%s%s on %s\n", saved->task, saved->workload,
                 saved->architecture);
@@ -99,10 +100,8 @@ static Status run(const Options *options, Error *error) {
     Text text = text_start(options->arena);
     Json *json = json_create();
     const bool done = store && answer(options, store, &text, json, error);
-    if (done && options->json)
-        print_json(options->arena, json);
-    else if (done)
-        print_result(text.data);
+    if (done)
+        print_answer(options, json, text.data);
     json_free(json);
     store_free(store);
     return done ? STATUS_OK : error->status;

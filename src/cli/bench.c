@@ -22,7 +22,7 @@ static void worsen(Bench *bench, Status status) {
 
 static Json *describe(Json *json, const Contender *contender, const Verdict *verdict) {
     json_add_text(json, "name", contender->name);
-    json_add_text(json, "params", contender->params);
+    json_add_params(json, "params", &contender->candidate);
     json_fill_verdict(json, verdict);
     return json;
 }

@@ -88,7 +88,9 @@ CrewOptions options_crew(const Options *options);
 void print_json(Arena *arena, Json *json);
 // A suite's scores: the JSON with --json, and else a table and what follows it.
 void print_scores(const Options *options, Json *scores, const char *ending);
-// The JSON with --json, and else the table. It frees the JSON.
+// The JSON with --json, and else the text.
+void print_answer(const Options *options, Json *json, const char *text);
+// The same for a table. It frees the JSON.
 void print_either(const Options *options, Json *json, const Table *table);
 
 #endif

@@ -104,10 +104,7 @@ static Status run(const Options *options, Error *error) {
         table_write(&listing.table, &text);
         text_add(&text, "\n");
         table_write(&listing.absent, &text);
-        if (options->json)
-            print_json(arena, json);
-        else
-            print_result(text.data);
+        print_answer(options, json, text.data);
     }
     json_free(json);
     crew_free(listing.crew);

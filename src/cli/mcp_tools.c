@@ -153,6 +153,10 @@ static bool spell_command(ToolCall *call, const Tool *tool, Json *arguments, con
             return false;
     if (!operand || (*tool->required && !json_get(arguments, tool->required)))
         return FAIL(&call->error, STATUS_INPUT, "`%s` is missing", operand ? tool->required : tool->operand);
+    if (ends_with(operand, ".py"))
+        return FAIL(&call->error, STATUS_INPUT,
+                    "a PyTorch model's file is read unconfined, so only its user may give it to `hone optimize`; then "
+                    "work on that run");
     if (is_one_of("untrusted", tool->command->options))
         strings_add(arena, &call->words, "--untrusted");
     if (options->allow_unconfined && is_one_of("allow-unconfined", tool->command->options))

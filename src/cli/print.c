@@ -60,12 +60,16 @@ void print_json(Arena *arena, Json *json) {
     print_result(arena_format(arena, "%s\n", json_spell(arena, json)));
 }
 
-void print_either(const Options *options, Json *json, const Table *table) {
-    Text text = text_start(options->arena);
-    table_write(table, &text);
+void print_answer(const Options *options, Json *json, const char *text) {
     if (options->json)
         print_json(options->arena, json);
     else
-        print_result(text.data);
+        print_result(text);
+}
+
+void print_either(const Options *options, Json *json, const Table *table) {
+    Text text = text_start(options->arena);
+    table_write(table, &text);
+    print_answer(options, json, text.data);
     json_free(json);
 }

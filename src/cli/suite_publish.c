@@ -100,10 +100,8 @@ static Status run(const Options *options, Error *error) {
         describe(&conditions[i], i, json_add_object(list, NULL), &text);
     json_add_flag(json, "published", holds);
     const bool done = !holds || publish(bundle, conditions, options->out, json, error);
-    if (done && options->json)
-        print_json(options->arena, json);
-    else if (done)
-        print_result(text.data);
+    if (done)
+        print_answer(options, json, text.data);
     json_free(json);
     bundle_free(bundle);
     return !done ? error->status : holds ? STATUS_OK : STATUS_NO;

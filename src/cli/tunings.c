@@ -158,10 +158,8 @@ static Status run(const Options *options, Verb verb, Error *error) {
     Json *json = json_create();
     Text text = text_start(options->arena);
     const bool done = verb(options, &options->operands, own, json, &text, error);
-    if (done && options->json)
-        print_json(options->arena, json);
-    else if (done)
-        print_result(text.data);
+    if (done)
+        print_answer(options, json, text.data);
     json_free(json);
     return done ? STATUS_OK : error->status;
 }

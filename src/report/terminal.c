@@ -111,9 +111,9 @@ static void add_findings(Table *notes, const Workload *workload, const SearchRes
     if (result->end.challenger)
         TABLE_ADD(notes, "speedup", report_pairs(arena, &result->end.pairing));
     TABLE_ADD(notes, "speed of light", report_light(arena, light));
-    TABLE_ADD(notes, "verified against", report_reference(workload));
+    TABLE_ADD(notes, "checked against", report_reference(workload));
     if (*result->end.winner.verdict.sizes)
-        TABLE_ADD(notes, "also verified at", result->end.winner.verdict.sizes);
+        TABLE_ADD(notes, "also checked at", result->end.winner.verdict.sizes);
     if (*result->end.winner.verdict.libraries)
         TABLE_ADD(notes, "libraries", result->end.winner.verdict.libraries);
 }

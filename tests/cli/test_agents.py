@@ -38,13 +38,13 @@ def test_the_official_client_drives_a_whole_optimization(user):
         assert "no prompt 99" in (await call("tell", True, run="run", id=99, source="x"))["error"]
         mended = user.rewrite("PASSES", keys="params:\n  PASSES: [200, 1]\n")
         told = await call("tell", run="run", id=asked["id"], source=mended, note="fewer passes")
-        winner = told["workload"]["winner"]
-        assert told["tried"] == 2 and told["workload"]["challenger"] == "rewrite-2.c PASSES=1"
+        winner = told["result"]["winner"]
+        assert told["tried"] == 2 and told["result"]["challenger"] == "rewrite-2.c PASSES=1"
         assert (
-            winner["proposer"] == ("agent" if told["workload"]["promoted"] else "user")
-            and not told["workload"]["scripted"]
+            winner["proposer"] == ("agent" if told["result"]["promoted"] else "user") and not told["result"]["scripted"]
         )
 
+        assert "unconfined" in (await call("optimize", True, task="examples/model.py", out="m"))["error"]
         archive = await call("archive", run="run")
         assert [one["name"] for one in archive["programs"]] == ["rewrite-2.c", "scale.c", "rewrite-1.c"]
         assert (archive["transitions"]["moves"], archive["transitions"]["improved"]) == (1, 1)

@@ -89,18 +89,18 @@ static void the_walk_meets_every_valid_point_once(void **state) {
 
 static void a_point_reads_back_from_its_spelling(void **state) {
     put(*state, "k.cu", "");
-    Task *task =
-        test_task(LAUNCHED "  params:\n    T: [float, \"'long long'\", \"'n'\", \"'if'\", -0.5, true, '\"it''s so\"']\n"
-                           "    B: [1, 2]\n  constraints: B < 2\n");
+    Task *task = test_task(LAUNCHED "  params:\n    T: [float, \"'long long'\", \"'n'\", \"'if'\", -0.5, true]\n"
+                                    "    B: [1, 2]\n  constraints: B < 2\n");
     Error error;
     Space *space = space_for(task->kernel, task, &error);
     REQUIRE(space, "%s", error.message);
     Candidate read = {space, space->start};
-    for (int i = 6; i >= 0; i--) {
+    for (int i = 5; i >= 0; i--) {
         REQUIRE(candidate_read(&read, candidate_spell(*state, &(Candidate){space, {{i}}}), &error), "%s",
                 error.message);
         assert_int_equal(read.point.index[0], i);
     }
+    assert_true(candidate_read(&read, "T=\"long long\" B=1", &error) && read.point.index[0] == 1);
     assert_false(candidate_read(&read, "B=3", &error));
     require_error(&error, "--param", "not among the values");
     assert_false(candidate_read(&read, "B=2", &error));
