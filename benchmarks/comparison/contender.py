@@ -89,7 +89,8 @@ def winner(task: Task, folder: Path, line: str, device: str) -> Contender:
 
 
 def compiled(function: Function) -> Function:
-    return torch.compile(function, dynamic=False, fullgraph=True)
+    fast: Function = torch.compile(function, dynamic=False, fullgraph=True)
+    return fast
 
 
 def on_inputs(function: Function) -> Call:

@@ -29,10 +29,8 @@ def run(command: str, given: dict[str, str], options: list[str], operands: list[
             "export", *operands, *(one for one in options if one not in ("--torch", "--json")), quiet="quiet" in given
         )
         answer["operator"] = str(custom_op.write(answer))
-        return (
-            answer,
-            f"  wrote  {answer['header']}, {answer['source']} and {answer['operator']}\n  call   torch.ops.hone.{answer['name']}, once that is imported",
-        )
+        wrote = f"{answer['header']}, {answer['source']} and {answer['operator']}"
+        return answer, f"  wrote  {wrote}\n  call   torch.ops.hone.{answer['name']}, once that is imported"
     return suites.STEPS[command](given, rest, *operands), ""
 
 

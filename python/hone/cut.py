@@ -83,7 +83,8 @@ class Part:
 
 
 def gather(members: list[Node], position: dict[Node, int]) -> Part:
-    inside, inputs, waiting = set(members), set(), list(members)
+    inside, waiting = set(members), list(members)
+    inputs: set[Node] = set()
     while waiting:
         for one in set(waiting.pop().all_input_nodes) - inside:
             (inside if is_free(one) else inputs).add(one)

@@ -15,7 +15,8 @@ PASSED |= {"i8": "c_int8", "u8": "c_uint8", "u32": "c_uint32", "bool": "c_uint8"
 
 
 def describe_tensor(tensor: dict[str, Any], dynamic: list[str]) -> dict[str, Any]:
-    described = {key: tensor[key] for key in ("name", "shape", "input", "output")} | {"dtype": TYPES[tensor["type"]]}
+    described: dict[str, Any] = {key: tensor[key] for key in ("name", "shape", "input", "output")}
+    described["dtype"] = TYPES[tensor["type"]]
     if tensor["shape"] is None:
         if tensor["type"] not in PASSED:
             raise program.HoneError(f"`{tensor['name']}` is a scalar of 16 bits, which Python cannot pass; make it f32")

@@ -162,7 +162,8 @@ def build(source: str, name: str, device: str) -> tuple[Any, list[Any]]:
 
 def read_source(source: str, name: str, device: str) -> Imported:
     model, arguments = build(source, name, device)
-    state, forward = state_of(model), []
+    state = state_of(model)
+    forward: list[dict[str, Any]] = []
     for one in arguments:
         forward.append(describe(one, sum("tensor" in earlier for earlier in forward)))
     tensors = [one for one in arguments if isinstance(one, torch.Tensor)]

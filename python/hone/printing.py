@@ -42,7 +42,8 @@ class Printer:
             constant = node.meta["constant"]
             if type(constant) is not torch.Tensor or constant.numel() > LARGEST_CONSTANT:
                 raise Uncovered("a constant that is neither small nor an attribute of the model")
-            text = f"torch.tensor({self.spell(constant.tolist())}, dtype={constant.dtype}, device={self.spell(constant.device)})"
+            values, device = self.spell(constant.tolist()), self.spell(constant.device)
+            text = f"torch.tensor({values}, dtype={constant.dtype}, device={device})"
         elif name_of(node) == "getitem":
             text = f"{self.spell(node.args[0])}[{node.args[1]}]"
         else:

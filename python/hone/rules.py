@@ -1,4 +1,4 @@
-"""How ATen's operations are spelled in the expression language. A rule's fields are the names in the operation's schema.
+"""How ATen's operations are spelled in the expression language. A rule's fields are named as in their schemas.
 
 An operation with no rule, or whose rule returns None, is taken apart by PyTorch's own decomposition.
 """
@@ -169,8 +169,8 @@ def nll_loss(call: Call) -> Spelled:
 
 UNARY = """neg abs sign reciprocal floor ceil trunc frac exp exp2 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan atan
 sinh cosh tanh erf erfc isnan isinf logical_not bitwise_not relu silu mish sigmoid hardsigmoid hardswish"""
-BINARY = """mul remainder fmod floor_divide maximum minimum logaddexp eq ne lt le gt ge logical_and logical_or logical_xor
-bitwise_and bitwise_or bitwise_xor"""
+BINARY = """mul remainder fmod floor_divide maximum minimum logaddexp eq ne lt le gt ge logical_and logical_or
+logical_xor bitwise_and bitwise_or bitwise_xor"""
 RESHAPES = "view _unsafe_view unsqueeze squeeze alias detach clone lift_fresh_copy _to_copy"
 PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "mv", "dot"}
 

@@ -1,4 +1,4 @@
-"""Traces a function into a graph of ATen's operations, whose only changes in place are copies into inputs at its end."""
+"""Traces a function into a graph of ATen's operations, whose only changes in place are final copies into inputs."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -47,7 +47,7 @@ def trace_once(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
 
 
 def trace(function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Graph:
-    """The function takes the tensors, and returns a list. A constant is a `get_attr` node, with its value as `constant`."""
+    """The function takes the tensors and returns a list. A `get_attr` node has its value as `constant`."""
     try:
         module = trace_once(lambda *given: function(*given), tensors)
         # Batch norm's changes to its statistics came in below the first pass.

@@ -145,9 +145,10 @@ static bool hear(Clerk *clerk, Question *question, const Party *compiled, Answer
     Error *error = &answer->error;
     if (clerk->docket && !same(clerk->docket->digest.hex, dossier_digest(&question->dossier).hex))
         dismiss(clerk);
-    if (!docket_open(&clerk->docket, &clerk->site, &question->dossier, false, error))
+    const Docket *docket = docket_open(&clerk->docket, &clerk->site, &question->dossier, false, error);
+    if (!docket)
         return false;
-    Toolkit *toolkit = clerk->docket->toolkit;
+    Toolkit *toolkit = docket->toolkit;
     const Workload *workload = docket_workload(clerk->docket, question->workload, error);
     if (!workload)
         return false;

@@ -41,10 +41,10 @@ static Task *read_strangers(Docket *docket, const Site *site, const Dossier *dos
     return NULL;
 }
 
-bool docket_open(Docket **held, const Site *site, Dossier *dossier, bool compiles, Error *error) {
+Docket *docket_open(Docket **held, const Site *site, Dossier *dossier, bool compiles, Error *error) {
     const Digest digest = dossier_digest(dossier);
     if (*held && same((*held)->digest.hex, digest.hex))
-        return !site->folder || place_files(*held, dossier, true, error);
+        return !site->folder || place_files(*held, dossier, true, error) ? *held : NULL;
     docket_free(*held);
     *held = NULL;
     Arena *arena = arena_create();
@@ -58,14 +58,14 @@ bool docket_open(Docket **held, const Site *site, Dossier *dossier, bool compile
     Crew *crew = docket->task ? crew_create(&options, error) : NULL;
     if (!crew) {
         docket_free(docket);
-        return false;
+        return NULL;
     }
     kernel_put_on(docket->task->kernel, site->device.limits.language);
     kernel_put_on(docket->task->reference, site->device.limits.language);
     docket->toolkit =
         toolkit_create(crew, &site->device, (ToolkitOptions){.jobs = compiles ? 1 : 0, dossier->compile_seconds});
     *held = docket;
-    return true;
+    return docket;
 }
 
 void docket_free(Docket *docket) {

@@ -21,9 +21,10 @@ typedef struct {
     JudgeOptions options;
 } Docket;
 
-// Makes `*docket` that of the dossier, unless it is already. Bulky files must have a path, and all else its text.
+// Makes `*docket` that of the dossier, unless it is already, and returns it; null on failure. Bulky files must have a
+// path, and all else its text.
 // One that only `compiles` does without Python.
-bool docket_open(Docket **docket, const Site *site, Dossier *dossier, bool compiles, Error *error);
+Docket *docket_open(Docket **docket, const Site *site, Dossier *dossier, bool compiles, Error *error);
 void docket_free(Docket *docket);
 const Workload *docket_workload(const Docket *docket, int index, Error *error);
 

@@ -126,7 +126,10 @@ def test_every_option_is_in_the_manual_the_man_page_and_completion(user):
 )
 def test_bash_completes(user, line, offers):
     words = shlex.join(["hone", *line.split(" ")])
-    script = f'source <("$0" --completion bash); COMP_WORDS=({words}); COMP_CWORD={line.count(" ") + 1}; _hone "$0"; echo "${{COMPREPLY[*]}}"'
+    script = f"""source <("$0" --completion bash)
+COMP_WORDS=({words}); COMP_CWORD={line.count(" ") + 1}
+_hone "$0"; echo "${{COMPREPLY[*]}}"
+"""
     assert subprocess.check_output(["bash", "-c", script, user.program], text=True).strip() == offers
 
 

@@ -6,7 +6,17 @@ import sys
 
 import pytest
 
-TASK = "inputs:\n  a: f32\n  x: f32[300]\n  y: f32[300]\noutputs:\n  y: f32[300]\n  z: bf16[300]\ncompute: |\n  z = bf16(x)\n  y = a * x + y\n"
+TASK = """inputs:
+  a: f32
+  x: f32[300]
+  y: f32[300]
+outputs:
+  y: f32[300]
+  z: bf16[300]
+compute: |
+  z = bf16(x)
+  y = a * x + y
+"""
 MODEL = """import torch
 class Model(torch.nn.Module):
     def __init__(self, width):

@@ -41,7 +41,8 @@ def two_gpus(user):
 def test_every_gpu_judges_and_each_candidate_once(user, two_gpus):
     user.write(
         "twice.cu",
-        'extern "C" __global__ void twice(const float *x, float *y) {\n    y[threadIdx.x] = 2 * x[threadIdx.x] + (FAULT == 3);\n}\n#if FAULT == 4\n#error on purpose\n#endif\n',
+        'extern "C" __global__ void twice(const float *x, float *y) {\n'
+        "    y[threadIdx.x] = 2 * x[threadIdx.x] + (FAULT == 3);\n}\n#if FAULT == 4\n#error on purpose\n#endif\n",
     )
     kernel = "kernel:\n  file: twice.cu\n  entry: twice\n  grid: 1\n  block: 64\n  params:\n    FAULT: range(12)\n"
     task = user.write("task.yaml", "inputs:\n  x: f32[64]\noutputs:\n  y: f32[64]\n" + kernel)

@@ -34,26 +34,33 @@ def get_inputs():
     return [torch.randn(8, width), torch.rand(8, width) + 0.1, torch.randint(0, 8, (8,))]
 """
 
+
+def expressions(text):
+    return text.split(";")[:-1]
+
+
 ELEMENTWISE = [
     f"torch.ops.aten.{name}({'y' if 'log' in name or 'sqrt' in name else 'x'})"
     for name in UNARY.split()
     if "_not" not in name
 ]
-ELEMENTWISE += """2 - x; torch.add(x, y, alpha=-2); x / y; torch.div(x, y, rounding_mode='floor'); x % y; y ** 1.5; 2 ** x; x.round()
-x.clamp(-0.5, 0.5); x.clamp(max=y); torch.maximum(x, y); x.masked_fill((x > y) & ~(y < 0.5), -3); torch.where(x > 0, x, 2.0)
-F.elu(x, 0.5); F.selu(x); F.leaky_relu(x, 0.2); F.gelu(x); F.gelu(x, approximate='tanh'); F.softplus(x, 2, 1); F.hardtanh(x, -2, 0.5)
-F.logsigmoid(x); torch.xlogy(y, y); x * torch.tensor(3.0); (x > 0) * 2; t / 2; x * self.kept; torch.lerp(x, y, 0.3)""".replace(
-    "\n", ";"
-).split(";")
-OTHERS = """x.sum(); x.mean(0, True); y.prod(1); x.amax((0, 1), True); x.max(1)[0]; x.min(0)[1]; x.argmax(); x.logsumexp(1); x.var(1)
-x.std(0, correction=0); x.norm(); x.norm(1, 1); F.normalize(x); (x > 0).any(1); x.cumsum(0); y.cumprod(1); x.softmax(0); x.log_softmax(1)
-F.layer_norm(x, [width], y[0], y[1]); F.group_norm(x, 3, y[0]); F.instance_norm(x.view(2, 4, width)); self.norm(self.norm(x) * y)
-F.cross_entropy(x, t, ignore_index=3); F.nll_loss(x, t, reduction='none'); F.smooth_l1_loss(x, y); F.mse_loss(x, y); self.linear(x)
-x @ y.T; x @ y[0]; x.view(2, 4, width) @ y.view(2, width, 4); F.max_pool1d(x[None], 5); F.avg_pool2d(x[None], (3, 2)); x[1:-1:2, 3]
-x.flip(1); torch.cat([x, y], 1); torch.stack(x.chunk(3, 1)); x.unbind(0)[2]; x.triu(1); x[:, None].expand(-1, 2, -1); x[t]
-F.embedding(t, x); x.gather(1, t[:, None]); torch.arange(2, 26, 2) + torch.full_like(x, 2) + x.new_zeros(1)""".replace(
-    "\n", ";"
-).split(";")
+ELEMENTWISE += expressions("""
+2 - x; torch.add(x, y, alpha=-2); x / y; torch.div(x, y, rounding_mode='floor'); x % y; y ** 1.5; 2 ** x; x.round();
+x.clamp(-0.5, 0.5); x.clamp(max=y); torch.maximum(x, y); x.masked_fill((x > y) & ~(y < 0.5), -3);
+torch.where(x > 0, x, 2.0); F.elu(x, 0.5); F.selu(x); F.leaky_relu(x, 0.2); F.gelu(x); F.gelu(x, approximate='tanh');
+F.softplus(x, 2, 1); F.hardtanh(x, -2, 0.5); F.logsigmoid(x); torch.xlogy(y, y); x * torch.tensor(3.0); (x > 0) * 2;
+t / 2; x * self.kept; torch.lerp(x, y, 0.3);
+""")
+OTHERS = expressions("""
+x.sum(); x.mean(0, True); y.prod(1); x.amax((0, 1), True); x.max(1)[0]; x.min(0)[1]; x.argmax(); x.logsumexp(1);
+x.var(1); x.std(0, correction=0); x.norm(); x.norm(1, 1); F.normalize(x); (x > 0).any(1); x.cumsum(0); y.cumprod(1);
+x.softmax(0); x.log_softmax(1); F.layer_norm(x, [width], y[0], y[1]); F.group_norm(x, 3, y[0]);
+F.instance_norm(x.view(2, 4, width)); self.norm(self.norm(x) * y); F.cross_entropy(x, t, ignore_index=3);
+F.nll_loss(x, t, reduction='none'); F.smooth_l1_loss(x, y); F.mse_loss(x, y); self.linear(x); x @ y.T; x @ y[0];
+x.view(2, 4, width) @ y.view(2, width, 4); F.max_pool1d(x[None], 5); F.avg_pool2d(x[None], (3, 2)); x[1:-1:2, 3];
+x.flip(1); torch.cat([x, y], 1); torch.stack(x.chunk(3, 1)); x.unbind(0)[2]; x.triu(1); x[:, None].expand(-1, 2, -1);
+x[t]; F.embedding(t, x); x.gather(1, t[:, None]); torch.arange(2, 26, 2) + torch.full_like(x, 2) + x.new_zeros(1);
+""")
 
 
 @pytest.mark.parametrize("results", [ELEMENTWISE, OTHERS], ids=["elementwise", "others"])
