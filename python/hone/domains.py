@@ -9,6 +9,7 @@ from hone.translate import bind
 
 POSITIVE = "uniform(0.01, 1)"
 NEED_POSITIVE = {"log", "log2", "log10", "log1p", "sqrt", "rsqrt", "xlogy"}
+SELECT = {"gather", "index_select", "embedding"}
 KEEP_SIGN = {"add", "mul", "div", "sum", "mean", "clone", "_to_copy", "_unsafe_view"}
 
 
@@ -47,4 +48,6 @@ def find(nodes: Iterable[Node]) -> dict[Node, str]:
             and not is_square
         ):
             waiting += [(one, domain) for one in node.all_input_nodes]
+        elif node in calls and name_of(node) in SELECT:
+            waiting.append((node.args[0], domain))
     return found

@@ -3,12 +3,13 @@
 import hashlib
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from hone import exported, program
 from hone.cut import Part
+from hone.memo import Memo
 from hone.trace import value_of
 
 LOG = logging.getLogger("hone")
@@ -67,13 +68,18 @@ def weigh(name: str, task: Path, result: dict[str, Any], options: list[str]) -> 
 def optimize(
     parts: list[Part], folder: Path, options: list[str], tf32: bool, known: dict[str, Finding], recall: bool = False
 ) -> dict[Part, Finding]:
-    """`known` keeps what was found, so that the same work is searched once."""
-    findings = {}
+    """`known` keeps what was found, so that the same work is searched once; with `recall`, also across processes."""
+    findings, searched = {}, False
+    memo = Memo(options) if recall and parts else None
     for part in parts:
         task, eager = part.task(tf32), part.eager()
         own = [*options, f"--device={value_of(part.inputs[0]).device}"]
         key = hashlib.sha256(f"{task.text()}{eager}{own[-1]}".encode()).hexdigest()[:12]
+        if key not in known and memo and (kept := memo.get(key)):
+            known[key] = Finding(**kept)
+            LOG.info("%s: as before, %s", known[key].name, known[key].summary)
         if key not in known:
+            searched = True
             place = folder / f"{task.name}-{key}"
             place.mkdir(parents=True, exist_ok=True)
             (place / "task.yaml").write_text(task.text())
@@ -88,4 +94,6 @@ def optimize(
                 known[key] = Finding(name, f"left to PyTorch: {fault}")
                 LOG.warning("%s: %s", name, known[key].summary)
         findings[part] = known[key]
+    if memo and searched:
+        memo.keep({key: asdict(finding) for key, finding in known.items() if finding.result})
     return findings

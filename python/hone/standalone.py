@@ -7,13 +7,23 @@ import pathlib
 import shlex
 import subprocess
 import tempfile
+import threading
 import typing
 
 import torch
 
 
+def hone_cache_folder() -> pathlib.Path:
+    try:
+        return pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache") / "hone"
+    except RuntimeError:  # there is no home folder
+        return pathlib.Path(tempfile.mkdtemp())
+
+
 class HoneKernel:
     """`export` is what `hone export --json` gave, with the two files' texts as `files`."""
+
+    of_thread = threading.local()
 
     def __init__(self, export: dict[str, typing.Any]) -> None:
         self.export = export
@@ -34,10 +44,7 @@ class HoneKernel:
             if line.startswith(("flags", "Features"))
         ]
         key = hashlib.sha256(repr((command, export["files"], features[:1])).encode()).hexdigest()[:32]
-        try:
-            cache = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache") / "hone"
-        except RuntimeError:  # there is no home folder
-            cache = pathlib.Path(tempfile.mkdtemp())
+        cache = hone_cache_folder()
         if not (cache / f"{key}.so").exists():
             cache.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=cache) as folder:
@@ -88,6 +95,15 @@ class HoneKernel:
         outputs = zip(self.tensors[len(self.inputs) :], shapes[len(self.inputs) :], strict=True)
         return [torch.empty(shape, dtype=getattr(torch, tensor["dtype"]), device=device) for tensor, shape in outputs]
 
+    def scratch(self, size: int, device: torch.device) -> torch.Tensor:
+        """On the CPU a thread keeps its largest, since fresh memory costs a fault for each page."""
+        kept = None if self.on_gpu else getattr(self.of_thread, "scratch", None)
+        if kept is None or kept.numel() < size:
+            kept = torch.empty(size, dtype=torch.uint8, device=device)
+            if not self.on_gpu:
+                self.of_thread.scratch = kept
+        return kept
+
     def __call__(self, *inputs: typing.Any) -> list[torch.Tensor]:
         """Returns the outputs that are not updated in place."""
         tensors = [one for one in inputs if isinstance(one, torch.Tensor)]
@@ -109,7 +125,7 @@ class HoneKernel:
             for one in inputs
         ]
         outputs = self.allocate(shapes, device)
-        scratch = torch.empty(workspace + alignment, dtype=torch.uint8, device=device)
+        scratch = self.scratch(workspace + alignment, device)
         words = [one.data_ptr() if isinstance(one, torch.Tensor) else one for one in usable + outputs]
         words += [*sizes, -(-scratch.data_ptr() // alignment) * alignment]
         if self.on_gpu:

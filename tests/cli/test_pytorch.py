@@ -1,6 +1,7 @@
 """The commands that take or give PyTorch."""
 
 import json
+import os
 import subprocess
 import sys
 

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
 os.environ["HONE"] = f"{os.environ['HONE_BUILD']}/hone"
 
-from hone import cut, exported, kernelbench, model, program, shrink, sol_execbench, suites  # noqa: E402
+from hone import cut, domains, exported, kernelbench, model, program, shrink, sol_execbench, suites  # noqa: E402
 from hone.rules import RULES, UNARY  # noqa: E402
 from hone.standalone import HoneKernel  # noqa: E402
 from hone.trace import Uncovered, name_of, trace  # noqa: E402
@@ -107,6 +107,14 @@ def test_what_the_language_cannot_say_is_an_obstacle(function):
 def test_control_that_depends_on_data_says_so():
     with pytest.raises(Uncovered, match="cannot trace"):
         trace(lambda x: [x if x.sum() > 0 else -x], [torch.ones(3)])
+
+
+def test_a_domain_passes_back_through_a_lookup():
+    inputs = [torch.ones(5, 4), torch.zeros(9, dtype=torch.int64), torch.zeros(3, dtype=torch.int64)]
+    graph = trace(lambda table, kinds, at: [F.embedding(kinds.gather(0, at), table).log()], inputs)
+    found = domains.find(graph.nodes)
+    given = [found.get(node) for node in graph.nodes if node.op == "placeholder"]
+    assert given == [domains.POSITIVE, "integers(0, 5)", "integers(0, 9)"]
 
 
 def tangle(x, y, state):
