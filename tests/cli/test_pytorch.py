@@ -1,7 +1,6 @@
 """The commands that take or give PyTorch."""
 
 import json
-import os
 import subprocess
 import sys
 
