@@ -24,7 +24,7 @@ typedef struct {
 // Makes `*docket` that of the dossier, unless it is already, and returns it; null on failure. Bulky files must have a
 // path, and all else its text.
 // One that only `compiles` does without Python.
-Docket *docket_open(Docket **docket, const Site *site, Dossier *dossier, bool compiles, Error *error);
+Docket *docket_open(Docket **held, const Site *site, Dossier *dossier, bool compiles, Error *error);
 void docket_free(Docket *docket);
 const Workload *docket_workload(const Docket *docket, int index, Error *error);
 
