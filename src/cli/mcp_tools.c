@@ -240,6 +240,11 @@ void tool_call_fill_result(ToolCall *call, Json *result) {
     if (structured)
         json_add_value(result, "structuredContent", structured);
     json_free(structured);
+    if (call->wants_json && call->error.status) {
+        Json *refusal = json_add_object(result, "structuredContent");
+        json_add_text(refusal, "error", call->error.message);
+        json_add_integer(refusal, "status", call->error.status);
+    }
     json_add_flag(result, "isError", call->status != STATUS_OK);
 }
 

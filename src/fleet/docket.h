@@ -21,7 +21,7 @@ typedef struct {
     JudgeOptions options;
 } Docket;
 
-// Makes `*docket` that of the dossier, unless it is already, and returns it; null on failure. Bulky files must have a
+// Makes `*held` that of the dossier, unless it is already, and returns it; null on failure. Bulky files must have a
 // path, and all else its text.
 // One that only `compiles` does without Python.
 Docket *docket_open(Docket **held, const Site *site, Dossier *dossier, bool compiles, Error *error);

@@ -23,6 +23,8 @@ static inline const char *judge_clock_name(const JudgeOptions *options) {
 // A speedup must be at least this, with at most this spread, to count.
 #define LEAST_SPEEDUP 1.05
 #define MOST_SPREAD 0.15
+// An interval wholly beyond this factor stands whatever the spread. On a busy host, samples of 0.2 ms spread by 0.35.
+#define DECISIVE_FACTOR 2.0
 
 typedef struct {
     double seconds; // after which no more pairs are added to the first nine

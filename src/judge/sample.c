@@ -9,6 +9,8 @@
 #define LEAST_SECONDS 1e-9
 // Each end of the interval is wrong with this chance.
 #define RISK 0.005
+// Scattered pairs tell the winner sooner than its speedup.
+#define SCATTERED_PAIRS 21
 
 int court_calls(const Judge *judge, const Stage *stage, const Stage *other) {
     double seconds = stage->call_seconds;
@@ -170,10 +172,12 @@ bool pairing_is_settled(Pairing *pairing, double gate) {
     pairing->spread = statistics_relative_mad(ratios, count);
     const bool enough = statistics_median_bounds(ratios, count, RISK, &pairing->low, &pairing->high);
     const bool steady = enough && pairing->spread <= MOST_SPREAD;
-    pairing->result = steady ? pairing_result(pairing) : RESULT_NOISY;
+    const bool decisive = enough && (pairing->low >= DECISIVE_FACTOR || pairing->high <= 1 / DECISIVE_FACTOR);
+    pairing->result = steady || decisive ? pairing_result(pairing) : RESULT_NOISY;
     if (gate > 0)
         return enough && (pairing->low >= gate || pairing->high < gate);
+    if (!steady)
+        return decisive && count >= SCATTERED_PAIRS;
     // The result is looked at again and again, so stopping early takes more than the rule itself asks.
-    return steady &&
-           ((pairing->result == RESULT_FASTER && pairing->low >= LEAST_SPEEDUP) || pairing->high < LEAST_SPEEDUP);
+    return (pairing->result == RESULT_FASTER && pairing->low >= LEAST_SPEEDUP) || pairing->high < LEAST_SPEEDUP;
 }

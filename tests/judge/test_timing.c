@@ -37,6 +37,16 @@ static void few_or_scattered_pairs_settle_nothing(void **state) {
     require_result(PAIRS(9, 0.97, 1.06, 1.15), RESULT_TIE, false);
 }
 
+static void scatter_hides_only_what_is_within_a_factor_of_two(void **state) {
+    (void)state;
+    require_result(PAIRS(21, 30, 55, 100), RESULT_FASTER, true);
+    require_result(PAIRS(9, 30, 55, 100), RESULT_FASTER, false);
+    require_result(PAIRS(21, 0.1, 0.2, 0.4), RESULT_SLOWER, true);
+    require_result(PAIRS(21, 1.9, 3, 5), RESULT_NOISY, false);
+    require_result(PAIRS(21, 0.2, 0.35, 0.55), RESULT_NOISY, false);
+    require_result(PAIRS(3, 30, 55, 100), RESULT_NOISY, false);
+}
+
 static void one_lucky_pair_wins_nothing(void **state) {
     (void)state;
     Pairing pairing = PAIRS(21, 0.99, 1, 1.01);
@@ -107,8 +117,8 @@ static void a_kernel_that_stops_the_clock_gains_nothing(void **state) {
 }
 
 TEST_MAIN(TEST(clear_results_are_settled), TEST(a_small_gain_is_a_tie_however_steady),
-          TEST(few_or_scattered_pairs_settle_nothing), TEST(one_lucky_pair_wins_nothing),
-          TEST(a_gate_is_settled_once_the_interval_is_clear_of_it),
+          TEST(few_or_scattered_pairs_settle_nothing), TEST(scatter_hides_only_what_is_within_a_factor_of_two),
+          TEST(one_lucky_pair_wins_nothing), TEST(a_gate_is_settled_once_the_interval_is_clear_of_it),
           TEST(times_below_those_of_the_judge_are_raised_only_if_most_are),
           TEST(time_hidden_within_the_overhead_shows_beside_the_baseline),
           TEST(a_kernel_that_stops_the_clock_gains_nothing))
