@@ -32,6 +32,10 @@ function(hone_test name)
     set(locks HONE_LOCKS=${PROJECT_BINARY_DIR}/locks/${name})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${locks};${test_ENVIRONMENT}"
                          SKIP_RETURN_CODE 77 TIMEOUT 1800)
+    # The longest start first, so that no core idles at the end.
+    if(name MATCHES "^test_(pytorch|against_pytorch|fleet|optimize|export|backend|suites|translation|gallery_on_device.c.*)$")
+        set_tests_properties(${name} PROPERTIES COST 60)
+    endif()
     if(name MATCHES "^test_(${long_on_pocl})_on_device.opencl$")
         set_tests_properties(${name} PROPERTIES LABELS long)
     endif()

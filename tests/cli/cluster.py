@@ -100,6 +100,9 @@ class Cluster:
         with opener.open(f"http://127.0.0.1:{self.monitor}/jsz?streams=true&consumers=true") as reply:
             return next(one for one in json.load(reply)["account_details"][0]["stream_detail"] if one["name"] == name)
 
+    def queue(self):
+        return self.stream("HONE_JOBS")["consumer_detail"][0]
+
     def stop(self):
         for process in self.processes:
             process.kill()

@@ -191,3 +191,15 @@ def test_each_condition_alone_refuses_publication(user, bundle, key, spoil, evid
     (failed,) = (condition for condition in answer["conditions"] if not condition["holds"])
     assert failed["key"] == key and evidence in failed["evidence"][0]
     assert not answer["published"] and not (user.folder / "site").exists()
+
+
+def test_a_library_assisted_task_is_counted_apart(user):
+    bundle = Constructed(user.folder / "b", {"own": [(40, 20)], "assisted": [(160, 20)]})
+    bundle.results["assisted"][0]["library_assisted"] = True
+    scores = bundle.scores()
+    scores["tasks"][1]["library_assisted"] = True
+    alone = {name: Constructed(user.folder, {name: [(time, 20)]}) for name, time in (("own", 40), ("assisted", 160))}
+    scores["summary"] = alone["own"].scores()["summary"] | {"library_assisted": alone["assisted"].scores()["summary"]}
+    bundle.scores = lambda: scores
+    summary = user.json("suite", "check", bundle.write())["summary"]
+    assert (summary["geomean_correct"], summary["library_assisted"]["geomean_correct"]) == pytest.approx((2, 8))

@@ -56,7 +56,8 @@ def test_no_verdict_is_lost_or_doubled_when_a_worker_the_server_and_the_submitte
     assert "is down" in search.communicate()[1]
     kept = user.rows("SELECT * FROM verdicts")
     open_jobs = [row[0] for row in user.rows("SELECT params FROM tickets WHERE key NOT IN (SELECT key FROM verdicts)")]
-    until(lambda: not cluster.stream("HONE_JOBS")["state"]["messages"], "the workers to answer no one")
+    # A server that was killed may keep jobs that are done in its stream, so the queue is asked.
+    until(lambda: not any(map(cluster.queue().get, ("num_pending", "num_ack_pending"))), "the workers to answer no one")
     screened = Counter(re.findall(r"screen scale.c (\S+):", cluster.log("worker-*")))
     assert open_jobs and all(screened[params] for params in open_jobs)
 
@@ -84,12 +85,11 @@ def test_a_job_that_kills_workers_is_given_up_and_named(user, cluster):
     search = cluster.submit(user.task("[0, 4]"), "--timeout", "100s")
     until(lambda: verdicts(user) and user.rows("SELECT 1 FROM tickets"), "the job that never ends")
 
-    def queue():
-        return cluster.stream("HONE_JOBS")["consumer_detail"][0]
-
-    first = until(lambda: queue()["num_ack_pending"] and queue()["delivered"]["consumer_seq"], "its delivery")
+    first = until(
+        lambda: cluster.queue()["num_ack_pending"] and cluster.queue()["delivered"]["consumer_seq"], "its delivery"
+    )
     for delivery in range(first, first + 3):
-        until(lambda delivery=delivery: queue()["delivered"]["consumer_seq"] == delivery, "another delivery")
+        until(lambda delivery=delivery: cluster.queue()["delivered"]["consumer_seq"] == delivery, "another delivery")
         kill(worker)
         worker = cluster.start_worker()
     (result,) = finish(search)[0]["workloads"]

@@ -1,6 +1,7 @@
 """The commands that take or give PyTorch."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -112,7 +113,10 @@ except ValueError:
 
 def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothing(user):
     chain = "    for _ in range(20):\n        x = x * 0.5 + 1\n"
-    bodies = {"whole": chain + "    return x", "part": chain + "    return x.diag()", "none": "    return x.sort()[0]"}
+    bodies = {"whole": chain + "    return x", "none": "    return x.sort()[0]"}
+    # It starts PyTorch a dozen times more, so only `make test FULL=1` has it.
+    if "HONE_TEST_SEEDS" in os.environ:
+        bodies["part"] = chain + "    return x.diag()"
     for name, body in bodies.items():
         (user.folder / "copy" / name).mkdir(parents=True)
         definition = {
@@ -126,13 +130,14 @@ def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothin
     scores = user.json(
         "suite", "run", "sol-execbench", "--from", "copy", "--out", "b", "--evals", "3", "--device", "cpu"
     )
-    none, part, whole = scores["tasks"]
+    none, *parts, whole = scores["tasks"]
     assert none["outcome"] == "uncovered" and (whole["outcome"], whole["baseline"]) == ("correct", "whole@1-eager.py")
     assert scores["summary"]["correct"] == 1
     # On a noisy machine its part may not have been promoted.
-    assert part["outcome"] == "uncovered" or (
-        part["library_assisted"] and scores["summary"]["library_assisted"]["correct"] == 1
-    )
+    for part in parts:
+        assert part["outcome"] == "uncovered" or (
+            part["library_assisted"] and scores["summary"]["library_assisted"]["correct"] == 1
+        )
     assert "confidential" not in "".join(path.read_text() for path in (user.folder / "b").rglob("*") if path.is_file())
     user.run("suite", "check", "b")
 
