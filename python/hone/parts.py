@@ -54,6 +54,8 @@ def weigh(name: str, task: Path, result: dict[str, Any], options: list[str]) -> 
     if not best:
         return Finding(name, "left to PyTorch, which no kernel beat", result)
     times = f"{best['time_us']:.0f} us against PyTorch's {baseline['time_us']:.0f} us"
+    if result["pairing"]["result"] == "noisy":
+        return Finding(name, f"left to PyTorch, as the times scatter too much to tell: {times}", result)
     if (
         result["pairing"]["result"] != "faster"
         or baseline["time_us"] - best["time_us"] < CALLING_US

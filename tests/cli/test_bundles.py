@@ -197,9 +197,10 @@ def test_a_library_assisted_task_is_counted_apart(user):
     bundle = Constructed(user.folder / "b", {"own": [(40, 20)], "assisted": [(160, 20)]})
     bundle.results["assisted"][0]["library_assisted"] = True
     scores = bundle.scores()
-    scores["tasks"][1]["library_assisted"] = True
-    alone = {name: Constructed(user.folder, {name: [(time, 20)]}) for name, time in (("own", 40), ("assisted", 160))}
-    scores["summary"] = alone["own"].scores()["summary"] | {"library_assisted": alone["assisted"].scores()["summary"]}
+    scores["tasks"][1]["library_assisted"] = scores["tasks"][1]["seeds"][0]["library_assisted"] = True
+    # Each summary is over both tasks, of which the other one scores nothing.
+    own, assisted = (Constructed(user.folder, {"a": [(time, 20)], "b": [(1, None)]}).scores() for time in (40, 160))
+    scores["summary"] = own["summary"] | {"library_assisted": assisted["summary"]}
     bundle.scores = lambda: scores
     summary = user.json("suite", "check", bundle.write())["summary"]
     assert (summary["geomean_correct"], summary["library_assisted"]["geomean_correct"]) == pytest.approx((2, 8))
