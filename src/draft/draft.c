@@ -16,6 +16,10 @@ typedef struct {
     const char *extent, *shared; // the guess at a tensor's elements
 } Draft;
 
+static const char *name_of(const Draft *draft, const Declared *it) {
+    return syntax_free_name(draft->outline->arena, it->name);
+}
+
 static bool is_size(const Declared *it) {
     return !it->is_pointer && it->is_known && it->lanes == 1 && it->type >= TYPE_U32 && it->type <= TYPE_I64;
 }
@@ -23,8 +27,8 @@ static bool is_size(const Declared *it) {
 static void find_sizes(Draft *draft, Span span, int depth) {
     const Declarations list = outline_declarations(draft->outline, span);
     for (const Declared *it = list.items; it < list.items + list.count; it++)
-        if (is_size(it) && !strings_have(&draft->size_names, it->name))
-            strings_add(draft->outline->arena, &draft->size_names, it->name);
+        if (is_size(it) && !strings_have(&draft->size_names, name_of(draft, it)))
+            strings_add(draft->outline->arena, &draft->size_names, name_of(draft, it));
         else if (!it->is_pointer && depth < DEEPEST_STRUCT)
             find_sizes(draft, it->members, depth + 1);
 }
@@ -60,7 +64,7 @@ static void add_tensor(Draft *draft, const Declared *it, bool is_input) {
     for (const char *at = it->extents; at && *at; at++)
         has_extents &= !is_name_start(*at);
     const char *shape = !has_extents ? draft->extent : it->extents ? it->extents : "1";
-    text_format(is_input ? &draft->inputs : &draft->outputs, "  %s: %s[%s%s]" TODO "its shape%s\n", it->name,
+    text_format(is_input ? &draft->inputs : &draft->outputs, "  %s: %s[%s%s]" TODO "its shape%s\n", name_of(draft, it),
                 type_name(it->is_known ? it->type : TYPE_F32), shape,
                 it->lanes > 1 ? arena_format(arena, ", %d", it->lanes) : "", doubt_of(draft, it));
 }
@@ -68,11 +72,12 @@ static void add_tensor(Draft *draft, const Declared *it, bool is_input) {
 static void add_scalar(Draft *draft, const Declared *it) {
     const char *type = type_name(it->is_known ? it->type : TYPE_F32), *doubt = doubt_of(draft, it);
     if (is_size(it) || same(it->type_word, "cudaStream_t")) {
-        text_format(&draft->arguments, ", %s(%s)", is_size(it) ? type : "i64", is_size(it) ? it->name : "0");
+        text_format(&draft->arguments, ", %s(%s)", is_size(it) ? type : "i64", is_size(it) ? name_of(draft, it) : "0");
         return;
     }
     for (int lane = 0; lane < it->lanes; lane++) {
-        const char *name = it->lanes > 1 ? arena_format(draft->outline->arena, "%s_%d", it->name, lane) : it->name;
+        const char *name =
+            it->lanes > 1 ? arena_format(draft->outline->arena, "%s_%d", it->name, lane) : name_of(draft, it);
         text_format(&draft->inputs, "  %s: %s%s%s\n", name, type, *doubt ? TODO : "",
                     *doubt ? doubt + strlen(", and ") : "");
         text_format(&draft->arguments, ", %s", name);
@@ -89,7 +94,7 @@ static void add_arguments(Draft *draft, Span span, int depth) {
             draft->shared = it->name;
         } else if (it->is_pointer) {
             add_tensor(draft, it, it->is_const || outline_only_reads(draft->outline, draft->function->body, it->name));
-            text_format(&draft->arguments, ", %s", it->name);
+            text_format(&draft->arguments, ", %s", name_of(draft, it));
         } else if (is_struct) {
             add_arguments(draft, it->members, depth + 1);
         } else {
@@ -149,7 +154,7 @@ static const char *write_task(Draft *draft, const Strings *names) {
         if (!outline_uses(outline, draft->function->body, it->name))
             continue;
         add_tensor(draft, it, true);
-        text_format(&draft->symbols, "    %s: %s\n", it->name, it->name);
+        text_format(&draft->symbols, "    %s: %s\n", it->name, name_of(draft, it));
     }
     if (outline->language != LANGUAGE_C && draft->function->is_kernel)
         write_launch(draft, &launch);

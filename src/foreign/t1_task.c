@@ -75,7 +75,7 @@ static bool add_buffer(Draft *draft, Json *argument, const char *name, Type type
         foreign_value(arena, foreign_get(argument, "Output")).integer)
         text_format(&draft->outputs, "  %s: %s\n", name, declaration);
     if (is_symbol || (says(argument, "MemType", "Constant") && draft->language == LANGUAGE_CUDA))
-        text_format(&draft->symbols, "    %s: %s\n", name, name);
+        text_format(&draft->symbols, "    %s: %s\n", yaml_quote(arena, word_of(argument, "Name", name)), name);
     if (!is_symbol)
         text_format(&draft->arguments, ", %s", name);
     text_format(&draft->bytes, " + %d * (%s)", (1 + updates) * lanes * type_info(type)->bytes, count);
@@ -84,7 +84,8 @@ static bool add_buffer(Draft *draft, Json *argument, const char *name, Type type
 
 static bool add_argument(Draft *draft, Json *argument, int index) {
     const T1 *t1 = &draft->t1;
-    const char *name = word_of(argument, "Name", ""), *kind = word_of(argument, "Type", "");
+    const char *name = syntax_free_name(t1->arena, word_of(argument, "Name", "")),
+               *kind = word_of(argument, "Type", "");
     Type type;
     int lanes;
     if (!is_name(name) || strings_have(&draft->names, name))

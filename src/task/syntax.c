@@ -46,7 +46,10 @@ static Expr *refuse(Parser *parser, const char *wanted) {
         error_at(parser->error, here(parser), "expected %s, but the line ends", wanted);
     else if (!parser->failed)
         error_at(parser->error, here(parser), "expected %s, but found `%.40s`%s", wanted, token->text,
-                 token_is(token, "=") ? "; to compare, write `==`" : "");
+                 token_is(token, "=") ? "; to compare, write `==`"
+                 : token->kind == TOKEN_NAME && is_one_of(token->text, RESERVED_WORDS)
+                     ? ", a word of Python's that cannot be a name"
+                     : "");
     parser->failed = true;
     return NULL;
 }
@@ -376,4 +379,8 @@ static void visit_names(const Expr *expr, const Bound *bound, void (*visit)(void
 
 void syntax_visit_names(const Expr *expr, void (*visit)(void *context, const Expr *name), void *context) {
     visit_names(expr, NULL, visit, context);
+}
+
+const char *syntax_free_name(Arena *arena, const char *name) {
+    return is_one_of(name, RESERVED_WORDS " True False None") ? arena_format(arena, "%s_", name) : name;
 }

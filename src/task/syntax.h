@@ -86,6 +86,9 @@ typedef struct {
 const Expr *syntax_parse(Arena *arena, const char *source, Place place, Error *error);
 bool syntax_parse_script(Arena *arena, const char *source, Place place, Script *script, Error *error);
 
+// The name, with `_` added if the language keeps that word for itself.
+const char *syntax_free_name(Arena *arena, const char *name);
+
 const char *operator_spelling(Operator operation);
 // Calls `visit` for each variable that the expression reads and does not itself bind, and for each call.
 void syntax_visit_names(const Expr *expr, void (*visit)(void *context, const Expr *name), void *context);

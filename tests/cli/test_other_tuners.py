@@ -141,7 +141,7 @@ def test_a_t1_file_is_tuned_and_its_run_is_exported_and_replayed(user):
     vector = {"Type": "float", "MemoryType": "Vector", "Size": "ProblemSize[0] * max(STEP)"}
     arguments = [
         {**vector, "Name": "y", "AccessType": "ReadWrite", "FillType": "Random"},
-        {**vector, "Name": "x", "FillType": "Generator", "DataSource": "i * 0.25 if i % 2 == 0 else -i"},
+        {**vector, "Name": "in", "FillType": "Generator", "DataSource": "i * 0.25 if i % 2 == 0 else -i"},
         {"Name": "more", "Type": "float", "MemoryType": "Scalar", "FillValue": "1.5"},
         {"Name": "n", "Type": "int32", "MemoryType": "Scalar", "FillValue": 100},
     ]

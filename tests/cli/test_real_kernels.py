@@ -67,6 +67,16 @@ def test_a_host_launcher_is_judged_and_its_launch_errors_count(user, stand_in):
     assert "host launcher" in user.run("export", "t.yaml", "--out", "out", status=2, **stand_in)[1]
 
 
+def test_a_draft_renames_what_python_reserves(user):
+    source = (
+        "void f(const float *in, float *None, float lambda, int not) { while (not--) None[not] = lambda * in[not]; }"
+    )
+    user.run("init", user.write("f.c", source))
+    draft = (user.folder / "f.yaml").read_text()
+    assert user.json("verify", "f.yaml", "--size", "not_=50", *QUICK)["outcome"] == "correct"
+    assert "cannot be a name" in user.run("verify", user.write("f.yaml", draft.replace("in_", "in")), status=2)[1]
+
+
 def test_a_draft_reads_typedefs_local_memory_and_raw_strings(user):
     source = """// A header.
 R"(
