@@ -44,7 +44,7 @@ int $run($parameters);
 #endif
 //@ cpu
 //
-// With GCC, the source sets the kernel's own switches. Give them to any other compiler: $switches
+// Switches that the source sets for GCC, and that any other compiler must be given: $switches
 //@ cuda
 //
 // Pointers are the device's, and `stream` is a CUstream or a cudaStream_t of the calling thread's current context. The
