@@ -117,7 +117,7 @@ def report(answer: dict[str, Any]) -> str:
     rows += [("part", f"{part['name']}: {part['summary']}") for part in answer["parts"]]
     rows += [("not covered", ", ".join(answer["uncovered"]))] * bool(answer["uncovered"])
     rows += [("warning", warning) for warning in result["warnings"]]
-    runs = {"pytorch": "it is the model itself, since nothing was faster", "hone": "wholly on hone's kernels"}
+    runs = {"pytorch": "it is the model itself, since nothing was clearly faster", "hone": "wholly on hone's kernels"}
     rows.append(("ModelNew", f"{answer['model_new']}: {runs.get(answer['runs_on'], answer['runs_on'])}"))
     heading = (
         f"{answer['task']}{' (SHRUNKEN)' * answer['shrunken']} on {answer['device']['id']}: {answer['device']['name']}"

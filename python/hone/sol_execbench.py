@@ -86,10 +86,13 @@ def tasks(folder: Path, shrunken: bool) -> Iterator[tuple[str, str, dict[str, An
         place = path
         try:
             definition = json.loads(path.read_text(encoding="utf-8-sig"))
-            lines = (place := path.with_name("workload.jsonl")).read_text(encoding="utf-8-sig").splitlines()
-            workloads = [json.loads(line) for line in lines if line.strip()]
+            lines = (place := path.with_name("workload.jsonl")).read_text(encoding="utf-8-sig").split("\n")
+            # The line breaks make an error name the right line.
+            workloads = [json.loads("\n" * before + line) for before, line in enumerate(lines) if line.strip()]
         except (OSError, ValueError) as fault:
             raise HoneError(f"cannot read {place}: {fault}") from fault
+        if not workloads:
+            raise HoneError(f"{place} has no workload")
         key = json.dumps([definition, workloads], sort_keys=True)
         name = "-".join(path.parent.relative_to(folder).parts) or folder.resolve().name
         for number, workload in enumerate([] if key in seen else workloads, 1):

@@ -52,7 +52,7 @@ class HoneKernel:
                     pathlib.Path(folder, file).write_text("".join(lines))
                 built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
                 if built.returncode:
-                    raise RuntimeError(f"{name} does not build:\n{built.stderr}")
+                    raise RuntimeError(f"{name} does not build: {built.stderr}")
                 os.replace(f"{folder}/built.so", cache / f"{key}.so")
         library = ctypes.CDLL(str(cache / f"{key}.so"))
         sizes = [ctypes.c_int64] * len(export["size_arguments"])

@@ -65,12 +65,14 @@ Status bridge_run(const Options *options, Strings arguments, Json **answer, Erro
 
 typedef struct {
     const Crew *crew;
+    const char *folder;
     bool may_be_partial;
 } Cell;
 
 static bool enter_cell(const void *context) {
     const Cell *cell = context;
     environ = (char **)cell->crew->environment.items;
+    confine_settle_in(cell->folder);
     return cell->crew->options.unconfined ||
            confine(&(Confinement){LANGUAGE_CUDA, true, cell->crew->options.readable}) == CONFINED_FULLY ||
            cell->may_be_partial;
@@ -84,9 +86,9 @@ Status bridge_run_confined(const Options *options, Strings arguments, const char
         paths[0] ? crew_create(
                        &(CrewOptions){.unconfined = options->no_confine, .python = true, .readable = {paths, 2}}, error)
                  : NULL;
-    char *folder = arena_format(arena, "%s/hone-XXXXXX", temporary ? temporary : "/tmp");
+    char *folder = arena_format(arena, "%s/hone-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
     if (crew && (mkdtemp(folder) || FAIL(error, STATUS_MACHINE, "cannot make a temporary folder"))) {
-        const Cell cell = {crew, options->allow_unconfined};
+        const Cell cell = {crew, folder, options->allow_unconfined};
         run(arena, &crew->interpreter, paths[0], arguments,
             (ProcessOptions){.folder = folder, .before = enter_cell, .context = &cell}, answer, error);
         folder_remove(folder);

@@ -6,6 +6,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -161,4 +162,10 @@ int confine(const Confinement *confinement) {
     // Root's powers would undo the rest.
     const bool powerless = syscall(SYS_capset, &header, none) == 0;
     return files | (powerless && confine_calls(confinement) ? CONFINED_BY_SECCOMP : 0);
+}
+
+void confine_settle_in(const char *folder) {
+    static const char *const variables[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME"};
+    for (int i = 0; i < COUNT_OF(variables); i++)
+        setenv(variables[i], folder, 1);
 }

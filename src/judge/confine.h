@@ -17,6 +17,9 @@ typedef struct {
 // granted.
 int confine(const Confinement *confinement);
 
+// Points the variables that say where programs may write at the folder that stays writable.
+void confine_settle_in(const char *folder);
+
 static inline const char *confinement_name(int level) {
     static const char *const names[] = {"none", "landlock", "seccomp", "landlock+seccomp"};
     return names[level & CONFINED_FULLY];

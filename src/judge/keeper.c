@@ -58,9 +58,7 @@ static _Noreturn void become_worker(int argc, char **argv, const char *folder, p
     close(LIFELINE_DESCRIPTOR);
     if (setpgid(0, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != keeper || chdir(folder))
         _exit(126);
-    static const char *const variables[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME"};
-    for (int i = 0; i < COUNT_OF(variables); i++)
-        setenv(variables[i], folder, 1);
+    confine_settle_in(folder);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){LARGEST_FILE, LARGEST_FILE});
     // Where the machine runs out of memory, it should be a worker that goes.

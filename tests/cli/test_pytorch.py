@@ -142,6 +142,20 @@ def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothin
     user.run("suite", "check", "b")
 
 
+def test_kernelbenchs_own_check_builds_and_runs_the_winner_confined(user):
+    (user.folder / "copy/KernelBench/level1").mkdir(parents=True)
+    user.write("copy/KernelBench/level1/1_Ours.py", MODEL)
+    command = ["suite", "run", "kernelbench-verified", "--from", "copy", "--out", "b", "--evals=2", "--device=cpu"]
+    cache = {"XDG_CACHE_HOME": str(user.folder / "cache")}
+    assert "not those of commit" in user.run(*command, status=2, **cache)[1]
+    # The package that the program has unpacked is made to take this copy for the suite.
+    (unpacked,) = user.folder.glob("cache/hone/python-*/hone/kernelbench.py")
+    unpacked.write_text(unpacked.read_text() + "\ndef digest(folder):\n    return DIGEST\n")
+    user.run(*command, **cache)
+    result = json.loads((user.folder / "b/results/level1-1_Ours/seed-0/result.json").read_text())
+    assert result["suite_verdict"] == "passed"
+
+
 def test_a_machine_without_pytorch_is_told_so(user):
     assert "set HONE_PYTHON" in user.run("optimize", "m.py", status=3, HONE_PYTHON="no-such-python")[1]
 

@@ -213,3 +213,11 @@ def test_a_definitions_axes_and_scalars_become_a_models_inputs():
     }
     x, s, e = model.load(sol_execbench.as_model(definition, workload, False), "m").get_inputs()
     assert (x.shape, x.dtype, s.shape, e) == ((5, 3, 2), torch.bfloat16, (), 0.5)
+
+
+@pytest.mark.parametrize(("text", "message"), [("\n", "has no workload"), ("{}\r\n\r\n{,}", "line 3 column 2")])
+def test_a_bad_file_of_workloads_is_named(tmp_path, text, message):
+    (tmp_path / "definition.json").write_text("{}")
+    (tmp_path / "workload.jsonl").write_text(text)
+    with pytest.raises(program.HoneError, match=f"workload.jsonl.*{message}"):
+        list(sol_execbench.tasks(tmp_path, False))
