@@ -19,7 +19,7 @@ target_compile_options(hone_settings INTERFACE -Wall -Wextra -Wshadow -Wstrict-p
 target_include_directories(hone_settings INTERFACE include src)
 if(HONE_STRICT)
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-    target_compile_options(hone_settings INTERFACE -Werror -O1 -fno-omit-frame-pointer ${sanitizers})
+    target_compile_options(hone_settings INTERFACE -Werror -O1 -g1 -fno-omit-frame-pointer ${sanitizers})
     target_link_options(hone_settings INTERFACE ${sanitizers})
 endif()
 

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+# PyTorch takes seconds to start, so only `make test FULL=1` has what starts it most often.
+FULL = "HONE_TEST_SEEDS" in os.environ
 TASK = """inputs:
   a: f32
   x: f32[300]
@@ -114,8 +116,7 @@ except ValueError:
 def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothing(user):
     chain = "    for _ in range(20):\n        x = x * 0.5 + 1\n"
     bodies = {"whole": chain + "    return x", "none": "    return x.sort()[0]"}
-    # It starts PyTorch a dozen times more, so only `make test FULL=1` has it.
-    if "HONE_TEST_SEEDS" in os.environ:
+    if FULL:
         bodies["part"] = chain + "    return x.diag()"
     for name, body in bodies.items():
         (user.folder / "copy" / name).mkdir(parents=True)
@@ -142,6 +143,7 @@ def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothin
     user.run("suite", "check", "b")
 
 
+@pytest.mark.skipif(not FULL, reason="it is long")
 def test_kernelbenchs_own_check_builds_and_runs_the_winner_confined(user):
     (user.folder / "copy/KernelBench/level1").mkdir(parents=True)
     user.write("copy/KernelBench/level1/1_Ours.py", MODEL)
