@@ -1,4 +1,4 @@
-"""The ways in which models.py runs a model. Each has the same threads and computes in true f32."""
+"""The ways in which models.py runs a model. Each has the same threads and computes in the model's type."""
 
 import importlib
 import os
@@ -33,6 +33,11 @@ def eager(loaded: Loaded, _: Setting) -> Call:
     return lambda: loaded.call(*loaded.inputs)
 
 
+def channels_last(loaded: Loaded, _: Setting) -> Call:
+    loaded.module.to(memory_format=torch.channels_last)
+    return lambda: loaded.call(loaded.inputs[0].contiguous(memory_format=torch.channels_last))
+
+
 def compiled(loaded: Loaded, **how: Any) -> Call:
     # `generate` calls the model's own forward, so compiling the module would leave it as it is.
     loaded.module.forward = torch.compile(loaded.module.forward, **how)
@@ -48,8 +53,8 @@ def inductor(loaded: Loaded, _: Setting) -> Call:
     return compiled(loaded)
 
 
-def hone(loaded: Loaded, setting: Setting, freeze: bool = True) -> Call:
-    options: dict[str, Any] = {"freeze": freeze, **({"budget": setting.budget} if setting.budget else {})}
+def hone(loaded: Loaded, setting: Setting, freeze: bool = True, **more: str) -> Call:
+    options: dict[str, Any] = {"freeze": freeze, **more, **({"budget": setting.budget} if setting.budget else {})}
     return compiled(loaded, backend=importlib.import_module("hone").backend, options=options)
 
 
@@ -87,14 +92,17 @@ class Side:
     reads_onnx: bool = False  # in place of the loaded model
     has_caches: bool = True
     races: bool = True
+    needs_images: bool = False
 
 
 SIDES = {
     "eager": Side(eager, has_caches=False),
+    "channels-last": Side(channels_last, has_caches=False, needs_images=True),
     "tracing": Side(tracing, has_caches=False, races=False),
     "inductor": Side(inductor),
     "onnxruntime": Side(onnxruntime, reads_onnx=True),
     "openvino": Side(openvino, reads_onnx=True),
     "hone": Side(hone),
     "hone-unfrozen": Side(lambda loaded, setting: hone(loaded, setting, freeze=False)),
+    "hone-winograd": Side(lambda loaded, setting: hone(loaded, setting, precision="winograd"), needs_images=True),
 }

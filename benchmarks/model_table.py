@@ -1,6 +1,7 @@
 """The pretrained models that models.py races, loaded and called as their users do. A new model is one more row."""
 
 import importlib
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,13 +18,17 @@ class Loaded:
 
 @dataclass
 class Row:
-    repository: str  # on the Hugging Face hub
+    repository: str  # on the Hugging Face hub; or what an untrained model is
     load: Callable[["Row"], Loaded]
     batch: int
-    length: int  # in tokens
+    length: int  # in tokens, or the side of an image
     new_tokens: int = 0  # ONNX has no loop of `generate`, so with these only PyTorch's own back ends take part
+    of_images: bool = False
+    dtype: torch.dtype = torch.float32
 
     def __str__(self) -> str:
+        if self.of_images:
+            return f"{self.repository}, {self.batch} x {self.length} x {self.length} pixels"
         more = f", generating {self.new_tokens} more" if self.new_tokens else ""
         return f"{self.repository}, {self.batch} x {self.length} tokens{more}"
 
@@ -33,7 +38,7 @@ def from_pretrained(kind: str, row: Row) -> tuple[Any, tuple[Any, Any]]:
     transformers = importlib.import_module("transformers")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model = getattr(transformers, kind).from_pretrained(row.repository).eval()
+    model = getattr(transformers, kind).from_pretrained(row.repository).eval().to(row.dtype)
     torch.manual_seed(0)
     tokens = torch.randint(1, model.config.vocab_size, (row.batch, row.length))
     mask = torch.ones_like(tokens)
@@ -63,9 +68,63 @@ def generator(row: Row) -> Loaded:
     return Loaded(model, generate, (tokens, mask.flip(1)))
 
 
+def of_images(model: torch.nn.Module, row: Row) -> Loaded:
+    torch.manual_seed(0)
+    model = model.eval().to(row.dtype)
+    return Loaded(
+        model, lambda images: model(images), (torch.randn(row.batch, 3, row.length, row.length).to(row.dtype),)
+    )
+
+
+def classifier(row: Row) -> Loaded:
+    return of_images(importlib.import_module("timm").create_model(row.repository.removeprefix("timm/"), True), row)
+
+
+class UNet(torch.nn.Module):
+    """Ronneberger's, with padding and batch norm, as it is usually built today."""
+
+    def __init__(self, widths: tuple[int, ...] = (32, 64, 128, 256, 512)) -> None:
+        super().__init__()
+        nn, falling = torch.nn, list(itertools.pairwise(reversed(widths)))
+
+        def layer(given: int, made: int) -> list[torch.nn.Module]:
+            return [nn.Conv2d(given, made, 3, padding=1, bias=False), nn.BatchNorm2d(made), nn.ReLU()]
+
+        def block(given: int, made: int) -> torch.nn.Module:
+            return nn.Sequential(*layer(given, made), *layer(made, made))
+
+        self.down = nn.ModuleList(itertools.starmap(block, itertools.pairwise((3, *widths))))
+        self.widen = nn.ModuleList(nn.ConvTranspose2d(given, made, 2, 2) for given, made in falling)
+        self.up = nn.ModuleList(itertools.starmap(block, falling))
+        self.head = nn.Conv2d(widths[0], 2, 1)
+
+    def forward(self, x: torch.Tensor) -> Any:
+        skipped = []
+        for block in self.down[:-1]:
+            skipped.append(block(x))
+            x = torch.nn.functional.max_pool2d(skipped[-1], 2)
+        x = self.down[-1](x)
+        for widen, block in zip(self.widen, self.up, strict=True):
+            x = block(torch.cat([skipped.pop(), widen(x)], 1))
+        return self.head(x)
+
+
+def segmenter(row: Row) -> Loaded:
+    """It is untrained, but its norms have seen a batch, so its values have their usual sizes."""
+    torch.manual_seed(0)
+    model = UNet()
+    torch.optim.swa_utils.update_bn([torch.randn(2, 3, 64, 64)], model)
+    return of_images(model, row)
+
+
 MODELS = {
     "minilm": Row("sentence-transformers/all-MiniLM-L6-v2", encoder, 8, 128),
     "bert": Row("google-bert/bert-base-uncased", encoder, 4, 128),
     "distilgpt2": Row("distilbert/distilgpt2", scorer, 1, 128),
     "distilgpt2-generate": Row("distilbert/distilgpt2", generator, 1, 32, new_tokens=32),
+    "resnet18": Row("timm/resnet18.a1_in1k", classifier, 1, 224, of_images=True),
+    "resnet50": Row("timm/resnet50.a1_in1k", classifier, 1, 224, of_images=True),
+    "mobilenetv3": Row("timm/mobilenetv3_large_100.ra_in1k", classifier, 1, 224, of_images=True),
+    "convnext": Row("timm/convnext_tiny.fb_in1k", classifier, 1, 224, of_images=True),
+    "unet": Row("an untrained U-Net", segmenter, 1, 192, of_images=True),
 }

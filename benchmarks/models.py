@@ -1,6 +1,6 @@
 """Races pretrained models in eager PyTorch, frozen Inductor, onnxruntime, OpenVINO and hone, on the CPU.
 
-    pip install transformers onnxruntime onnx onnxscript
+    pip install transformers timm onnxruntime onnx onnxscript
     pip install --no-deps openvino    # which leaves out its telemetry package
 
 Each side has a process of its own, and they take turns in rotating order. The first result is timed from the loaded
@@ -74,8 +74,9 @@ def serve(pipe: Connection, side: Any, row: Any, setting: Any) -> None:
     base, loaded = memory_mib("VmRSS"), None if side.reads_onnx else row.load(row)
     start = time.perf_counter()
     call = side.open(loaded, setting)
-    result = numpy.asarray(call())
+    result = call()
     seconds, peak, wanted = time.perf_counter() - start, memory_mib("VmHWM") - base, setting.folder / "wanted.npy"
+    result = result if side.reads_onnx else result.float().numpy()
     if not wanted.exists():
         numpy.save(wanted, result)
     error = float(abs(result - numpy.load(wanted)).max() / abs(numpy.load(wanted)).max())
@@ -199,8 +200,14 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
     for name in options.models or table.MODELS:
         row = table.MODELS[name]
         row = replace(row, batch=options.batch or row.batch, length=options.length or row.length)
+        row.dtype = torch.bfloat16 if options.bf16 else torch.float32
         chosen = {one: model_sides.SIDES[one] for one in ["eager", *(options.sides or model_sides.SIDES)]}
-        sides = {one: side for one, side in chosen.items() if not (side.reads_onnx and row.new_tokens)}
+        has_onnx = not row.new_tokens and not options.bf16
+        sides = {
+            one: side
+            for one, side in chosen.items()
+            if (has_onnx or not side.reads_onnx) and (row.of_images or not side.needs_images)
+        }
         with tempfile.TemporaryDirectory(dir=folder) as own:
             setting = model_sides.Setting(options.threads, Path(own), options.budget)
             print_table(f"{row}, {options.threads} threads", race(row, sides, setting, options.rounds, options.explain))
@@ -212,7 +219,8 @@ def main() -> None:
     parser.add_argument("--sides", nargs="+", default=[], help="from model_sides.py, beside eager; by default all")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--batch", type=int)
-    parser.add_argument("--length", type=int)
+    parser.add_argument("--length", type=int, help="in tokens, or the side of an image")
+    parser.add_argument("--bf16", action="store_true", help="cast the models; only PyTorch's back ends then take part")
     parser.add_argument("--budget", help="for hone; by default it does not search")
     parser.add_argument("--rounds", type=int, default=9, choices=range(2, 1000), metavar="N")
     parser.add_argument("--explain", action="store_true", help="also print hone.explain()")

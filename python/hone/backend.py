@@ -97,9 +97,9 @@ def compile_graph(module: Any, examples: Sequence[Any], options: Options, record
             raise Uncovered("it changes an input in a way that its graph does not show")
         simplify(graph)
         on_gpu = any(one.is_cuda for one in inputs if isinstance(one, torch.Tensor))
-        tf32 = options.precision == "tf32" if options.precision else on_gpu and allows_tf32()
+        precision = options.precision or ("tf32" if on_gpu and allows_tf32() else "f32")
         frozen = find_weights(graph, [is_weight[at] for at in places]) if options.freeze else set()
-        outline = Outline(graph, tf32, set_tables_apart(graph, frozen), places)
+        outline = Outline(graph, precision, set_tables_apart(graph, frozen), places)
         if set(outline.changed) & set(wrappers):
             raise Uncovered("it changes a tensor subclass")
         if not outline.orders:

@@ -77,7 +77,7 @@ def options_for(words: list[str], usual_budget: str, *more: str) -> Options:
 
 def compose(imported: model.Imported, instance: Instance, folder: Path, options: Options, tf32: bool) -> Composed:
     """Builds the model's parts under the folder, and keeps those that beat PyTorch on the model's own tensors."""
-    outline = Outline(imported.graph, tf32)
+    outline = Outline(imported.graph, "tf32" if tf32 else "f32")
     calls = outline.count_orders()
     built = building.build_all(calls, options, folder)
     # Code that a language model wrote runs only confined, so the guesses that it has beaten stand in for it here.

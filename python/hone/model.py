@@ -148,7 +148,7 @@ class Imported:
 
     def task(self, name: str, file: str, tf32: bool, compiled: bool = False) -> TaskFile:
         """The whole model. It has `compute` where the language covers all of it."""
-        task = TaskFile(name, file, "Compiled" if compiled else "Model", tf32)
+        task = TaskFile(name, file, "Compiled" if compiled else "Model", "tf32" if tf32 else "f32")
         inputs, whole, needed = self.inputs, not self.obstacles, domains.find(self.graph.nodes)
         needed = domains.find_factors(self.graph.nodes) | needed if whole and self.is_large else needed
         changes, results, layouts = changes_of(self.graph), results_of(self.graph), self.layouts

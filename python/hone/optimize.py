@@ -13,7 +13,7 @@ from hone.composing import Instance, Rivals
 from hone.options import USUAL_BUDGET, key_of
 from hone.output import Output
 from hone.timing import Comparison
-from hone.trace import Uncovered, allows_tf32
+from hone.trace import Uncovered, allows_tf32, name_of
 
 # The options of a search that an export takes too, and those that only a search of the model as one task has.
 OF_EXPORTS = ("device", "timeout", "compile-timeout", "no-confine", "allow-unconfined")
@@ -174,7 +174,7 @@ def optimize(path: Path, given: dict[str, str], options: list[str]) -> dict[str,
         claim(folder, identity)
         mark = mark_in(folder)
         # The model may have changed these.
-        tf32 = device != "cpu" and (allows_tf32() or "convolution" in imported.obstacles)
+        tf32 = device != "cpu" and (allows_tf32() or "convolution" in map(name_of, imported.graph.nodes))
         job = Job(imported, folder, device, against, tf32, options)
         if imported.is_large and not any(key_of(one) in OF_ONE_TASK for one in options):
             answer, text = build_as_programs(job, path.stem)

@@ -7,7 +7,7 @@ from typing import Any
 
 USUAL_BUDGET = "60s"
 UNITS = {"": 1, "s": 1, "ms": 1e-3, "m": 60, "min": 60, "h": 3600, "d": 86400}
-PRECISIONS = ("f32", "tf32")
+PRECISIONS = ("f32", "tf32", "winograd")
 SEARCHING_MODES = ("max-autotune", "max-autotune-no-cudagraphs")
 MODES = ("default", "reduce-overhead", *SEARCHING_MODES)
 OWN = ("budget", "freeze", "precision")
@@ -55,7 +55,7 @@ class Options:
         if mode not in (None, *MODES):
             raise ValueError(f"hone has no mode `{mode}`; it takes {', '.join(MODES)}")
         if given.get("precision") not in (None, *PRECISIONS):
-            raise ValueError(f"`precision` takes {' or '.join(PRECISIONS)}, not `{given['precision']}`")
+            raise ValueError(f"`precision` takes {', '.join(PRECISIONS)}, not `{given['precision']}`")
         if given.get("freeze", False) not in (True, False):
             raise ValueError(f"`freeze` takes True or False, not `{given['freeze']!r}`")
         budget = given.get("budget")

@@ -36,17 +36,21 @@ def why_kept(node: Node) -> str:
 class Outline:
     """Its parts go by the names of their functions in `source`."""
 
-    def __init__(self, graph: Graph, tf32: bool, constants: Collection[Node] = (), places: Sequence[int] = ()) -> None:
-        """`tf32` is the parts' precision, and `constants` are inputs that the user has promised not to change.
+    def __init__(
+        self, graph: Graph, precision: str, constants: Collection[Node] = (), places: Sequence[int] = ()
+    ) -> None:
+        """`precision` is the parts', and `constants` are inputs that the user has promised not to change.
 
         Where one of the caller's arguments holds several inputs, `places` has the argument's position for each input.
         """
         steps = cut.cut(graph, constants)
         parts = {step.name: step for step in steps if isinstance(step, Part)}
-        self.tf32 = tf32
+        self.tf32 = precision == "tf32"
         self.source = cut.join(graph, steps, FORWARD) if parts else ""
         self.calls = Counter(step.name for step in steps if isinstance(step, Part))
-        self.orders = {name: Order(one.title, one.task(tf32).text(), str(one.device)) for name, one in parts.items()}
+        self.orders = {
+            name: Order(one.title, one.task(precision).text(), str(one.device)) for name, one in parts.items()
+        }
         self.launcher_arguments = {name: part.launcher_arguments() for name, part in parts.items()}
         rest = [step for step in steps if isinstance(step, Node) and not is_view(step) and name_of(step) != "getitem"]
         self.kept = Counter(f"{name_of(node)}, as {why_kept(node)}" for node in rest)

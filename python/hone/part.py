@@ -111,9 +111,9 @@ class Part:
         first = sizes.spell(declare(value_of(self.outputs[0])), self.symbols)
         return f"{self.operations}{more} -> {first}{', ...' * (len(self.outputs) > 1)}"
 
-    def task(self, tf32: bool) -> TaskFile:
+    def task(self, precision: str) -> TaskFile:
         """Its tensors are declared as they lie in memory."""
-        task = TaskFile(self.operations, "", "", tf32, self.ranges)
+        task = TaskFile(self.operations, "", "", precision, self.ranges)
         needed = domains.find_factors(self.nodes) | domains.find(self.nodes)
 
         def declared(node: Node) -> str:

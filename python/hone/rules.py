@@ -5,30 +5,12 @@ An operation with no rule, or whose rule returns None, is taken apart by PyTorch
 
 import math
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from hone import sizes
-
-Spelled = str | tuple[str, ...] | None
-
-
-class Call:
-    """An operation's arguments: `call.x` is one as PyTorch has it, with tensors as fakes, and `call["x"]` as text."""
-
-    def __init__(self, values: dict[str, Any], texts: dict[str, str], result: Any) -> None:
-        self.values, self.texts, self.result = values, texts, result
-
-    def __getattr__(self, name: str) -> Any:
-        return self.values.get(name)
-
-    def __getitem__(self, name: str) -> str:
-        return self.texts[name]
-
-    def say(self, template: str) -> str:
-        return template.format_map(self.texts)
+from hone import sizes, window_rules
+from hone.call import Call, Rule, Spelled
 
 
 def type_name(tensor: Any) -> str:
@@ -39,7 +21,7 @@ def scaled(call: Call, name: str, factor: str) -> str:
     return call[name] if call.values.get(factor, 1) == 1 else f"{call[name]} * {call[factor]}"
 
 
-def reduction(function: str, more: str = "") -> Callable[[Call], Spelled]:
+def reduction(function: str, more: str = "") -> Rule:
     def rule(call: Call) -> Spelled:
         # Only for these two does an empty list mean no axes, and not all.
         if function in ("any", "all") and call.dim == []:
@@ -52,7 +34,7 @@ def reduction(function: str, more: str = "") -> Callable[[Call], Spelled]:
     return rule
 
 
-def extreme(function: str) -> Callable[[Call], Spelled]:
+def extreme(function: str) -> Rule:
     def rule(call: Call) -> Spelled:
         if call.other is not None:
             return f"{function}imum({call['self']}, {call['other']})"
@@ -62,7 +44,7 @@ def extreme(function: str) -> Callable[[Call], Spelled]:
     return rule
 
 
-def spread(function: str) -> Callable[[Call], Spelled]:
+def spread(function: str) -> Rule:
     def rule(call: Call) -> Spelled:
         correction = call.values.get("unbiased", call.correction)
         return (
@@ -95,29 +77,26 @@ def pieces(call: Call) -> Spelled:
 
 
 def batch_norm(call: Call) -> Spelled:
-    rank, count = call.input.ndim, call.input.numel() // call.input.shape[1]
-    shape, axes = [-1] + [1] * (rank - 2), [0, *range(2, rank)]
-    x = call.say("{input}.to(f32)" if call.input.element_size() < 4 else "{input}")
-    mean, variance = f"mean({x}, dim={axes})", f"var({x}, dim={axes}, correction=0)"
-    if not call.training:
-        mean, variance = call["running_mean"], call["running_var"]
-    y = f"({x} - reshape({mean}, {shape})) * rsqrt(reshape({variance}, {shape}) + {call['eps']})"
-    y += "" if call.weight is None else f" * reshape({call['weight']}, {shape})"
-    y += "" if call.bias is None else f" + reshape({call['bias']}, {shape})"
+    """In training it also gives the new running statistics, as the fourth and fifth results."""
+    given = call.say("{running_mean}, {running_var}") if not call.training else "None, None"
+    y = call.say(f"batch_norm({{input}}, {given}, {{weight}}, {{bias}}, {bool(call.training)}, eps={{eps}})")
     if not call.training or call.running_mean is None:
         return (y,)
-    if not isinstance(count, int):
-        return None
-    kept, unbiased = 1 - call.momentum, call.momentum * count / max(count - 1, 1)
-    means = f"{call['running_mean']} * {kept} + {mean} * {call.momentum}"
-    return y, "", "", means, f"{call['running_var']} * {kept} + {variance} * {unbiased}"
+    x, axes = (
+        call.say("{input}.to(f32)" if call.input.element_size() < 4 else "{input}"),
+        [0, *range(2, call.input.ndim)],
+    )
+    count, kept = f"({call.input.numel() // call.input.shape[1]})", 1 - call.momentum
+    means = f"{call['running_mean']} * {kept} + mean({x}, dim={axes}) * {call.momentum}"
+    variance = f"var({x}, dim={axes}, correction=0) * ({call.momentum} * {count} / max({count} - 1, 1))"
+    return y, "", "", means, f"{call['running_var']} * {kept} + {variance}"
 
 
 def group_norm(call: Call) -> Spelled:
     return (call.say("group_norm({input}, {group}, {weight}, {bias}, {eps})"),)
 
 
-def filled(value: str) -> Callable[[Call], Spelled]:
+def filled(value: str) -> Rule:
     return lambda call: f"full({list(call.result.shape)}, {call.say(value)}, {type_name(call.result)})"
 
 
@@ -126,7 +105,7 @@ def reshaped(call: Call) -> Spelled:
     return call["self"] if sizes.text(call.self.shape) == shape else f"reshape({call['self']}, {shape})"
 
 
-def norm(order: str) -> Callable[[Call], Spelled]:
+def norm(order: str) -> Rule:
     def rule(call: Call) -> Spelled:
         power = call.values.get(order)
         return (
@@ -162,32 +141,6 @@ def index(call: Call) -> Spelled:
         return f"{call['self']}[{before}{names[axes[0]]}]"
     places = [f"arange({shape[axis]})[{names[axis]}] * ({math.prod(shape[axis + 1 : axes[-1] + 1])})" for axis in axes]
     return f"flatten({call['self']}, {axes[0]}, {axes[-1]})[{before}{' + '.join(places)}]"
-
-
-def pool(function: str, rank: int) -> Callable[[Call], Spelled]:
-    """Only windows that tile their input, which are a reduction over a reshaped tensor."""
-
-    def rule(call: Call) -> Spelled:
-        window = list(call.kernel_size) * (rank // len(call.kernel_size))
-        tiles = list(call.stride or window) * (rank // len(call.stride or window)) == window
-        if (
-            not tiles
-            or any(call.padding)
-            or set(call.dilation or [1]) != {1}
-            or call.ceil_mode
-            or call.divisor_override
-        ):
-            return None
-        outer, pairs = (
-            list(call.self.shape[:-rank]),
-            [(size // one, one) for size, one in zip(call.self.shape[-rank:], window, strict=True)],
-        )
-        whole = f"{call['self']}[..., {', '.join(f':{count * one}' for count, one in pairs)}]"
-        shape, axes = outer + [extent for pair in pairs for extent in pair], list(range(1 - 2 * rank, 0, 2))
-        pooled = f"{function}(reshape({whole}, {shape}), dim={axes})"
-        return (pooled,) if function == "amax" else pooled
-
-    return rule
 
 
 def nll_loss(call: Call) -> Spelled:
@@ -243,7 +196,7 @@ def scaled_product(call: Call) -> Spelled:
     return product if call.bias is None else f"{product} + {call['bias']}"
 
 
-def shift(sign: str) -> Callable[[Call], Spelled]:
+def shift(sign: str) -> Rule:
     def rule(call: Call) -> Spelled:
         fits = isinstance(call.other, int) and 0 <= call.other < 8 * call.self.element_size()
         return f"{call['self']} {sign} {call.other}" if fits and call.self.dtype != torch.bool else None
@@ -305,7 +258,7 @@ logical_xor bitwise_and bitwise_or bitwise_xor"""
 RESHAPES = "view _unsafe_view unsqueeze squeeze alias detach clone lift_fresh_copy _to_copy"
 ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
 
-RULES: dict[str, str | Callable[[Call], Spelled]] = {
+RULES: dict[str, str | Rule] = {
     **{name: name + "({self})" for name in UNARY.split()},
     **{name: name + "({self}, {other})" for name in BINARY.split()},
     **dict.fromkeys(RESHAPES.split(), reshaped),
@@ -331,8 +284,7 @@ RULES: dict[str, str | Callable[[Call], Spelled]] = {
     "arange": arange,
     ATTENTION: attention,
     "nll_loss_forward": nll_loss,
-    **{f"max_pool{rank}d_with_indices": pool("amax", rank) for rank in (2, 3)},
-    **{f"avg_pool{rank}d": pool("mean", rank) for rank in (2, 3)},
+    **window_rules.RULES,
     "add": lambda call: f"{call['self']} + {scaled(call, 'other', 'alpha')}",
     "sub": lambda call: f"{call['self']} - {scaled(call, 'other', 'alpha')}",
     "rsub": lambda call: f"{call['other']} - {scaled(call, 'self', 'alpha')}",
@@ -391,6 +343,8 @@ RULES: dict[str, str | Callable[[Call], Spelled]] = {
     "slice": slice_of,
     "select": "select({self}, {dim}, {index})",
     "unbind": lambda call: tuple(f"select({call['self']}, {call.dim}, {at})" for at in range(len(call.result))),
+    "roll": "roll({self}, {shifts}, {dims})",
+    "repeat": "repeat({self}, {repeats})",
     "flip": "flip({self}, {dims})",
     "cat": "cat({tensors}, dim={dim})",
     "stack": "stack({tensors}, dim={dim})",

@@ -11,7 +11,7 @@ class TaskFile:
     name: str
     file: str  # of the baseline, in Python; empty where it has none
     entry: str
-    tf32: bool
+    precision: str
     dynamic: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # each size as timed, its least and greatest
     inputs: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # each one's type and domain
     constants: set[str] = field(default_factory=set)
@@ -29,7 +29,8 @@ class TaskFile:
             keys = [f"    values: {domain}"] * bool(domain) + ["    constant: true"] * (name in self.constants)
             lines += [f"  {name}:", f"    type: {declared}", *keys] if keys else [f"  {name}: {declared}"]
         lines += ["outputs:", *(f"  {name}: {declared}" for name, declared in self.outputs.items())]
-        lines += ["precision: tf32"] * self.tf32 + [f"flops: {self.flops}"] * (self.flops is not None)
+        lines += [f"precision: {self.precision}"] * (self.precision != "f32")
+        lines += [f"flops: {self.flops}"] * (self.flops is not None)
         lines += ["compute: |"] * bool(self.compute) + [f"  {line}" for line in self.compute]
         lines += ["kernel:", f"  file: {json.dumps(self.file)}", f"  entry: {self.entry}"] * bool(self.file)
         return "\n".join([*lines, ""])

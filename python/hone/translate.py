@@ -12,7 +12,8 @@ from torch.fx import Node
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.node import map_arg
 
-from hone.rules import RULES, Call, reshaped
+from hone.call import Call
+from hone.rules import RULES, reshaped
 from hone.sizes import hint, is_size, text
 from hone.trace import Uncovered, bind, can_fail, is_operator, listed, name_of, value_of
 from hone.worker import TYPES

@@ -5,6 +5,8 @@
 typedef const char *PipelineWriter(const Pipeline *pipeline, const DeviceLimits *limits);
 typedef const char *ProductWriter(const Product *product, const DeviceLimits *limits);
 
+typedef const char *WindowedWriter(const Windowed *windowed, const DeviceLimits *limits);
+
 static const char *write_pipeline(Arena *arena, const Workload *workload, const DeviceLimits *limits, PipelineKind kind,
                                   PipelineWriter *for_cpu, PipelineWriter *for_gpu) {
     const Pipeline *pipeline = pipeline_from_graph(arena, workload, kind);
@@ -17,6 +19,14 @@ static const char *write_product(Arena *arena, const Workload *workload, const D
     ProductWriter *writer = limits->language == LANGUAGE_C ? for_cpu : for_gpu;
     const Product *product = writer ? product_from_graph(arena, workload, limits->language) : NULL;
     const char *source = product ? writer(product, limits) : NULL;
+    return source ? size_slots_fill(arena, workload, source) : NULL;
+}
+
+static const char *write_windowed(Arena *arena, const Workload *workload, const DeviceLimits *limits,
+                                  WindowedWriter *for_cpu, WindowedWriter *for_gpu) {
+    WindowedWriter *writer = limits->language == LANGUAGE_C ? for_cpu : for_gpu;
+    const Windowed *windowed = writer ? windowed_from_graph(arena, workload) : NULL;
+    const char *source = windowed ? writer(windowed, limits) : NULL;
     return source ? size_slots_fill(arena, workload, source) : NULL;
 }
 
@@ -44,9 +54,19 @@ static const char *matmul(Arena *arena, const Workload *workload, const DeviceLi
     return write_product(arena, workload, limits, matmul_for_cpu, matmul_for_gpu);
 }
 
+static const char *depthwise(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_windowed(arena, workload, limits, depthwise_for_cpu, NULL);
+}
+
+static const char *convolution(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return write_windowed(arena, workload, limits, convolution_for_cpu, NULL);
+}
+
+const Generator depthwise_generator = {"depthwise", depthwise}, convolution_generator = {"convolution", convolution};
 const Generator rows_generator = {"rows", rows}, columns_generator = {"columns", columns},
                 scan_generator = {"scan", scan}, matvec_generator = {"matvec", matvec},
                 wgmma_generator = {"wgmma", wgmma}, matmul_generator = {"matmul", matmul};
 
-const Generator *const fused_generators[] = {
-    &matvec_generator, &wgmma_generator, &matmul_generator, &scan_generator, &columns_generator, &rows_generator, NULL};
+const Generator *const fused_generators[] = {&depthwise_generator, &matvec_generator,      &wgmma_generator,
+                                             &matmul_generator,    &convolution_generator, &scan_generator,
+                                             &columns_generator,   &rows_generator,        NULL};

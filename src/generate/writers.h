@@ -8,6 +8,7 @@
 
 #include "generate/generator.h"
 #include "generate/lower/product.h"
+#include "generate/lower/windowed.h"
 
 enum {
     REGISTER_FILE = 65536,         // words, on NVIDIA's multiprocessors
@@ -29,5 +30,10 @@ const char *matvec_for_cpu(const Product *product, const DeviceLimits *limits);
 const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits);
 // With Hopper's own instructions.
 const char *matmul_for_hopper(const Product *product, const DeviceLimits *limits);
+
+// Convolutions, as products of their windows.
+const char *convolution_for_cpu(const Windowed *windowed, const DeviceLimits *limits);
+// Pooling, and convolutions with few channels in a group.
+const char *depthwise_for_cpu(const Windowed *windowed, const DeviceLimits *limits);
 
 #endif

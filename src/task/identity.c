@@ -21,14 +21,14 @@ static void digest_keys(Digester *digester, const Yaml *node) {
 
 // An operation is digested as its place here, so new ones go at the end.
 static const Op digested_ops[] = {
-    OP_INPUT,      OP_CONSTANT, OP_INDEX,        OP_NORMAL,    OP_UNIFORM,   OP_BITS,    OP_CONVERT,  OP_CAST,
-    OP_NEGATE,     OP_ABS,      OP_NOT,          OP_EXP,       OP_EXP2,      OP_EXPM1,   OP_LOG,      OP_LOG2,
-    OP_LOG1P,      OP_SQRT,     OP_RSQRT,        OP_TANH,      OP_SIGMOID,   OP_ERF,     OP_SIN,      OP_COS,
-    OP_ATAN,       OP_FLOOR,    OP_CEIL,         OP_TRUNC,     OP_ROUND,     OP_ADD,     OP_SUBTRACT, OP_MULTIPLY,
-    OP_DIVIDE,     OP_POWER,    OP_FLOOR_DIVIDE, OP_REMAINDER, OP_MAXIMUM,   OP_MINIMUM, OP_AND,      OP_OR,
-    OP_XOR,        OP_LESS,     OP_LESS_EQUAL,   OP_EQUAL,     OP_NOT_EQUAL, OP_WHERE,   OP_VIEW,     OP_SLAB,
-    OP_CONCAT,     OP_GATHER,   OP_REDUCE,       OP_SCAN,      OP_MATMUL,    OP_SIZE,    OP_ERFC,     OP_LOG10,
-    OP_REINTERPRET};
+    OP_INPUT,       OP_CONSTANT, OP_INDEX,        OP_NORMAL,    OP_UNIFORM,   OP_BITS,    OP_CONVERT,  OP_CAST,
+    OP_NEGATE,      OP_ABS,      OP_NOT,          OP_EXP,       OP_EXP2,      OP_EXPM1,   OP_LOG,      OP_LOG2,
+    OP_LOG1P,       OP_SQRT,     OP_RSQRT,        OP_TANH,      OP_SIGMOID,   OP_ERF,     OP_SIN,      OP_COS,
+    OP_ATAN,        OP_FLOOR,    OP_CEIL,         OP_TRUNC,     OP_ROUND,     OP_ADD,     OP_SUBTRACT, OP_MULTIPLY,
+    OP_DIVIDE,      OP_POWER,    OP_FLOOR_DIVIDE, OP_REMAINDER, OP_MAXIMUM,   OP_MINIMUM, OP_AND,      OP_OR,
+    OP_XOR,         OP_LESS,     OP_LESS_EQUAL,   OP_EQUAL,     OP_NOT_EQUAL, OP_WHERE,   OP_VIEW,     OP_SLAB,
+    OP_CONCAT,      OP_GATHER,   OP_REDUCE,       OP_SCAN,      OP_MATMUL,    OP_SIZE,    OP_ERFC,     OP_LOG10,
+    OP_REINTERPRET, OP_PAD};
 _Static_assert(COUNT_OF(digested_ops) == OP_COUNT, "every operation needs its place");
 
 // Likewise for a type.
@@ -79,6 +79,8 @@ static void digest_node(Digester *digester, const Node *node) {
     for (int i = 0; i < op_arity(node->op); i++)
         digester_add_integer(digester, node->from[i]->id);
     digester_add(digester, &key, sizeof key);
+    if (node->op == OP_PAD)
+        digester_add_integer(digester, node->offset.hint);
 }
 
 // The graph stands for `compute`, so comments and variables' names do not count.
@@ -94,7 +96,7 @@ Digest workload_identify(const Workload *workload) {
     const Task *task = workload->task;
     Digester digester = digester_start();
     digester_add_text(&digester, workload->label);
-    digester_add_integer(&digester, task->tf32);
+    digester_add_integer(&digester, task->tf32 + 2 * task->winograd);
     if (task->alignment)
         digester_add_integer(&digester, task->alignment);
     for (const DynamicSize *size = task->dynamic; size < task->dynamic + task->dynamic_count; size++) {

@@ -196,9 +196,10 @@ static bool read_settings(Task *task, const Yaml *root, Error *error) {
         !alignment_read(yaml_get(root, "alignment"), &task->alignment, error) ||
         !dynamic_read(task, yaml_get(root, "dynamic"), error))
         return false;
-    if (precision && (precision->kind != YAML_TEXT || !is_one_of(precision->text, "tf32 f32")))
-        return FAIL_AT(error, precision->place, "`precision` must be tf32, or f32, the default");
+    if (precision && (precision->kind != YAML_TEXT || !is_one_of(precision->text, "tf32 winograd f32")))
+        return FAIL_AT(error, precision->place, "`precision` must be tf32, winograd, or f32, the default");
     task->tf32 = precision && same(precision->text, "tf32");
+    task->winograd = precision && same(precision->text, "winograd");
     char *name = arena_copy(task->arena, task->name);
     make_printable(name);
     task->name = name;

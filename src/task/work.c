@@ -1,5 +1,6 @@
 #include "task/work.h"
 
+#include "task/graph/convolution.h"
 #include "task/graph/narrow.h"
 
 #include <stdlib.h>
@@ -27,15 +28,37 @@ static bool is_needed(const Need *need, int64_t at) {
     return need->all || (need->bits && need->bits[at / 64] >> at % 64 & 1);
 }
 
+// The same elements, each about once: from the longest steps to the shortest, with overlapping windows joined.
+static View without_repeats(View view) {
+    View joined = {view.source, view.offset, .shape.rank = 0};
+    for (int taken = 0; taken < view.shape.rank; taken++) {
+        int next = -1;
+        for (int axis = 0; axis < view.shape.rank; axis++)
+            if (view.stride[axis].hint && (next < 0 || llabs(view.stride[axis].hint) < llabs(view.stride[next].hint)))
+                next = axis;
+        if (next < 0)
+            break;
+        const int64_t step = llabs(view.stride[next].hint), reach = step * (view.shape.size[next].hint - 1),
+                      pace = joined.stride[0].hint;
+        joined.offset = size_of(joined.offset.hint - (view.stride[next].hint < 0 ? reach : 0));
+        view.stride[next] = size_of(0);
+        if (pace && step % pace == 0 && step <= pace * joined.shape.size[0].hint) {
+            joined.shape.size[0].hint += reach / pace;
+            continue;
+        }
+        memmove(joined.shape.size + 1, joined.shape.size, (size_t)joined.shape.rank * sizeof(Size));
+        memmove(joined.stride + 1, joined.stride, (size_t)joined.shape.rank++ * sizeof(Size));
+        joined.shape.size[0] = size_of(view.shape.size[next].hint);
+        joined.stride[0] = size_of(step);
+    }
+    return joined;
+}
+
 static void through_view(const Node *node, const Need *need, Need *source) {
-    View view = view_of(node);
-    // Repeats add nothing where all is needed.
-    for (int axis = 0; need->all && axis < view.shape.rank; axis++)
-        if (!view.stride[axis].hint)
-            view.shape.size[axis].hint = 1;
+    View view = need->all ? without_repeats(view_of(node)) : view_of(node);
     view = view_simplified(&view);
     const int64_t count = shape_count(&view.shape), last = view.shape.rank - 1;
-    source->all |= need->all && count == node_count(view.source);
+    source->all |= need->all && count == node_count(view.source) && (last < 0 || (!last && view.stride[0].hint == 1));
     const int64_t run = need->all && last >= 0 && view.stride[last].hint == 1 ? view.shape.size[last].hint : 1;
     for (int64_t at = 0; at < count && !source->all; at += run) {
         if (!is_needed(need, at))
@@ -47,6 +70,19 @@ static void through_view(const Node *node, const Need *need, Need *source) {
     }
 }
 
+// Of the rows along the padded axis, as they are needed.
+static void through_padding(const Node *node, const Need *need, Need *source) {
+    const int64_t inner = node_inner(node, node->axis).hint, length = node->from[0]->shape.size[node->axis].hint,
+                  padded = node->shape.size[node->axis].hint, spacing = node->stride[0].hint;
+    source->all |= need->all && node->offset.hint >= 0 && node->offset.hint + (length - 1) * spacing < padded;
+    for (int64_t row = 0; !source->all && row * inner < node_count(node->from[0]); row++) {
+        const int64_t at = node->offset.hint + row % length * spacing;
+        for (int64_t i = 0; at >= 0 && at < padded && i < inner; i++)
+            if (is_needed(need, (row / length * padded + at) * inner + i))
+                need_run(source, node->from[0], row * inner + i, 1);
+    }
+}
+
 static void pass_back(const Node *node, const Need *need, int operand, Need *source) {
     const bool lines_up = op_is_elementwise(node->op) || (node->op == OP_GATHER && operand == 1);
     if (lines_up || node->op == OP_VIEW)
@@ -54,6 +90,8 @@ static void pass_back(const Node *node, const Need *need, int operand, Need *sou
     if (node->op == OP_VIEW) {
         if (need->all || need->bits)
             through_view(node, need, source);
+    } else if (node->op == OP_PAD && !need->picked) {
+        through_padding(node, need, source);
     } else if (node->op == OP_GATHER && operand == 0) {
         source->picked = MAX(source->picked, node_count(node));
     } else if (!lines_up || need->all) {
@@ -79,7 +117,15 @@ static Type factor_type(const Node *product) {
     return narrow_is_byte_product(product) ? TYPE_I8 : TYPE_F16;
 }
 
-static void count_graph(const Graph *graph, Work *work) {
+// Terms in the padding need no work.
+static double count_terms(const Node *product, bool winograd) {
+    Convolution shape;
+    return convolution_find(product, &shape)
+               ? convolution_count_terms(&shape, winograd)
+               : (double)node_count(product) * (double)product->from[0]->shape.size[2].hint;
+}
+
+static void count_graph(const Graph *graph, bool winograd, Work *work) {
     Need *needs = memory_take((size_t)graph->count * sizeof *needs);
     for (int i = 0; i < COUNT_OF(graph->results); i++)
         if (graph->results[i])
@@ -93,7 +139,7 @@ static void count_graph(const Graph *graph, Work *work) {
             work->bytes += (double)needed_count(node, need) * type_info(node->type)->bytes;
         if (node->op == OP_MATMUL) {
             work->flop_type = work->flops > 0 ? MIN(work->flop_type, factor_type(node)) : factor_type(node);
-            work->flops += 2.0 * (double)node_count(node) * (double)node->from[0]->shape.size[2].hint;
+            work->flops += 2 * count_terms(node, winograd);
         }
         for (int i = 0; i < op_arity(node->op); i++)
             pass_back(node, need, i, &needs[node->from[i]->id]);
@@ -116,7 +162,7 @@ Work work_count(const Workload *workload) {
     }
     work.flop_type = has_float ? work.flop_type : TYPE_F32;
     if (workload->graph)
-        count_graph(workload->graph, &work);
+        count_graph(workload->graph, workload->task->winograd, &work);
     work.flops = workload->flops >= 0 ? workload->flops : work.flops;
     work.bytes = workload->bytes >= 0 ? workload->bytes : work.bytes;
     return work;

@@ -48,6 +48,15 @@ void joint_job_finish(JointJob *joint) {
     joint->job.key = digester_finish(&digester);
 }
 
+static Launch *renamed(Arena *arena, int number, const Launch *launches, int count) {
+    Launch *copies = ARENA_NEW(arena, Launch, count);
+    for (int i = 0; i < count; i++) {
+        copies[i] = launches[i];
+        copies[i].entry = prefixed(arena, number, launches[i].entry);
+    }
+    return copies;
+}
+
 const Plan *joint_job_find(const JointJob *joint, Arena *arena, const Job *job, const Plan *plan) {
     int number = 0;
     while (number < joint->keys.count && !same(joint->keys.items[number], job->key.hex))
@@ -56,12 +65,7 @@ const Plan *joint_job_find(const JointJob *joint, Arena *arena, const Job *job, 
         return NULL;
     Plan *found = ARENA_NEW(arena, Plan, 1);
     *found = *plan;
-    found->launches = ARENA_NEW(arena, Launch, plan->launch_count);
-    for (int i = 0; i < plan->launch_count; i++) {
-        found->launches[i] = plan->launches[i];
-        found->launches[i].entry = prefixed(arena, number, plan->launches[i].entry);
-        // The common libraries are those of a program.
-        found->launches[i].team = MOST_TEAM;
-    }
+    found->launches = renamed(arena, number, plan->launches, plan->launch_count);
+    found->prepares = renamed(arena, number, plan->prepares, plan->prepare_count);
     return found;
 }

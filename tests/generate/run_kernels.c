@@ -162,9 +162,22 @@ static void get(const Server *server, Query *query, const Tensor *tensor, const 
 }
 
 static void call(const Server *server, Query *query, const Plan *plan, const Workload *workload, const Spot *tensors) {
+    Runner *runner = server->runner;
+    Spot *prepared = ARENA_NEW(query->arena, Spot, plan->prepared_count);
+    for (int i = 0; i < plan->prepared_count; i++) {
+        prepared[i].region = remote_allocate(runner->tools.worker, tensor_bytes(&plan->prepared[i]));
+        remote_fill(runner->tools.worker, prepared[i].region, 0, tensor_bytes(&plan->prepared[i]), POISON);
+    }
+    Plan ahead = *plan;
+    ahead.launches = plan->prepares;
+    ahead.launch_count = plan->prepare_count;
     Batch batch = batch_start(query->arena);
-    batch_add_plan(&batch, server->runner->program, plan, workload, tensors, server->runner->scratch, NULL, false);
-    remote_run(server->runner->tools.worker, &batch, (Patience){.seconds = 120});
+    if (plan->prepare_count)
+        batch_add_plan(&batch, runner->program, &ahead, workload, tensors, runner->scratch, prepared, false);
+    batch_add_plan(&batch, runner->program, plan, workload, tensors, runner->scratch, prepared, false);
+    remote_run(runner->tools.worker, &batch, (Patience){.seconds = 120});
+    for (int i = 0; i < plan->prepared_count; i++)
+        remote_release(runner->tools.worker, &prepared[i].region);
 }
 
 // A worker in trouble is dropped, and the next request starts another.

@@ -131,10 +131,37 @@ static const char *spell_stretched_load(const Pipeline *pipeline, const Step *st
                         loaded, by_lane(pipeline, step));
 }
 
+// Whether it follows from positions alone, and from no loaded value.
+static bool is_position(const Step *step, int *patience) {
+    bool found = !step->varies ||
+                 (step->kind != STEP_LOAD && !step_folds(step) && step->kind != STEP_PRODUCT && --*patience > 0);
+    for (int i = 0; i < COUNT_OF(step->from) && step->varies; i++)
+        found = found && (!step->from[i] || is_position(step->from[i], patience));
+    return found;
+}
+
+// Beside padding or a concatenation, most vectors read neighbours or one element, and only a few need single loads.
+static const char *spell_scattered_load(const Pipeline *pipeline, const Step *step) {
+    Arena *arena = pipeline->arena;
+    bool is_clamped = false;
+    for (const Term *term = step->access.terms; term < step->access.terms + step->access.count; term++)
+        is_clamped |=
+            term->variable > STEP_LEVEL && pipeline->steps[term->variable]->varies && size_is(term->stride, 1);
+    if (!is_clamped || step->from[2] || !is_position(step->from[1], &(int){32}))
+        return by_lane(pipeline, step);
+    const char *at = step_name(arena, step->from[1]), *type = type_name(step->declared);
+    const char *address = arena_format(arena, "t->%s + ((i64)%s + %s[0])",
+                                       tensor_variable(arena, &pipeline->workload->tensors[step->tensor]),
+                                       vector_row_value(arena, step->from[0]), at);
+    return arena_format(arena,
+                        "RISES_BY(%s, 1) ? load_v%s(%s, count) : RISES_BY(%s, 0) ? splat_%s(load_v%s(%s, 1)[0]) : %s",
+                        at, type, address, at, vector_type(step->type), type, address, by_lane(pipeline, step));
+}
+
 static const char *spell_load_step(const Pipeline *pipeline, const Step *step) {
     Arena *arena = pipeline->arena;
     if (!step_is_contiguous(step) && step_repeating_stretch(pipeline, step, step_repeats(step)) % 4)
-        return by_lane(pipeline, step);
+        return spell_scattered_load(pipeline, step);
     const char *value =
         !step_is_contiguous(step)
             ? spell_stretched_load(pipeline, step)

@@ -1,23 +1,14 @@
-// Lowers a graph to a pipeline by following each output back, with its position as an access.
-#include "generate/lower/pipeline.h"
+#include "generate/lower/lowering.h"
 
 enum { MOST_VISITS = 2048 };
 
-typedef struct {
+struct Visit {
     const Node *node;
     Access access;
     const Step *guard, *step;
-} Visit;
+};
 
-typedef struct {
-    Pipeline *pipeline;
-    Visit *visits;
-    int visit_count, depth;
-    const Step *guard; // null, or whether what is being lowered has any elements when the kernel runs
-} Lowering;
-
-// An access's variables are the ids of steps, so the row is 0, the column 1 and the level 2.
-static Access dense_access(const Pipeline *pipeline, bool whole) {
+Access dense_access(const Pipeline *pipeline, bool whole) {
     const Size levels = whole ? pipeline->levels : size_of(1),
                columns = whole || pipeline->kind == PIPELINE_COLUMNS ? pipeline->columns : size_of(1);
     Access access = {0};
@@ -37,8 +28,7 @@ static bool stays_below(const Step *position, Size end) {
     return position->high < (double)size_least(end) || (!size_is(position->end, 0) && size_at_most(position->end, end));
 }
 
-// Adds up the terms that vary with the column, or the others with the offset. `sum` stays null where there are none.
-static bool sum_terms(Pipeline *pipeline, const Access *access, bool varying, const Step **sum) {
+bool sum_terms(Pipeline *pipeline, const Access *access, bool varying, const Step **sum) {
     *sum = NULL;
     for (const Term *term = access->terms; term < access->terms + access->count; term++) {
         const Step *variable = pipeline->steps[term->variable], *digit = variable;
@@ -85,8 +75,6 @@ static const Step *lower_input(const Lowering *lowering, const Node *node, const
                                      .high = info->highest,
                                      .access = *access});
 }
-
-static const Step *lower(Lowering *lowering, const Node *node, const Access *access);
 
 static const Step *lower_view(Lowering *lowering, const Node *node, const Access *access) {
     Access source;
@@ -179,11 +167,11 @@ static const Step *lower_scan(Lowering *lowering, const Node *node, const Access
 }
 
 static const Step *lower_product(Pipeline *pipeline, const Node *node, const Access *access) {
-    const Access own = dense_access(pipeline, true);
     int number = 0;
     while (number < pipeline->product_count && pipeline->products[number] != node)
         number++;
-    if (pipeline->kind != PIPELINE_EPILOGUE || number == MOST_PRODUCTS || memcmp(access, &own, sizeof own) != 0)
+    if (pipeline->kind != PIPELINE_EPILOGUE || number == MOST_PRODUCTS ||
+        memcmp(access, &pipeline->product_at, sizeof *access) != 0)
         return NULL;
     pipeline->products[number] = node;
     pipeline->product_count = MAX(pipeline->product_count, number + 1);
@@ -239,6 +227,41 @@ static const Step *lower_concatenation(Lowering *lowering, const Node *node, con
     return step_apply(pipeline, OP_WHERE, node->type, is_first, values[0], values[1]);
 }
 
+static const Step *lower_constant(Pipeline *pipeline, const Node *node) {
+    if (working_type(node->type) == TYPE_I64)
+        return step_integer(pipeline, node->integer);
+    return step_add(pipeline, (Step){.kind = STEP_CONSTANT,
+                                     .type = working_type(node->type),
+                                     .real = node->real,
+                                     .integer = node->integer,
+                                     .high = 1});
+}
+
+static const Step *compare(Pipeline *pipeline, Op op, const Step *a, const Step *b) {
+    return step_apply(pipeline, op, TYPE_BOOL, a, b, NULL);
+}
+
+static const Step *lower_padding(Lowering *lowering, const Node *node, const Access *access) {
+    Pipeline *pipeline = lowering->pipeline;
+    const Size spacing = node->stride[0], zero = size_of(0);
+    Access coordinates[3];
+    if (!split_around_axis(node, access, coordinates))
+        return NULL;
+    coordinates[1].offset = size_subtract(coordinates[1].offset, node->offset);
+    const Step *spread = lower_position(pipeline, &coordinates[1]), *position = spread;
+    const Step *inside = compare(pipeline, OP_LESS_EQUAL, step_size(pipeline, zero), spread);
+    if (!size_is(spacing, 1)) {
+        const Step *counted = combine(pipeline, OP_MAXIMUM, spread, zero);
+        position = combine(pipeline, OP_FLOOR_DIVIDE, counted, spacing);
+        inside = compare(pipeline, OP_EQUAL, combine(pipeline, OP_MULTIPLY, position, spacing), spread);
+    }
+    inside = compare(pipeline, OP_AND, inside,
+                     compare(pipeline, OP_LESS, position, step_size(pipeline, node->from[0]->shape.size[node->axis])));
+    return step_apply(pipeline, OP_WHERE, node->type, inside,
+                      lower_clamped(lowering, node, 0, access, position, size_of(1), (Access){0}),
+                      lower_constant(pipeline, node));
+}
+
 static const Step *lower_elementwise(Lowering *lowering, const Node *node, const Access *access) {
     Pipeline *pipeline = lowering->pipeline;
     const Step *from[3] = {0};
@@ -256,13 +279,7 @@ static const Step *lower_kind(Lowering *lowering, const Node *node, const Access
     Pipeline *pipeline = lowering->pipeline;
     switch (node->op) {
     case OP_CONSTANT:
-        if (working_type(node->type) == TYPE_I64)
-            return step_integer(pipeline, node->integer);
-        return step_add(pipeline, (Step){.kind = STEP_CONSTANT,
-                                         .type = working_type(node->type),
-                                         .real = node->real,
-                                         .integer = node->integer,
-                                         .high = 1});
+        return lower_constant(pipeline, node);
     case OP_SIZE:
         return step_size(pipeline, node->offset);
     case OP_INPUT:
@@ -276,18 +293,21 @@ static const Step *lower_kind(Lowering *lowering, const Node *node, const Access
                              (Access){0});
     case OP_CONCAT:
         return lower_concatenation(lowering, node, access);
+    case OP_PAD:
+        return lower_padding(lowering, node, access);
     case OP_SCAN:
         return lower_scan(lowering, node, access);
     case OP_MATMUL:
         return lower_product(pipeline, node, access);
     case OP_REDUCE:
-        return lower_reduction(lowering, node, access);
+        return node == pipeline->products[0] ? lower_product(pipeline, node, access)
+                                             : lower_reduction(lowering, node, access);
     default:
         return op_is_elementwise(node->op) ? lower_elementwise(lowering, node, access) : NULL;
     }
 }
 
-static const Step *lower(Lowering *lowering, const Node *node, const Access *access) {
+const Step *lower(Lowering *lowering, const Node *node, const Access *access) {
     for (int i = 0; i < lowering->visit_count; i++)
         if (lowering->visits[i].node == node && lowering->visits[i].guard == lowering->guard &&
             memcmp(&lowering->visits[i].access, access, sizeof *access) == 0)
@@ -304,108 +324,4 @@ static const Step *lower(Lowering *lowering, const Node *node, const Access *acc
     *ARENA_PUSH(lowering->pipeline->arena, lowering->visits, lowering->visit_count) =
         (Visit){node, *access, lowering->guard, step};
     return step;
-}
-
-// Finds the passes, and which of them need each step.
-static bool schedule(Pipeline *pipeline) {
-    for (int i = 0; i < pipeline->store_count; i++) {
-        const Store *store = &pipeline->stores[i];
-        pipeline->steps[store->value->id]->live = true;
-        if (store->start)
-            pipeline->steps[store->start->id]->live = true;
-        pipeline->pass_count = MAX(pipeline->pass_count, store->value->ready + store->whole);
-    }
-    pipeline->pass_count = MAX(pipeline->pass_count, 1);
-    if (pipeline->pass_count > MOST_PASSES)
-        return false;
-    // Outputs are written in the last pass, so one that is also an input has been read for good.
-    for (int i = 0; i < pipeline->store_count; i++)
-        if (pipeline->stores[i].whole) {
-            pipeline->store_pass = pipeline->pass_count - 1;
-            pipeline->steps[pipeline->stores[i].value->id]->passes |= 1u << pipeline->store_pass;
-        }
-    for (int id = pipeline->step_count - 1; id >= 0; id--) {
-        const Step *step = pipeline->steps[id];
-        for (int i = 0; step->live && i < 3; i++) {
-            Step *source = step->from[i] ? pipeline->steps[step->from[i]->id] : NULL;
-            if (source) {
-                source->live = true;
-                source->passes |= step_folds(step) ? 1u << step_pass(step) : step->passes;
-            }
-        }
-    }
-    return true;
-}
-
-static void add_counter(Pipeline *pipeline, StepKind kind, const char *name, Size count) {
-    const int64_t most = MIN(size_most(count), MOST_ELEMENTS);
-    // Positions past the end are numbered too, up to a block of threads' worth.
-    const Type type = kind != STEP_ROW && most < 1 << 30 ? TYPE_I32 : TYPE_I64;
-    step_add(pipeline, (Step){.kind = kind, .type = type, .name = name, .high = (double)most - 1, .end = count});
-}
-
-static Pipeline *pipeline_start(Arena *arena, const Workload *workload, PipelineKind kind, Size rows, Size levels,
-                                Size columns) {
-    Pipeline *pipeline = ARENA_NEW(arena, Pipeline, 1);
-    *pipeline = (Pipeline){arena, workload, kind, rows, levels, columns, .store_pass = -1};
-    add_counter(pipeline, STEP_ROW, "row", rows);
-    add_counter(pipeline, STEP_COLUMN, "column", columns);
-    add_counter(pipeline, STEP_LEVEL, "level", levels);
-    return pipeline;
-}
-
-// Makes `access` the position in the result that the product's own position goes to. Its rows must stay whole.
-static bool place_store(Pipeline *pipeline, const Node *result, Store *store, Access *access) {
-    const Access own = *access;
-    if (!access_of_permuted_product(pipeline->arena, pipeline->workload->graph, result, &own, access) ||
-        memcmp(access, &own, sizeof own) == 0)
-        return true;
-    const Step *across;
-    return sum_terms(pipeline, access, false, &store->start) && sum_terms(pipeline, access, true, &across) &&
-           (!across || across->kind == STEP_COLUMN);
-}
-
-// A store rounds anyway, and for 8-bit floats that takes many instructions.
-static const Step *before_last_rounding(const Step *value, Type stored) {
-    const bool rounds = value->kind == STEP_APPLY && value->op == OP_CAST && value->declared == stored;
-    return rounds && type_is_fp8(stored) && value->from[0]->type == TYPE_F32 ? value->from[0] : value;
-}
-
-const Pipeline *pipeline_lower(Arena *arena, const Workload *workload, PipelineKind kind, Size rows, Size levels,
-                               Size columns) {
-    const Graph *graph = workload->graph;
-    Pipeline *pipeline = pipeline_start(arena, workload, kind, rows, levels, columns);
-    Lowering lowering = {pipeline, .visits = NULL};
-    const bool *live = graph_live_nodes(arena, graph);
-    for (int id = 0; id < graph->count; id++) {
-        const Node *node = graph->nodes[id];
-        pipeline->reduces |= live[id] && node->op == OP_REDUCE;
-    }
-    const Size positions = size_multiply(rows, size_multiply(levels, columns));
-    for (int i = 0; i < workload->tensor_count; i++) {
-        const Node *result = graph->results[i];
-        if (!result)
-            continue;
-        Store *store = &pipeline->stores[pipeline->store_count++];
-        *store = (Store){.tensor = i, .whole = size_same(node_size(result), positions)};
-        Access access = dense_access(pipeline, store->whole);
-        const bool is_input = workload->tensors[i].is_input;
-        pipeline->in_place |= is_input;
-        if (kind == PIPELINE_EPILOGUE && store->whole && !is_input && !place_store(pipeline, result, store, &access))
-            return NULL;
-        if ((!store->whole && (!size_same(size_multiply(node_size(result), pipeline_length(pipeline)), positions) ||
-                               is_input || !pipeline->reduces)) ||
-            !(store->value = lower(&lowering, result, &access)))
-            return NULL;
-        store->value = before_last_rounding(store->value, workload->tensors[i].type);
-    }
-    return schedule(pipeline) ? pipeline : NULL;
-}
-
-const Pipeline *pipeline_of_node(Arena *arena, const Workload *workload, const Node *node, const Access *access,
-                                 Size rows, Size levels, Size columns) {
-    Pipeline *pipeline = pipeline_start(arena, workload, PIPELINE_EPILOGUE, rows, levels, columns);
-    const Step *value = lower(&(Lowering){pipeline, .visits = NULL}, node, access);
-    pipeline->stores[pipeline->store_count++] = (Store){.tensor = -1, value, .whole = true};
-    return value && !pipeline->product && schedule(pipeline) ? pipeline : NULL;
 }

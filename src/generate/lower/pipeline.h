@@ -4,7 +4,7 @@
 #define HONE_GENERATE_LOWER_PIPELINE_H
 
 #include "generate/emit/scalar.h"
-#include "generate/lower/access.h"
+#include "task/graph/access.h"
 
 enum { MOST_STEPS = 512, MOST_PASSES = 8, MOST_PRODUCTS = 3 };
 // A fused kernel takes each of its tensors as an argument.
@@ -79,21 +79,34 @@ typedef struct {
     const Step *scan, *product; // or null; the latter is the first product
     const Node *products[MOST_PRODUCTS];
     int product_count;
-    bool backward; // the scan begins at the last column or level
+    Access product_at; // the position in the products
+    bool is_unaligned; // a vector may begin at any column
+    bool backward;     // the scan begins at the last column or level
 } Pipeline;
+
+typedef struct {
+    Size rows, levels, columns;
+    bool is_unaligned;
+} Grid;
 
 // Whether a fused kernel has that tensor as an argument. A check of indices leaves out the inputs that it does not
 // read.
 bool pipeline_takes(const Workload *workload, int tensor);
 // Null where the graph is not a pipeline of that kind.
 const Pipeline *pipeline_from_graph(Arena *arena, const Workload *workload, PipelineKind kind);
-// The same at given sizes. It is in lowering.c.
+// The same at given sizes. This and the next three are in pipeline_build.c.
 const Pipeline *pipeline_lower(Arena *arena, const Workload *workload, PipelineKind kind, Size rows, Size levels,
                                Size columns);
 
 // The value of one node, as the only store of an epilogue that has no product. `access` gives its position.
 const Pipeline *pipeline_of_node(Arena *arena, const Workload *workload, const Node *node, const Access *access,
                                  Size rows, Size levels, Size columns);
+
+// The same for a convolution, which has its own grid.
+const Pipeline *pipeline_on_grid(Arena *arena, const Workload *workload, const Node *node, const Access *access,
+                                 Grid grid);
+// The work after `node`, a product or a reduction whose position is `own`, as an epilogue. Every store has a `start`.
+const Pipeline *pipeline_after(Arena *arena, const Workload *workload, const Node *node, const Access *own, Grid grid);
 
 // These are for lowering.c. They return null where there are too many steps, or where they are given null.
 const Step *step_add(Pipeline *pipeline, Step draft);

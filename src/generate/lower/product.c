@@ -2,6 +2,7 @@
 
 #include "generate/lower/factor_work.h"
 #include "generate/lower/quantization.h"
+#include "generate/lower/windowed.h"
 #include "task/graph/narrow.h"
 
 #include <math.h>
@@ -221,7 +222,8 @@ static bool find_other_products(Arena *arena, const Workload *workload, Product 
 const Product *product_from_graph(Arena *arena, const Workload *workload, Language language) {
     const Pipeline *epilogue = pipeline_from_graph(arena, workload, PIPELINE_EPILOGUE);
     const Node *node = epilogue ? epilogue->products[0] : NULL;
-    if (!node || !node->from[0]->shape.size[2].hint || !size_same(node->shape.size[1], epilogue->levels) ||
+    if (!node || (language == LANGUAGE_C && convolution_slides(node) && windowed_from_graph(arena, workload)) ||
+        !node->from[0]->shape.size[2].hint || !size_same(node->shape.size[1], epilogue->levels) ||
         !size_same(node->shape.size[2], epilogue->columns) || (language != LANGUAGE_C && epilogue->product_count > 1))
         return NULL;
     Product *product = ARENA_NEW(arena, Product, 1);

@@ -1,6 +1,6 @@
 #include "generate/lower/split.h"
 
-#include "generate/lower/access.h"
+#include "task/graph/access.h"
 #include "task/graph/tensor.h"
 
 #include <math.h>

@@ -214,7 +214,7 @@ const char *step_spell(const Pipeline *pipeline, const Speller *speller, const S
 }
 
 int64_t step_repeating_stretch(const Pipeline *pipeline, const Step *load, int repeats) {
-    int64_t stretch = size_divisor(pipeline->columns);
+    int64_t stretch = pipeline->is_unaligned ? 1 : size_divisor(pipeline->columns);
     for (const Term *term = load->access.terms; term < load->access.terms + load->access.count; term++) {
         const bool is_run = size_is(term->divisor, repeats) && size_is(term->stride, 1);
         if (term->variable == STEP_COLUMN)

@@ -151,11 +151,18 @@ static bool is_costly(const Cutter *cutter, const Node *node, int *operations) {
     return costly;
 }
 
+static bool is_computed_once(const Windowed *windowed, int64_t channels, const Node *node) {
+    return windowed && size_is(node_size(node), channels);
+}
+
 // The last costly value within the piece that later pieces need too, or that it repeats many times; or null.
 static const Node *find_shared_work(Cutter *cutter, const Extract *part, const Outputs *outputs) {
     enum { FOLDED = 1 << 30 };
     int *marks = cutter->marks;
     const Node *found = NULL;
+    // A convolution works out once what it needs of each channel.
+    const Windowed *windowed = windowed_for(cutter->trial, &part->workload, cutter->program->limits.language);
+    const int64_t channels = windowed && !windowed->is_planar ? windowed->epilogue->columns.hint : 0;
     for (int at = 0; at < part->inside_count; at++) {
         const Node *node = part->inside[at];
         marks[node->id] |= op_accumulates(node->op) ? FOLDED : 0;
@@ -167,7 +174,8 @@ static const Node *find_shared_work(Cutter *cutter, const Extract *part, const O
     for (int at = 0; at < part->inside_count; at++) {
         const Node *node = part->inside[at];
         const NodeFacts *facts = &cutter->facts[node->id];
-        if (!(marks[node->id] & FOLDED) && node->op != OP_VIEW && (marks[node->id] < facts->uses || facts->broadcast) &&
+        if (!(marks[node->id] & FOLDED) && node->op != OP_VIEW && !facts->is_window &&
+            (marks[node->id] < facts->uses || (facts->broadcast && !is_computed_once(windowed, channels, node))) &&
             is_costly(cutter, node, &(int){0}))
             found = node;
     }
@@ -231,7 +239,8 @@ static bool store(Cutter *cutter, const Node *node) {
 // Whether the node must lie in memory, wherever the cuts are.
 static bool is_destined(const Cutter *cutter, const Node *node) {
     const NodeFacts *facts = &cutter->facts[node->id];
-    return facts->product || facts->prepared || (facts->output && !cutter->written[facts->output - 1]);
+    return facts->product || facts->has_windows || facts->prepared ||
+           (facts->output && !cutter->written[facts->output - 1]);
 }
 
 // The nodes that every path from `first` to an output passes through, in order, but for those not worth storing.
@@ -245,7 +254,8 @@ static int find_gates(Cutter *cutter, const Node *first, const Node **gates) {
             arriving += follows[node->from[i]->id];
         if (!arriving && node != first)
             continue;
-        if (node != first && (node->op == OP_MATMUL || cutter->facts[id].constant != cutter->facts[first->id].constant))
+        if (node != first && (node->op == OP_MATMUL || cutter->facts[id].is_window ||
+                              cutter->facts[id].constant != cutter->facts[first->id].constant))
             break;
         follows[id] = 1;
         const bool only_widens = node->op == OP_VIEW || (node->op == OP_CONVERT && node->type > node->from[0]->type);
@@ -357,6 +367,39 @@ static bool store_factor(Cutter *cutter, const Node *product, int side) {
     return add_call_after_shared_work(cutter, &outputs);
 }
 
+// The work behind the node's views and padding; null where that lies in memory.
+static const Node *work_behind(const Cutter *cutter, const Node *node) {
+    while (!is_held(cutter, node) && (node->op == OP_VIEW || node->op == OP_PAD))
+        node = node->from[0];
+    return is_held(cutter, node) ? NULL : node;
+}
+
+static bool fuses_alone(Cutter *cutter, const Node *node) {
+    return try_output(cutter, &(Outputs){.count = 0}, node);
+}
+
+// Weights must lie in memory. So must a source that is costly, since most kernels read it once for each tap of a line.
+static bool store_for_windows(Cutter *cutter, const Node *node) {
+    const Node *weights = node->op == OP_MATMUL ? work_behind(cutter, node->from[1]) : NULL;
+    if (weights && !store(cutter, weights))
+        return false;
+    const Node *source = work_behind(cutter, node->from[0]);
+    return !source || (!is_costly(cutter, source, &(int){0}) && fuses_alone(cutter, node)) || store(cutter, source);
+}
+
+// A convolution's kernel also reads rows that no one stride leads through, as a strided 1x1 convolution has them.
+static bool store_operands(Cutter *cutter, const Node *node) {
+    const bool slides = convolution_slides(node);
+    if (slides && !store_for_windows(cutter, node))
+        return false;
+    if (node->op != OP_MATMUL)
+        return true;
+    const bool lies_apart = !slides && !work_behind(cutter, node->from[0]) && !work_behind(cutter, node->from[1]) &&
+                            !can_read_factor(cutter, node, 0);
+    return ((slides || lies_apart) && fuses_alone(cutter, node)) ||
+           (store_factor(cutter, node, 0) && store_factor(cutter, node, 1));
+}
+
 // The outputs that are not yet written; none where they are too many.
 static Outputs remaining(const Cutter *cutter) {
     Outputs outputs = {.count = 0};
@@ -367,9 +410,8 @@ static Outputs remaining(const Cutter *cutter) {
 }
 
 static bool cut_after(Cutter *cutter, const Node *first) {
-    for (int side = 0; first->op == OP_MATMUL && side < 2; side++)
-        if (!store_factor(cutter, first, side))
-            return false;
+    if (!store_operands(cutter, first))
+        return false;
     Outputs outputs = remaining(cutter);
     if (outputs.count && !cutter->facts[first->id].constant && fuses(cutter, &outputs))
         return add_call_after_shared_work(cutter, &outputs);
@@ -401,7 +443,8 @@ static bool is_too_long(Cutter *cutter, const Node *node) {
 static bool visit(Cutter *cutter, const Node *node) {
     if (op_accumulates(node->op))
         return cut_after(cutter, node);
-    return !(is_too_long(cutter, node) || cutter->facts[node->id].prepared) || store(cutter, node);
+    return !((is_too_long(cutter, node) && !cutter->facts[node->id].is_window) || cutter->facts[node->id].prepared) ||
+           store(cutter, node);
 }
 
 // Outputs of one size go together where they fuse.

@@ -123,7 +123,8 @@ static bool repeats_reductions(const Workload *workload) {
 bool extract_fuses(Arena *arena, const Extract *extract, Language language) {
     const Workload *workload = extract ? &extract->workload : NULL;
     return workload && !repeats_reductions(workload) &&
-           (product_from_graph(arena, workload, language) || pipeline_from_graph(arena, workload, PIPELINE_SCAN) ||
+           (product_from_graph(arena, workload, language) || windowed_for(arena, workload, language) ||
+            pipeline_from_graph(arena, workload, PIPELINE_SCAN) ||
             pipeline_from_graph(arena, workload, PIPELINE_ROWS) ||
             pipeline_from_graph(arena, workload, PIPELINE_COLUMNS));
 }

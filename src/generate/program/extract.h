@@ -3,6 +3,7 @@
 #define HONE_GENERATE_PROGRAM_EXTRACT_H
 
 #include "generate/lower/product.h"
+#include "generate/lower/windowed.h"
 #include "generate/program/program.h"
 
 enum { MOST_EXTRACTED_NODES = 640 };

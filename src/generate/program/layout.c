@@ -1,5 +1,7 @@
 #include "generate/program/layout.h"
 
+#include "task/graph/convolution.h"
+
 #include <stdlib.h>
 
 enum { MOST_VISITS = 256 };
@@ -59,14 +61,23 @@ static Spacing view_spacing(const Node *view, Spacing source) {
     return spacing;
 }
 
+// A convolution's groups are channels, which come last. Only one with a single channel in each follows its source.
+static Spacing grouped_spacing(const Node *product, Spacing windows) {
+    const bool follows = size_is(product->shape.size[2], 1) && windows.stride[0] > windows.stride[1];
+    return stored_spacing(product, follows ? NULL : (const int[]){1, 0, 2});
+}
+
 static Spacing spacing_of(const Node *node, const Buffer *const *held, int *visits) {
     if (held[node->id])
         return stored_spacing(node, held[node->id]->order);
-    if (++*visits > MOST_VISITS || !op_arity(node->op) || node->op == OP_MATMUL || node->op == OP_GATHER)
+    if (++*visits > MOST_VISITS || !op_arity(node->op) ||
+        (node->op == OP_MATMUL && (size_is(node->shape.size[0], 1) || !convolution_slides(node))))
         return stored_spacing(node, NULL);
     Spacing best = spacing_of(node->from[0], held, visits);
-    if (node->op == OP_VIEW)
-        return view_spacing(node, best);
+    if (node->op == OP_VIEW || node->op == OP_MATMUL)
+        return node->op == OP_VIEW ? view_spacing(node, best) : grouped_spacing(node, best);
+    if (node->op == OP_GATHER)
+        return best.rank == BROADCAST ? stored_spacing(node, NULL) : best;
     for (int i = 1; i < op_arity(node->op) && best.rank != PRODUCT; i++) {
         const Spacing other = spacing_of(node->from[i], held, visits);
         best = other.rank > best.rank ? other : best;

@@ -1,7 +1,9 @@
 #include "generate/program/piece.h"
 
+#include "generate/emit/template.h"
 #include "generate/generator.h"
 #include "generate/reference/plain.h"
+#include "task/graph/convolution.h"
 #include "task/graph/print.h"
 
 #include <inttypes.h>
@@ -80,8 +82,11 @@ static const char *declaration_of(Arena *arena, const Tensor *tensor) {
 
 static const char *kind_of(const Graph *graph) {
     Op most = OP_INPUT;
-    for (int id = 0; id < graph->count; id++)
+    for (int id = 0; id < graph->count; id++) {
+        if (convolution_slides(graph->nodes[id]))
+            return graph->nodes[id]->op == OP_MATMUL ? "convolution" : "pooling";
         most = MAX(most, graph->nodes[id]->op);
+    }
     return most == OP_MATMUL ? "product" : most == OP_SCAN ? "scan" : most == OP_REDUCE ? "reduction" : "elementwise";
 }
 
@@ -94,7 +99,11 @@ static const char *write_task(Arena *arena, const Program *program, const Extrac
     const char **names = ARENA_NEW(arena, const char *, own->tensor_count);
     const bool has_domains = needs_domains(own->graph), *reinterpreted = find_reinterpreted(arena, own);
     Text text = text_start(arena), inputs = text_start(arena), outputs = text_start(arena);
-    text_format(&text, "name: %s\n%s", kind_of(own->graph), task->tf32 ? "precision: tf32\n" : "");
+    const char *kind = kind_of(own->graph);
+    text_format(&text, "name: %s\n%s", kind,
+                task->tf32                                    ? "precision: tf32\n"
+                : task->winograd && same(kind, "convolution") ? "precision: winograd\n"
+                                                              : "");
     add_sizes(&text, program->workload, sizes_used(own));
     for (int i = 0, output_count = 0; i < own->tensor_count; i++) {
         const Tensor *tensor = &own->tensors[i];
@@ -215,11 +224,33 @@ bool piece_is_generated(const Piece *piece, const char *file, const DeviceLimits
     return is_generated;
 }
 
+// As "convolution 64 to 128 channels, taps 3x3, pixels 8x28x28".
+static const char *describe_windows(Arena *arena, const Convolution *shape) {
+    Text taps = text_start(arena), pixels = text_start(arena);
+    for (const WindowAxis *axis = shape->axes; axis < shape->axes + shape->axis_count; axis++)
+        for (int i = 0; i < 2; i++)
+            if (!size_is(i ? axis->outputs : axis->taps, 1)) {
+                text_separate(i ? &pixels : &taps, "x");
+                text_add(i ? &pixels : &taps, spell_integer(arena, (i ? axis->outputs : axis->taps).hint));
+            }
+    const char *windows =
+        arena_format(arena, "%s at %s", taps.length ? taps.data : "1", pixels.length ? pixels.data : "1");
+    const int64_t groups = shape->groups.hint;
+    if (shape->node->op != OP_MATMUL)
+        return arena_format(arena, "pooling %s", windows);
+    return arena_format(arena, "convolution %s, %" PRId64 " to %" PRId64 " channels%s", windows,
+                        groups * shape->channels.hint, groups * shape->columns.hint,
+                        groups > 1 ? arena_format(arena, " in %" PRId64 " groups", groups) : "");
+}
+
 const char *piece_describe(Arena *arena, const Piece *piece) {
     const Graph *graph = piece_workload(piece)->graph;
     const Node *largest = NULL;
     for (int id = 0; id < graph->count; id++) {
         const Node *node = graph->nodes[id], *shown = node->op == OP_REDUCE ? node->from[0] : node;
+        Convolution shape;
+        if (convolution_find(node, &shape) && shape.slides)
+            return describe_windows(arena, &shape);
         if (node->op == OP_MATMUL)
             return arena_format(arena, "product %s by %s", shape_spell(arena, &node->from[0]->shape),
                                 shape_spell(arena, &node->from[1]->shape));
@@ -238,8 +269,10 @@ double piece_effort(const Piece *piece) {
         effort += workload->graph->results[i] ? 2 * (double)node_count(workload->graph->results[i]) : 0;
     for (int id = 0; id < workload->graph->count; id++) {
         const Node *node = workload->graph->nodes[id];
+        Convolution shape;
+        const bool slides = convolution_find(node, &shape) && shape.slides;
         for (int i = 0; op_accumulates(node->op) && i < op_arity(node->op); i++)
-            effort += (double)node_count(node->from[i]);
+            effort += (double)node_count(slides && !i ? shape.source : node->from[i]);
         if (node->op == OP_MATMUL)
             effort += (double)node_count(node) * (double)node->from[0]->shape.size[2].hint / PRODUCTS_FOR_A_MOVE;
     }

@@ -2,6 +2,7 @@
 
 #include "generate/lower/product.h"
 #include "generate/lower/quantization.h"
+#include "task/graph/convolution.h"
 #include "task/graph/draw.h"
 #include "task/graph/range.h"
 
@@ -47,6 +48,8 @@ static bool is_nonnegative(const Node *node, const bool from[3]) {
     case OP_LOG1P:
     case OP_TANH:
         return from[0];
+    case OP_PAD:
+        return from[0] && node->real >= 0;
     case OP_MULTIPLY:
         return node->from[0] == node->from[1] || (from[0] && from[1]);
     case OP_ADD:
@@ -124,7 +127,7 @@ static void find_constants(Arena *arena, const Workload *workload, Language lang
     for (int id = graph->count - 1; id >= 0; id--) {
         const Node *node = graph->nodes[id];
         // Views cost nothing, and products take 8-bit integers as they are.
-        facts[id].prepared = source_bytes[id] > 0 && is_read[id] && is_work[id] &&
+        facts[id].prepared = source_bytes[id] > 0 && !facts[id].is_window && is_read[id] && is_work[id] &&
                              product_factor_source(node, language) == node &&
                              bytes_of(node) <= MAX(MOST_GROWTH * source_bytes[id], FEW_BYTES);
         // A product packs quantized constants itself.
@@ -152,6 +155,12 @@ static Type narrowest_type(Type declared, Range range) {
     return declared;
 }
 
+static void mark_windows(const Node *node, NodeFacts *facts) {
+    for (node = node->from[0]; node->op == OP_VIEW || node->op == OP_PAD; node = node->from[0])
+        facts[node->id].is_window = true;
+    facts[node->id].has_windows = true;
+}
+
 NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language language) {
     const Graph *graph = workload->graph;
     const bool *live = graph_live_nodes(arena, graph);
@@ -162,10 +171,13 @@ NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language languag
         const Node *node = graph->nodes[id];
         facts[id].stored = narrowest_type(node->type, ranges[id]);
         facts[id].nonnegative = nonnegative[id] && type_is_float(node->type);
+        const bool slides = live[id] && convolution_slides(node);
+        if (slides)
+            mark_windows(node, facts);
         for (int i = 0; live[id] && i < op_arity(node->op); i++) {
             facts[node->from[i]->id].uses++;
             NodeFacts *source =
-                node->op == OP_MATMUL ? &facts[survey_stored_factor(node->from[i], language)->id] : NULL;
+                node->op == OP_MATMUL && !slides ? &facts[survey_stored_factor(node->from[i], language)->id] : NULL;
             if (source && !source->product)
                 source->product = node;
         }

@@ -12,6 +12,8 @@ typedef struct {
     bool constant;       // it follows from constant inputs and numbers alone, and is part of work on such inputs
     bool prepared;       // it is constant, is read at each call, and is worth working out ahead
     bool broadcast;      // a view repeats it many times
+    bool has_windows;    // a convolution or a pooling slides over it
+    bool is_window;      // it is padding or a view between such a node and the convolution or pooling
     bool nonnegative;    // it is a float that is never below zero, on inputs within their domains
 } NodeFacts;
 

@@ -11,6 +11,8 @@ static const Node *movement_error(const Context *context) {
     Node draft = *context->node;
     draft.type = TYPE_F64;
     draft.name = NULL;
+    draft.real = 0;
+    draft.integer = 0;
     draft.from[0] = or_zero(context, a);
     draft.from[1] = !b->value ? NULL : gathers ? b->value : or_zero(context, b);
     const Node *error = graph_add(context->graph, &draft);
@@ -149,7 +151,7 @@ static Estimate estimate(Context *context) {
     const Node *node = context->node;
     const Op op = node->op;
     Estimate result = {.value = context->value = find_value(context),
-                       .infinite = op == OP_CONSTANT && isinf(node->real),
+                       .infinite = (op == OP_CONSTANT || op == OP_PAD) && isinf(node->real),
                        .may_be_nan = can_give_nan(context),
                        .terms = count_terms(context),
                        .raw = op == OP_INPUT || op == OP_CONVERT || op == OP_VIEW || op == OP_ADD || op == OP_SUBTRACT};
@@ -168,6 +170,9 @@ static Estimate estimate(Context *context) {
     const bool computes = op > OP_INDEX && (op < OP_WHERE || op > OP_GATHER) && result.error != context->from[0]->error;
     if (computes && result.error && type_is_float(node->type))
         result.error = within_range(context, &result);
+    const Node *doubt = op == OP_MATMUL ? allowance_matmul_doubt(context) : NULL;
+    result.error = add(graph, result.error, doubt);
+    result.infinite |= doubt != NULL;
     return result;
 }
 
@@ -198,6 +203,7 @@ const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const
                        nonfinite,
                        real(graph, extreme),
                        workload->task->tf32,
+                       workload->task->winograd,
                        .all_half = workload_is_all_half(workload)};
     const bool *live = graph_live_nodes(graph->arena, own);
     const Rounding *roundings = rounding_choose(graph->arena, own);

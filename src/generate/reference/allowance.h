@@ -12,7 +12,7 @@ typedef struct {
     const Node *value;
     const Node *error; // f64; null where the value is exact; infinite or NaN where nothing can be said
     bool stepped;      // it follows a step or a comparison of something inexact
-    bool infinite;     // an infinite constant can reach it
+    bool infinite;     // an infinite constant can reach it, or a term that a kernel may leave out
     bool may_be_nan;   // where its error is unbounded, a kernel may have NaN and not just an infinity
     bool raw;          // an input, or a sum or difference of inputs
     double terms;      // of a sum or matrix product that it is, apart from factors and addends; otherwise 0

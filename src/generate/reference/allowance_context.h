@@ -21,7 +21,7 @@ typedef struct {
     const Node *zero, *unbounded;
     const Node *hard, *nonfinite; // booleans, of the pattern
     const Node *extreme;          // 1 where the pattern reaches the ends of a type's range, and otherwise 0
-    bool tf32, all_half;
+    bool tf32, winograd, all_half;
     bool strict;             // the node may not be fused into its users
     const Node *node;        // of the workload's graph
     const Node *value;       // its counterpart
@@ -106,5 +106,7 @@ const Node *allowance_sum_error(const Context *context);
 const Node *allowance_product_error(const Context *context);
 const Node *allowance_position_error(const Context *context);
 const Node *allowance_matmul_error(const Context *context);
+// Null; or for a product, infinite where a kernel may differ from the reference in whether its result is finite.
+const Node *allowance_matmul_doubt(const Context *context);
 
 #endif

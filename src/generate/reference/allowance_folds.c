@@ -1,6 +1,8 @@
 // Bounds on the errors of sums, products and the positions of extremes.
 #include "generate/reference/allowance_context.h"
+#include "task/graph/convolution.h"
 #include "task/graph/narrow.h"
+#include "task/graph/window.h"
 
 // Independent roundings add as a root of squares. Each bound is about 2.4 deviations, so this makes six.
 #define INDEPENDENT 2.5
@@ -11,6 +13,9 @@
 // Tensor cores cut each product of 8-bit floats to 13 bits below the sum so far. An honest kernel starts afresh after
 // 128 terms, each of which loses 2^-14 of that sum on average, and all the same way if they have one sign.
 #define FP8_TRUNCATION 0x1p-7
+
+// Winograd's F(4, 3) in two dimensions rounds this many times as coarsely as a direct sum of the values that it mixes.
+#define TRANSFORM_GROWTH 24
 
 static double random_rate(const Context *context, double count) {
     return (4 + 3 * sqrt(fmin(count, LONGEST_CHAIN))) * roundoff(context);
@@ -116,13 +121,77 @@ const Node *allowance_position_error(const Context *context) {
     return graph_fold(graph, OP_REDUCE, FOLD_MAX, tensor_where(graph, out, context->zero, distance), node->axis);
 }
 
+// Of each line of the factor `side`.
+static const Node *fourth_powers(Graph *graph, const Node *factor, int side) {
+    return graph_fold(graph, OP_REDUCE, FOLD_SUM, squared(graph, squared(graph, real(graph, factor))), 2 - side);
+}
+
 // For each element of a @ b, a bound on the root of its squared terms, by Cauchy and Schwarz: it needs no product.
 static const Node *term_spread(Graph *graph, const Node *a, const Node *b) {
-    const Node *sides[] = {a, b};
-    for (int i = 0; i < 2 && a && b; i++)
-        sides[i] = root(graph, root(graph, graph_fold(graph, OP_REDUCE, FOLD_SUM,
-                                                      squared(graph, squared(graph, real(graph, sides[i]))), 2 - i)));
-    return a && b ? times(graph, sides[0], sides[1]) : NULL;
+    return a && b ? times(graph, root(graph, root(graph, fourth_powers(graph, a, 0))),
+                          root(graph, root(graph, fourth_powers(graph, b, 1))))
+                  : NULL;
+}
+
+// Each row's value, or that of a row three outputs away along an axis of three taps, whichever is greater. Their
+// windows cover all that F(4, 3) mixes with its own.
+static const Node *greatest_nearby(Graph *graph, const Convolution *shape, const Node *of_rows) {
+    const Shape whole = of_rows->shape;
+    for (const WindowAxis *axis = shape->axes; axis < shape->axes + shape->axis_count; axis++) {
+        if (!window_suits_winograd(axis))
+            continue;
+        const int64_t count = axis->outputs.hint, inner = axis->output_weight.hint;
+        const Node *own = of_rows =
+            tensor_reshape(graph, of_rows,
+                           &(Shape){3, {size_of(shape_count(&whole) / count / inner), size_of(count), size_of(inner)}});
+        for (int step = -3; step <= 3; step += 6)
+            of_rows = larger(graph, of_rows,
+                             tensor_pick(graph, own, 1,
+                                         plus(graph, graph_index(graph, size_of(count)), tensor_integer(graph, step))));
+    }
+    return tensor_reshape(graph, of_rows, &whole);
+}
+
+// As term_spread, over all the values that a transform may mix with an element's own: for a convolution its neighbours,
+// and for any other product all rows and columns.
+static const Node *mixed_spread(const Context *context) {
+    Graph *graph = context->graph;
+    const Node *rows = fourth_powers(graph, context->from[0]->value, 0),
+               *columns = fourth_powers(graph, context->from[1]->value, 1);
+    Convolution shape;
+    if (rows && convolution_find(context->node, &shape) && shape.slides) {
+        rows = greatest_nearby(graph, &shape, rows);
+    } else {
+        rows = graph_fold(graph, OP_REDUCE, FOLD_MAX, rows, 1);
+        columns = graph_fold(graph, OP_REDUCE, FOLD_MAX, columns, 2);
+    }
+    return times(graph, root(graph, root(graph, rows)), root(graph, root(graph, columns)));
+}
+
+static bool has_padding(const Node *product) {
+    Convolution shape;
+    if (!convolution_find(product, &shape))
+        return false;
+    for (int i = 0; i < shape.axis_count; i++)
+        if (shape.axes[i].padded)
+            return true;
+    return false;
+}
+
+// Padding may be multiplied or left out, as among PyTorch's own kernels, which shows where a weight is not finite. A
+// transform spreads such a value, or its own overflow, to all that it mixes.
+const Node *allowance_matmul_doubt(const Context *context) {
+    Graph *graph = context->graph;
+    if (!type_is_float(context->node->type) || !(context->winograd || has_padding(context->node)))
+        return NULL;
+    const double depth = (double)context->node->from[0]->shape.size[2].hint;
+    const Node *size = context->winograd
+                           ? mixed_spread(context)
+                           : graph_fold(graph, OP_REDUCE, FOLD_MAX, magnitude(graph, context->from[1]->value), 1);
+    const double most = context->winograd
+                            ? working_range(context)->highest / sqrt(depth) / (TRANSFORM_GROWTH * TRANSFORM_GROWTH)
+                            : INFINITY;
+    return unbounded_if(context, tensor_unary(graph, OP_NOT, below(graph, size, tensor_real(graph, most))));
 }
 
 const Node *allowance_matmul_error(const Context *context) {
@@ -140,5 +209,8 @@ const Node *allowance_matmul_error(const Context *context) {
         error = add(graph, error, scaled(graph, plus(graph, size, spread), 0x1p-9));
     if (narrow_is_fp8_product(context->node))
         error = add(graph, error, scaled(graph, plus(graph, size, spread), FP8_TRUNCATION));
+    if (context->winograd)
+        error =
+            add(graph, error, scaled(graph, mixed_spread(context), TRANSFORM_GROWTH * random_rate(context, depth / 9)));
     return add(graph, error, accumulation(context, depth, spread, false, cut || type_is_half(context->node->type)));
 }

@@ -116,6 +116,21 @@ static void concatenate(GraphInterpreter *interpreter, const Node *node, const B
         cells[i] = coordinates[i].integer < 0 ? a[i] : b[i];
 }
 
+static void pad(GraphInterpreter *interpreter, const Node *node, const Batch *batch, Cell *cells) {
+    const int64_t inner = node_inner(node, node->axis).hint, spacing = node->stride[0].hint;
+    Cell *coordinates = ARENA_NEW(batch->arena, Cell, batch->count);
+    bool *inside = ARENA_NEW(batch->arena, bool, batch->count);
+    for (int i = 0; i < batch->count; i++) {
+        const int64_t at = batch->at[i] / inner % node->shape.size[node->axis].hint - node->offset.hint;
+        coordinates[i].integer = at / spacing;
+        inside[i] = at >= 0 && at % spacing == 0 && at / spacing < node->from[0]->shape.size[node->axis].hint;
+    }
+    const Cell *own = along_axis(interpreter, node, node->from[0], batch, coordinates),
+               fill = type_is_float(node->type) ? (Cell){node->real} : (Cell){.integer = node->integer};
+    for (int i = 0; i < batch->count; i++)
+        cells[i] = inside[i] ? own[i] : fill;
+}
+
 // A scan also keeps the elements that it passes on its way.
 static Cell fold(GraphInterpreter *interpreter, const Node *node, int64_t position) {
     NodeState *state = &interpreter->states[node->id];
@@ -201,6 +216,8 @@ static const Cell *compute(GraphInterpreter *interpreter, const Node *node, cons
         interpret_apply(node, from, batch->count, cells);
     else if (node->op == OP_CONCAT)
         concatenate(interpreter, node, batch, cells);
+    else if (node->op == OP_PAD)
+        pad(interpreter, node, batch, cells);
     else
         for (int i = 0; i < batch->count; i++)
             cells[i] = i && node->op == OP_CONSTANT ? cells[0] : element(interpreter, node, batch->at[i]);

@@ -12,6 +12,8 @@ enum { ARITHMETIC = 4, FUNCTION = 16, FUNCTION_FLOOR = 4 };
 // Roundoffs for each term, by which tensor cores shrink a product since they truncate. An A100's come to about 0.05,
 // and to 0.2 where all terms have one sign; the cap allows three times what it measures.
 #define TRUNCATION 0.08
+// How many times as far Winograd's F(4, 3) strays.
+#define TRANSFORM 8
 // In roundoffs of the type: added before a rounding to 16 bits, so that each seed rounds another way.
 #define DITHER 0.7
 // The GPU's tanh is within twice this.
@@ -22,7 +24,7 @@ enum { DEEP = 25 };
 typedef struct {
     Graph *graph;
     const Node *seed;
-    bool tf32, all_half;
+    bool tf32, winograd, all_half;
     int draws;
 } Simulation;
 
@@ -115,12 +117,15 @@ static const Node *with_errors(Simulation *simulation, const Node *node, const N
     const double roundoffs = op_accumulates(op)   ? 2 * ARITHMETIC + ACCUMULATION * sqrt(count_terms(node))
                              : op_is_function(op) ? FUNCTION
                                                   : ARITHMETIC;
-    return changed_by(graph, value, scaled(graph, random, roundoffs * unit));
+    return changed_by(
+        graph, value,
+        scaled(graph, random, roundoffs * unit * (op == OP_MATMUL && simulation->winograd ? TRANSFORM : 1)));
 }
 
 const Node **perturbed_evaluate(Graph *graph, const Workload *workload, const Node *seed) {
     const Graph *own = workload->graph;
-    Simulation simulation = {graph, seed, workload->task->tf32, workload_is_all_half(workload), .draws = 0};
+    Simulation simulation = {
+        graph, seed, workload->task->tf32, workload->task->winograd, workload_is_all_half(workload), .draws = 0};
     const bool *live = graph_live_nodes(graph->arena, own);
     const Node **copies = ARENA_NEW(graph->arena, const Node *, own->count);
     for (int id = 0; id < own->count && !graph->problem[0]; id++) {

@@ -110,6 +110,21 @@ static const char *concatenated(Body *body, const Node *node, const char *index)
     return arena_format(arena, "%s < %s ? %s : %s", position, first, a, b);
 }
 
+static const char *padded(Body *body, const Node *node, const char *index) {
+    Arena *arena = body->speller.arena;
+    const int64_t spacing = node->stride[0].hint;
+    const char *spread = define_index(
+        body, arena_format(arena, "%s / %s %% %s - (%s)", index, spell_divisor(arena, node_inner(node, node->axis)),
+                           spell_divisor(arena, node->shape.size[node->axis]), size_code(arena, node->offset)));
+    const char *position =
+        spacing == 1 ? spread : define_index(body, arena_format(arena, "%s / %" PRId64, spread, spacing));
+    return arena_format(arena, "%s >= 0 && %s < %s%s ? %s : %s", spread, position,
+                        size_code(arena, node->from[0]->shape.size[node->axis]),
+                        spacing == 1 ? "" : arena_format(arena, " && %s %% %" PRId64 " == 0", spread, spacing),
+                        along_axis(body, node, node->from[0], index, position),
+                        spell_constant(arena, working_type(node->type), node->real, node->integer));
+}
+
 static const char *drawn(Body *body, const Node *node, const char *index) {
     Arena *arena = body->speller.arena;
     const char *seed = body_value(body, node->from[0], "0"), *pattern = body_value(body, node->from[1], "0");
@@ -164,6 +179,9 @@ static const char *computed(Body *body, const Node *node, const char *index) {
         return along_axis(body, node, node->from[0], index, body_value(body, node->from[1], index));
     case OP_CONCAT:
         value = concatenated(body, node, index);
+        break;
+    case OP_PAD:
+        value = padded(body, node, index);
         break;
     default:
         value = op_is_draw(node->op) ? drawn(body, node, index) : applied(body, node, index);

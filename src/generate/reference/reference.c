@@ -133,7 +133,10 @@ static Estimate estimate_from_kernel(Routine *routine, const Workload *workload,
     const Node *scale = tensor_unary(graph, OP_SQRT, scaled(graph, squares, 1 / (double)node_count(given)));
     add_result(routine, ROLE_SCALE, output, TYPE_F64, &(Shape){0}, scale);
     scale = larger(graph, scale, add_scalar(routine, ROLE_LEAST, output, TYPE_F64));
-    double share = tensor->type == TYPE_F64 ? 0x1p-40 : workload->task->tf32 ? 0x1p-8 : 0x1p-15;
+    double share = tensor->type == TYPE_F64   ? 0x1p-40
+                   : workload->task->tf32     ? 0x1p-8
+                   : workload->task->winograd ? 0x1p-12
+                                              : 0x1p-15;
     if (type_is_half(tensor->type))
         share = fmax(share, 2 * type_info(tensor->type)->roundoff);
     estimate.error = shifted(graph, scaled(graph, plus(graph, size, scale), share), type_info(tensor->type)->least);

@@ -72,10 +72,8 @@ static int add_tensor(Part *part, const Buffer *buffer, bool is_output) {
 static Part make_part(Arena *arena, const CallChecker *checker, const PieceCall *call) {
     const int count = piece_workload(call->piece)->tensor_count;
     Graph *graph = graph_create(arena);
-    Part part = {checker,
-                 {.task = checker->program->workload->task, .graph = graph},
-                 ARENA_NEW(arena, HostTensor, 2 * count),
-                 .count = 0};
+    Part part = {
+        checker, {.task = call->piece->task, .graph = graph}, ARENA_NEW(arena, HostTensor, 2 * count), .count = 0};
     for (const Operand *operand = call->operands; operand < call->operands + count; operand++)
         if (operand->read) {
             const int at = add_tensor(&part, operand->read, false);

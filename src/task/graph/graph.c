@@ -28,7 +28,9 @@ int op_arity(Op op) {
         return 0;
     if (op == OP_WHERE)
         return 3;
-    return (op >= OP_CONVERT && op <= OP_ROUND) || op == OP_VIEW || op == OP_REDUCE || op == OP_SCAN ? 1 : 2;
+    return (op >= OP_CONVERT && op <= OP_ROUND) || op == OP_VIEW || op == OP_PAD || op == OP_REDUCE || op == OP_SCAN
+               ? 1
+               : 2;
 }
 
 const char *op_name(Op op) {
@@ -38,8 +40,8 @@ const char *op_name(Op op) {
         "log10",       "log1p",      "sqrt",         "rsqrt",     "tanh",    "sigmoid", "erf",   "erfc",     "sin",
         "cos",         "atan",       "floor",        "ceil",      "trunc",   "round",   "add",   "subtract", "multiply",
         "divide",      "power",      "floor_divide", "remainder", "maximum", "minimum", "and",   "or",       "xor",
-        "less",        "less_equal", "equal",        "not_equal", "where",   "view",    "slab",  "concat",   "gather",
-        "reduce",      "scan",       "matmul"};
+        "less",        "less_equal", "equal",        "not_equal", "where",   "view",    "slab",  "concat",   "pad",
+        "gather",      "reduce",     "scan",         "matmul"};
     _Static_assert(COUNT_OF(names) == OP_COUNT, "every operation needs its name");
     return names[op];
 }

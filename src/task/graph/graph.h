@@ -68,6 +68,7 @@ typedef enum {
     OP_VIEW,   // element (i, j, ...) is the source's flat element `offset` + i * stride[0] + j * stride[1] + ...
     OP_SLAB,   // the source's flat elements from position from[1] on
     OP_CONCAT, // two sources, along `axis`
+    OP_PAD, // along `axis`, the source's element i is at `offset` + i * stride[0], and a constant's value is elsewhere
     OP_GATHER, // from[0] at the positions from[1] along `axis`, which are clamped into range
     // Along `axis`, by `fold`.
     OP_REDUCE, // the axis stays, with size 1

@@ -40,6 +40,10 @@ static const char *spell_node(Arena *arena, const Node *node, const char *const 
     case OP_CONCAT:
     case OP_GATHER:
         return arena_format(arena, "_%s(%s, %d)", op_name(node->op), sources.data, node->axis);
+    case OP_PAD:
+        return arena_format(arena, "_pad(%s, %d, %s, %s, %" PRId64 ", %s)", sources.data, node->axis,
+                            size_spell(arena, node->offset), size_spell(arena, node->shape.size[node->axis]),
+                            node->stride[0].hint, spell_value(arena, node));
     case OP_REDUCE:
     case OP_SCAN:
         return arena_format(arena, "_%s(%s, '%s', %d)", op_name(node->op), sources.data, fold_name(node->fold),

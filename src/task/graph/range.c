@@ -184,6 +184,9 @@ static Range of_node(const Node *node, const Range *ranges) {
         return a;
     case OP_CONCAT:
         return either(a, b);
+    case OP_PAD:
+        return node->integer == INT64_MIN ? unknown
+                                          : either(a, between(size_of(node->integer), size_of(node->integer)));
     case OP_REDUCE:
     case OP_SCAN:
         return of_fold(node, a);

@@ -90,6 +90,8 @@ static Range range_of(const Node *x, int depth) {
     case OP_VIEW:
     case OP_GATHER:
         return a;
+    case OP_PAD:
+        return hull(a, (Range){x->real, x->real});
     case OP_REDUCE:
         return x->fold == FOLD_MAX || x->fold == FOLD_MIN ? a : unknown;
     case OP_NEGATE:

@@ -125,14 +125,17 @@ static Value evaluate_call(Evaluator *evaluator, const Expr *expr) {
     const bool method = callee->kind == EXPR_ATTRIBUTE && !is_module(evaluator, callee->parts[0]);
     Arguments arguments = {.values = ARENA_NEW(evaluator->arena, Value, expr->count),
                            .keywords = ARENA_NEW(evaluator->arena, const char *, expr->count),
-                           .method = method};
+                           .method = method,
+                           .variables = ARENA_NEW(evaluator->arena, const char *, expr->count)};
     for (int i = !method; i < expr->count; i++) {
         const Expr *part = expr->parts[i];
         if (part->kind == EXPR_KEYWORD)
             arguments.keywords[arguments.count] = part->text;
         else if (arguments.count && arguments.keywords[arguments.count - 1])
             return value_fail(evaluator, "%s: an argument without a name follows one with a name", callee->text);
-        const Value value = evaluate(evaluator, i == 0 || part->kind == EXPR_KEYWORD ? part->parts[0] : part);
+        part = i == 0 || part->kind == EXPR_KEYWORD ? part->parts[0] : part;
+        const Value value = evaluate(evaluator, part);
+        arguments.variables[arguments.count] = part->kind == EXPR_NAME ? part->text : NULL;
         if (value.kind == VALUE_FAILED)
             return value;
         arguments.values[arguments.count++] = value;
@@ -167,6 +170,8 @@ static Value evaluate_comprehension(Evaluator *evaluator, const Expr *expr) {
         if (last.kind && last.integer)
             last = items[count++] = evaluate(evaluator, expr->parts[0]);
     }
+    if (evaluator->names != &variable && last.kind)
+        last = value_fail(evaluator, "running statistics cannot be changed within a comprehension");
     evaluator->names = variable.earlier;
     return last.kind ? value_list(evaluator, items, count) : last;
 }

@@ -3,13 +3,14 @@
 
 #include <inttypes.h>
 
-static const Function *const tables[] = {elementwise_functions, reduction_functions, shape_functions, formula_functions,
-                                         primitive_functions};
+static const Function *const tables[] = {elementwise_functions, reduction_functions,   shape_functions,
+                                         formula_functions,     convolution_functions, pooling_functions,
+                                         interpolate_functions, einsum_functions,      primitive_functions};
 
-static const Function *find_function(const char *name, Suggestion *suggestion) {
+static const Function *find_function(const char *name, bool method, Suggestion *suggestion) {
     for (int table = 0; table < COUNT_OF(tables); table++)
         for (const Function *function = tables[table]; function->names; function++) {
-            if (is_one_of(name, function->names))
+            if (is_one_of(name, function->names) && (method || !function->is_method))
                 return function;
             if (suggestion && *function->names != '_')
                 suggestion_offer_all(suggestion, function->names);
@@ -17,7 +18,7 @@ static const Function *find_function(const char *name, Suggestion *suggestion) {
     return NULL;
 }
 
-static bool bind_keyword(Call *call, int count, const char *keyword, Value value) {
+static bool bind_keyword(Call *call, int count, const char *keyword, Value value, const char *variable) {
     keyword = same(keyword, "axis") ? "dim" : same(keyword, "keepdims") ? "keepdim" : keyword;
     if (same(keyword, "device") || same(keyword, "inplace"))
         return true;
@@ -30,6 +31,7 @@ static bool bind_keyword(Call *call, int count, const char *keyword, Value value
         if (call->values[at].kind)
             return graph_fail(call->graph, "`%s` is given twice", keyword);
         call->values[at] = value;
+        call->variables[at] = variable;
         return true;
     }
     return graph_fail(call->graph, "there is no argument `%s`%s", keyword, suggestion.hint);
@@ -46,14 +48,17 @@ static int bind(Call *call, const Expr *signature, const Arguments *arguments) {
         const bool collects = ends_with(call->names[at], "_") && unnamed - taken > 1;
         if (collects)
             call->values[at] = value_list(call->evaluator, arguments->values + taken, unnamed - taken);
-        else if (taken < unnamed)
+        else if (taken < unnamed) {
             call->values[at] = arguments->values[taken];
+            call->variables[at] = arguments->variables ? arguments->variables[taken] : NULL;
+        }
         taken = collects ? unnamed : MIN(taken + 1, unnamed);
     }
     if (taken < unnamed)
         graph_fail(call->graph, "there are too many arguments");
     for (int i = unnamed; i < arguments->count; i++)
-        bind_keyword(call, count, arguments->keywords[i], arguments->values[i]);
+        bind_keyword(call, count, arguments->keywords[i], arguments->values[i],
+                     arguments->variables ? arguments->variables[i] : NULL);
     for (int at = 0; at < count; at++) {
         const Expr *parameter = signature->parts[at + 1];
         if (!call->values[at].kind && parameter->kind == EXPR_KEYWORD)
@@ -62,6 +67,22 @@ static int bind(Call *call, const Expr *signature, const Arguments *arguments) {
             graph_fail(call->graph, "the argument `%s` is missing", parameter->text);
     }
     return count;
+}
+
+// A tensor that no variable holds is lost after the call, unless it is a view of one that does.
+static bool update_statistics(Call *call, int count, const Binding *names) {
+    for (int at = 0; at < count; at++) {
+        const Value old = call->values[at], now = *binding_find(names, call->names[at]);
+        if (!starts_with(call->names[at], "running_") || old.kind != VALUE_TENSOR || now.node == old.node)
+            continue;
+        if (old.node->op == OP_VIEW)
+            return graph_fail(call->graph, "`%s` is changed, so it cannot be a view of another tensor",
+                              call->names[at]);
+        if (call->variables[at])
+            call->evaluator->names =
+                binding_add(call->evaluator->arena, call->evaluator->names, call->variables[at], now);
+    }
+    return true;
 }
 
 static Value run_formula(Call *call, int count, const char *formula, Type declared) {
@@ -78,7 +99,7 @@ static Value run_formula(Call *call, int count, const char *formula, Type declar
     for (int id = first_new; id < call->graph->count; id++)
         call->graph->nodes[id]->name = NULL;
     call->evaluator->steps = inner.steps;
-    return done ? *binding_find(inner.names, "out") : (Value){0};
+    return done && update_statistics(call, count, inner.names) ? *binding_find(inner.names, "out") : (Value){0};
 }
 
 // Stands for `input` and the tensors after it in promotion, and is no part of the graph.
@@ -159,14 +180,14 @@ Value function_call(Evaluator *evaluator, const char *name, const Arguments *arg
         type = type < TYPE_COUNT ? type : *name == 'f' ? TYPE_F32 : TYPE_I32;
         return value_tensor(evaluator, tensor_cast(evaluator->graph, arguments->values[0].node, type));
     }
-    const Function *function = find_function(name, NULL);
+    const Function *function = find_function(name, arguments->method, NULL);
     if (function && evaluator->graph)
         return call_function(evaluator, function, name, arguments);
     if (function)
         return value_fail(evaluator, "`%s` works on tensors, and there are only numbers here", name);
     Suggestion suggestion = {.wanted = name};
     if (evaluator->graph)
-        find_function(name, &suggestion);
+        find_function(name, arguments->method, &suggestion);
     builtin_suggest(&suggestion);
     if (suggestion.hint[0] && suggestion.distance == 0 && strstr(suggestion.hint, name))
         return value_fail(evaluator, "`%s` takes numbers or lists", name);

@@ -12,6 +12,7 @@ typedef struct {
     const char **keywords; // null for an argument without a name
     int count;
     bool method;
+    const char **variables; // null; or for each, null or the variable that it is
 } Arguments;
 
 // A call of a tensor function, with its arguments in the order of its signature.
@@ -21,13 +22,14 @@ typedef struct {
     int variant;
     const Node *input; // the parameter of that name, which is never null
     Value values[MOST_FUNCTION_PARAMETERS];
-    const char *names[MOST_FUNCTION_PARAMETERS];
+    const char *names[MOST_FUNCTION_PARAMETERS], *variables[MOST_FUNCTION_PARAMETERS];
 } Call;
 
 // A function is written in C, or as a formula in the language itself.
 //
 // A signature is Python's. A parameter named `input` must be a tensor; one that ends in `_` collects the
-// remaining unnamed arguments as a list; a tensor given for `dtype` stands for its type.
+// remaining unnamed arguments as a list; a tensor given for `dtype` stands for its type. A formula that assigns to a
+// parameter named `running_...` changes the caller's variable.
 typedef struct {
     const char *names; // separated by spaces
     const char *signature;
@@ -38,11 +40,12 @@ typedef struct {
     bool wide;
     // With `wide`: the type is that which `input` has together with this many parameters after it.
     int companions;
+    bool is_method; // it is called only as one; a later function of that name serves other calls
 } Function;
 
 // Each ends with an entry of zeros.
 extern const Function elementwise_functions[], reduction_functions[], shape_functions[], formula_functions[],
-    primitive_functions[];
+    convolution_functions[], pooling_functions[], interpolate_functions[], einsum_functions[], primitive_functions[];
 
 Value function_call(Evaluator *evaluator, const char *name, const Arguments *arguments);
 

@@ -21,6 +21,38 @@
     "unbiased, dim = (dim, None) if _is_flag(dim) else (unbiased, dim); centred = input - mean(input, dim, True);" \
     "lost = unbiased + 0 if unbiased != None else 1 if correction == None else correction;"                        \
     "out = sum(centred * centred, dim, keepdim) / max(_extent(input, dim) - lost, 0);"
+#define PER_CHANNEL(x) "reshape(" x ", each)"
+// What batch_norm and instance_norm share. `own` says whether the statistics are those of the input over `axes`.
+#define NORMALIZE_CHANNELS                                                                                             \
+    "_ = _require(all([one == None or one.shape == [input.shape[1]] for one in (running_mean, running_var, weight, "   \
+    "bias)]), 'the statistics, the weight and the bias need one element for each channel, which are axis 1');"         \
+    "_ = _require((running_mean == None) == (running_var == None) and (own or running_mean != None), 'it needs both "  \
+    "running_mean and running_var');"                                                                                  \
+    "each = [input.shape[1]] + [1] * (input.ndim - 2); count = _extent(input, axes); keeps = own and running_mean != " \
+    "None;"                                                                                                            \
+    "centre = mean(input, axes, True) if own else to(" PER_CHANNEL(                                                    \
+        "running_mean") ", input);"                                                                                    \
+                        "centred = input - centre if own else input;"                                                  \
+                        "spread = mean(centred * centred, axes, True) if own else to(" PER_CHANNEL(                    \
+                            "running_var") ", input);"                                                                 \
+                                           "scale = rsqrt(spread + eps); scale = scale if weight == None else scale "  \
+                                           "* " PER_CHANNEL(                                                           \
+                                               "weight") ";"                                                           \
+                                                         "shift = None if bias == None else " PER_CHANNEL(             \
+                                                             "bias") ";"                                               \
+                                                                     "shift = shift if own else -centre * scale if "   \
+                                                                     "shift == None else shift - centre * scale;"      \
+                                                                     "out = centred * scale if shift == None else "    \
+                                                                     "centred * scale + shift;"                        \
+                                                                     "running_mean = _convert((1 - momentum) * "       \
+                                                                     "to(running_mean, input) + momentum * "           \
+                                                                     "mean(flatten(centre, 1), 0), "                   \
+                                                                     "running_mean) if keeps else running_mean;"       \
+                                                                     "running_var = _convert((1 - momentum) * "        \
+                                                                     "to(running_var, input) + momentum * "            \
+                                                                     "mean(flatten(spread, 1), 0) * count / "          \
+                                                                     "max(count - 1, 1), running_var) if keeps else "  \
+                                                                     "running_var"
 #define KEEP_U8 "out = to(out, u8) if input.dtype == u8 else out"
 #define CHECK_REDUCTION "_ = _require(reduction in ('mean', 'sum', 'none'), 'reduction must be mean, sum or none');"
 #define REDUCE_LOSS "out = mean(out) if reduction == 'mean' else sum(out) if reduction == 'sum' else out"
@@ -148,6 +180,15 @@ const Function formula_functions[] = {
             "groups", "-1") "out = reshape(out, input.shape); each = [input.shape[1]] + [1] * (input.ndim - 2);"
                             "weight = None if weight == None else reshape(weight, each); bias = None if bias == None "
                             "else reshape(bias, each);" AFFINE),
+    WIDE("batch_norm",
+         "input, running_mean, running_var, weight=None, bias=None, training=False, momentum=0.1, eps=1e-5",
+         "_ = _require(input.ndim >= 2, 'the input needs two axes'); own = training;"
+         "axes = [0] + range(2, input.ndim);" NORMALIZE_CHANNELS),
+    WIDE("instance_norm",
+         "input, running_mean=None, running_var=None, weight=None, bias=None, use_input_stats=True, momentum=0.1, "
+         "eps=1e-5",
+         "_ = _require(input.ndim >= 3, 'the input needs three axes'); own = use_input_stats;"
+         "axes = range(2, input.ndim);" NORMALIZE_CHANNELS),
 
     // Losses.
     JOINT("mse_loss", "input, target, reduction='mean'", 1,
@@ -180,6 +221,18 @@ const Function formula_functions[] = {
     EXACT("view_as reshape_as", "input, other", "out = reshape(input, other.shape)"),
     EXACT("select", "input, dim, index", "out = squeeze(narrow(input, dim, index, 1), dim)"),
     EXACT("stack", "tensors, dim=0", "out = cat([unsqueeze(one, dim) for one in tensors], dim)"),
+    EXACT(
+        "pixel_shuffle", "input, upscale_factor",
+        "r = upscale_factor; _ = _require(input.ndim >= 3 and r > 0 and input.shape[-3] % (r * r) == 0, 'the square of "
+        "the factor must divide the channels, which are axis -3'); c, h, w = input.shape[-3:]; c = c // (r * r);"
+        "n = numel(zeros(input.shape[:-3])); out = permute(reshape(input, n, c, r, r, h, w), 0, 1, 4, 2, 5, 3);"
+        "out = reshape(out, input.shape[:-3] + [c, h * r, w * r])"),
+    EXACT("pixel_unshuffle", "input, downscale_factor",
+          "r = downscale_factor; _ = _require(input.ndim >= 3 and r > 0 and input.shape[-2] % r == 0 and "
+          "input.shape[-1] % r == 0, 'the factor must divide the last two axes'); c, h, w = input.shape[-3:];"
+          "n = numel(zeros(input.shape[:-3])); out = permute(reshape(input, n, c, h // r, r, w // r, r), 0, 1, 3, 5, "
+          "2, 4);"
+          "out = reshape(out, input.shape[:-3] + [c * r * r, h // r, w // r])"),
     // The further arguments concern only the gradient.
     EXACT("embedding", "input, weight, padding_idx=None, scale_grad_by_freq=False, sparse=False",
           "_ = _allow_indices(weight, 0, input); out = weight[input]"),

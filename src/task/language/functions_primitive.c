@@ -1,4 +1,5 @@
 // The graph's own operations, with no broadcasting and no promotion. task/graph/print.h writes a graph in them.
+#include "task/graph/window.h"
 #include "task/language/function.h"
 
 #include <math.h>
@@ -86,6 +87,16 @@ static Value call_concat(Call *call) {
     return call_result(call, tensor_concat(call->graph, parts, 2, call_axis(call, 2, parts[0]->shape.rank)));
 }
 
+static Value call_pad(Call *call) {
+    const Value value = same(call_word(call, 5), "nan") ? value_real(NAN) : call->values[5];
+    const Size length = call_size(call, 3);
+    const int64_t spacing = call_integer(call, 4);
+    if (!call->input->shape.rank || length.hint < 0 || spacing < 1 || spacing > INT32_MAX || !value_is_number(value))
+        return refuse(call, "it takes a tensor with an axis, a length, a positive spacing and a number");
+    return call_result(call, tensor_pad(call->graph, call->input, call_axis(call, 1, call->input->shape.rank),
+                                        call_size(call, 2), length, spacing, value_node(call->graph, value)));
+}
+
 // Positions are clamped, and are not noted as a lookup: the task that the graph came from checks them.
 static Value call_gather(Call *call) {
     const Node *index = call_tensor(call, 1);
@@ -134,6 +145,7 @@ const Function primitive_functions[] = {
     {"_apply", "name, type, a, b=None, c=None, strict=False", .call = call_apply},
     {"_view", "input, shape, strides, offset=0", .call = call_view},
     {"_concat", "input, other, dim", .call = call_concat},
+    {"_pad", "input, dim, before, length, spacing, value", .call = call_pad},
     {"_gather", "input, index, dim", .call = call_gather},
     {"_reduce", "input, fold, dim", call_fold, .variant = OP_REDUCE},
     {"_scan", "input, fold, dim", call_fold, .variant = OP_SCAN},

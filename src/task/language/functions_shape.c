@@ -1,4 +1,5 @@
 // Functions that rearrange, join, split and pick elements.
+#include "task/graph/window.h"
 #include "task/language/function.h"
 
 static Value call_reshape(Call *call) {
@@ -168,7 +169,74 @@ static Value call_cat(Call *call) {
         if (!parts[i] || !widest.rank || parts[i]->shape.rank != widest.rank)
             return call_result(call, graph_fail(call->graph, "the tensors must have as many axes, and at least one"));
     }
-    return call_result(call, tensor_concat(call->graph, parts, list.count, axis));
+    const Node *windows = tensor_join_slices(call->graph, parts, list.count, axis);
+    return call_result(call, windows ? windows : tensor_concat(call->graph, parts, list.count, axis));
+}
+
+static const Node *rolled(Graph *graph, const Node *x, int axis, Size shift) {
+    if (!x || size_is(node_size(x), 0))
+        return x;
+    const Size length = x->shape.size[axis], each = size_max(length, size_of(1));
+    const Size moved = size_subtract(shift, size_multiply(size_floor_divide(shift, each), each));
+    if (size_varies(moved))
+        return tensor_pick(graph, x, axis,
+                           tensor_binary(graph, OP_REMAINDER,
+                                         minus(graph, graph_index(graph, length), graph_size(graph, shift)),
+                                         graph_size(graph, each)));
+    const Size kept = size_subtract(length, moved);
+    const Node *parts[] = {tensor_slice(graph, x, axis, kept, moved, size_of(1)),
+                           tensor_slice(graph, x, axis, size_of(0), kept, size_of(1))};
+    return tensor_concat(graph, parts, 2, axis);
+}
+
+// Without axes, the elements move in their flat order.
+static Value call_roll(Call *call) {
+    const Shape shifts = call_sizes(call, 1), axes = call_has(call, 2) ? call_sizes(call, 2) : (Shape){0};
+    const Node *x = call->input;
+    if (shifts.rank != MAX(axes.rank, 1) || (axes.rank && !x->shape.rank))
+        return call_result(call, graph_fail(call->graph, "it needs one shift for each of `dims`, which the input has"));
+    if (!axes.rank)
+        x = rolled(call->graph, tensor_reshape(call->graph, x, &(Shape){1, {node_size(x)}}), 0, shifts.size[0]);
+    const Value given = call->values[2];
+    for (int i = 0; i < axes.rank; i++) {
+        call->values[2] = given.kind == VALUE_LIST ? given.items[i] : given;
+        x = rolled(call->graph, x, call_axis(call, 2, call->input->shape.rank), shifts.size[i]);
+    }
+    return call_result(call, tensor_reshape(call->graph, x, &call->input->shape));
+}
+
+// The whole axis, or else each of its elements.
+static const Node *repeated(Graph *graph, const Node *x, int axis, Size count, bool by_element) {
+    if (!size_at_most(size_of(0), count))
+        return graph_fail(graph, "a count cannot be negative");
+    const Node *spread = size_is(count, 1) ? NULL : tensor_unsqueeze(graph, x, axis + by_element);
+    if (!spread)
+        return graph->problem[0] ? NULL : x;
+    Shape expanded = spread->shape, shape = x->shape;
+    expanded.size[axis + by_element] = count;
+    shape.size[axis] = size_multiply(shape.size[axis], count);
+    return tensor_reshape(graph, tensor_expand(graph, spread, &expanded), &shape);
+}
+
+// repeat, and tile, which may have fewer counts than axes.
+static Value call_repeat(Call *call) {
+    const Shape counts = call_sizes(call, 1);
+    const Node *x = call->input;
+    if (counts.rank < x->shape.rank && !call->variant)
+        return call_result(call, graph_fail(call->graph, "it needs a count for each axis"));
+    while (x && x->shape.rank < counts.rank)
+        x = tensor_unsqueeze(call->graph, x, 0);
+    for (int back = 1; x && back <= counts.rank; back++)
+        x = repeated(call->graph, x, (int)x->shape.rank - back, counts.size[counts.rank - back], false);
+    return call_result(call, x);
+}
+
+static Value call_repeat_interleave(Call *call) {
+    const Node *x = call->input;
+    const int axis = call_has(call, 2) ? call_axis(call, 2, x->shape.rank) : 0;
+    if (!call_has(call, 2) || !x->shape.rank)
+        x = tensor_reshape(call->graph, x, &(Shape){1, {node_size(x)}});
+    return call_result(call, repeated(call->graph, x, axis, call_size(call, 1), true));
 }
 
 static Value call_gather(Call *call) {
@@ -210,6 +278,10 @@ const Function shape_functions[] = {
     {"split", "input, split_size_or_sections, dim=0", .call = call_split},
     {"chunk", "input, chunks, dim=0", call_split, .variant = 1},
     {"cat concat concatenate", "tensors, dim=0", .call = call_cat},
+    {"roll", "input, shifts, dims=None", .call = call_roll},
+    {"repeat", "input, repeats_", .call = call_repeat},
+    {"tile", "input, dims_", call_repeat, .variant = 1},
+    {"repeat_interleave", "input, repeats, dim=None", .call = call_repeat_interleave},
     {"gather", "input, dim, index", .call = call_gather},
     {"index_select", "input, dim, index", call_gather, .variant = 1},
     {"_allow_indices", "input, dim, index, ignored=None", .call = call_allow_indices},

@@ -309,6 +309,23 @@ INLINE vi64 abs_vi64(vi64 v) {
 #define PICK_REPEATED(i, d) ((i) / (d))
 #define REPEAT_LANES(v, d) SHUFFLE(v, v, PICK_REPEATED, d)
 
+//@ PERMUTE_LANES
+// The vector whose lane i is lane lanes[i] % LANES of v.
+#ifdef __clang__
+#define PERMUTE_LANES(v, lanes) \
+    __builtin_shufflevector(v, __builtin_convertvector((lanes) & (LANES - 1), __typeof__((v) < (v))))
+#else
+#define PERMUTE_LANES(v, lanes) __builtin_shuffle(v, __builtin_convertvector(lanes, __typeof__((v) < (v))))
+#endif
+
+//@ KEEP_IN_REGISTER
+// Stops the compiler from loading a vector again for each use.
+#if IN_AVX(4)
+#define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define KEEP_IN_REGISTER(vector) (void)(vector)
+#endif
+
 //@ UNROLLED
 #define UNROLLED _Pragma("GCC unroll 32")
 
@@ -471,6 +488,13 @@ INLINE int any_vi32(vi32 mask) {
             lanes[lane] = value;                 \
         lanes;                                   \
     })
+
+//@ RISES_BY
+// Whether each of the first `count` lanes of the integers `v` is `step` above the one before.
+#define RISES_BY(v, step)                                                                                      \
+    (!any_vi32(__builtin_convertvector(                                                                        \
+                   (v) - (v)[0] != __builtin_convertvector(iota_vi32() * (step), __typeof__((v) + 0)), vi32) & \
+               (iota_vi32() < count)))
 
 //@ INSIDE
 // The lanes past the end of the row get a value that changes no total.

@@ -1,4 +1,4 @@
-#include "generate/lower/access.h"
+#include "task/graph/access.h"
 
 static bool continues(const Term *low, const Term *high) {
     return low->variable == high->variable && size_same(high->divisor, size_multiply(low->divisor, low->extent)) &&
@@ -140,11 +140,11 @@ bool access_compose_views(View *view) {
 static bool follow_to_product(Arena *arena, const Graph *graph, const Node *node, Access *access) {
     bool *has_product = ARENA_NEW(arena, bool, node->id + 1);
     for (int id = 0; id <= node->id; id++) {
-        has_product[id] = graph->nodes[id]->op == OP_MATMUL;
+        has_product[id] = op_accumulates(graph->nodes[id]->op);
         for (int i = 0; i < op_arity(graph->nodes[id]->op); i++)
             has_product[id] |= has_product[graph->nodes[id]->from[i]->id];
     }
-    while (has_product[node->id] && node->op != OP_MATMUL) {
+    while (has_product[node->id] && !op_accumulates(node->op)) {
         if (node->op == OP_VIEW ? !access_through_view(access, node, access) : !op_is_elementwise(node->op))
             return false;
         int next = 0;
@@ -152,7 +152,7 @@ static bool follow_to_product(Arena *arena, const Graph *graph, const Node *node
             next++;
         node = node->from[next];
     }
-    return node->op == OP_MATMUL;
+    return op_accumulates(node->op);
 }
 
 bool access_of_permuted_product(Arena *arena, const Graph *graph, const Node *result, const Access *own,

@@ -1,6 +1,6 @@
 // Positions in a tensor as sums over the digits of a few variables, so that views can be followed symbolically.
-#ifndef HONE_GENERATE_LOWER_ACCESS_H
-#define HONE_GENERATE_LOWER_ACCESS_H
+#ifndef HONE_TASK_GRAPH_ACCESS_H
+#define HONE_TASK_GRAPH_ACCESS_H
 
 #include "task/graph/graph.h"
 
@@ -35,8 +35,8 @@ bool access_through_view(const Access *access, const Node *view, Access *source)
 // Makes a view of an OP_VIEW node one of that node's source. Fails, and changes nothing, where no strides can say that.
 bool access_compose_views(View *view);
 
-// Where `result` is elementwise work on a product whose axes are permuted on the way, sets `placed` to the position in
-// it of the product's element at `own`. Otherwise it fails, and changes nothing.
+// Where `result` is elementwise work on a product or a reduction whose axes are permuted on the way, sets `placed` to
+// the position in it of the product's element at `own`. Otherwise it fails, and changes nothing.
 bool access_of_permuted_product(Arena *arena, const Graph *graph, const Node *result, const Access *own,
                                 Access *placed);
 

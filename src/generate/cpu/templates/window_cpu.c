@@ -1,0 +1,204 @@
+// What convolutions and poolings on the CPU share: their windows, and how they read their source and their weights and
+// deliver their sums.
+
+//@ sizes
+// Each of GROUPS makes COLUMNS channels of the result from CHANNELS of the source.
+#define GROUPS $groups
+#define CHANNELS $channels
+#define COLUMNS $columns
+// The result has LINES of WIDTH pixels. Each reads LINE_TAPS lines of the source. In each of those, tap t of pixel x is
+// at (START + x * STRIDE + t * DILATION) / SPACING, if that is whole and not past either end.
+#define LINES $lines
+#define WIDTH $width
+#define SOURCE_LINES $source_lines
+#define SOURCE_WIDTH $source_width
+#define LINE_TAPS $line_taps
+#define TAPS $taps
+#define ALL_TAPS (LINE_TAPS * TAPS)
+#define START ($start)
+#define STRIDE $stride
+#define DILATION $dilation
+#define SPACING $spacing
+// So many channels share a lane of an operand.
+#define PER_LANE $per_lane
+#define DEPTH PARTS_OF(CHANNELS, PER_LANE)
+typedef $real Real;
+typedef $vector Vector;
+typedef $operand Operand;
+typedef $operands Operands;
+typedef Vector Sums;
+
+$types;
+#define LOAD_REALS load_$vector
+#define STORE_REALS store_$vector
+#define SPLAT splat_$vector
+#define SELECT select_$vector
+#define LOAD_OPERANDS load_$operands
+#define SPLAT_OPERAND splat_$operands
+
+// The number of the source's line that a line of the result reads with one of its taps; or -1 for padding.
+INLINE i64 source_line($size_parameters, i64 line, int tap) {
+    i64 number = 0, weight = 1;
+    $axes;
+    return number;
+}
+
+// Items, which are runs of pixels, and panels of columns.
+typedef struct {
+    i64 top, bottom, first, end;
+} Share;
+
+// The shares form the grid that is done soonest. Fetching weights counts as multiplying them by `more_pixels`, and
+// fetching a pixel as multiplying it by `more_columns`.
+INLINE Share share_of(i64 part, i64 items, i64 pixels, i64 more_pixels, i64 panels, i64 columns, i64 more_columns) {
+    i64 down = 1;
+    f32 least = INFINITE;
+    for (i64 parts = THREADS; parts >= 1; parts--) {
+        const f32 cost = (f32)(PARTS_OF(items, parts) * pixels + more_pixels) *
+                         (f32)(PARTS_OF(panels, THREADS / parts) * columns + more_columns);
+        if (THREADS % parts == 0 && cost < least)
+            down = parts, least = cost;
+    }
+    const i64 across = THREADS / down, row = part / across, column = part % across;
+    return (Share){items * row / down, items * (row + 1) / down, panels * column / across,
+                   panels * (column + 1) / across};
+}
+
+//@ axis
+{
+    const i64 at = $start + line % $outputs * $stride + (i64)(tap % $taps) * $dilation;
+    if ($padded && (at < 0 || at % $spacing || at / $spacing >= $length))
+        return -1;
+    number += at / $spacing * weight;
+    $next;
+}
+//@ next_axis
+weight *= $length, line /= $outputs, tap /= $taps;
+//@ function
+INLINE $type $name($size_parameters, const Tensors *t, i64 line, i64 x, i64 channel$more) {
+    struct {
+        $fields;
+    } now = {.row_0 = line, .level_2 = $level}, *row = &now;
+    const i64 column = $column;
+    $steps;
+}
+
+//@ shared
+// What the work after the sums needs of a vector of channels, and is the same for all pixels.
+typedef struct {
+    $fields;
+} Shared;
+
+//@ deliver
+// The sums of `rows` pixels, `step` apart from `x` on, by `columns` channels. Their rows lie `pitch` apart.
+static __attribute__((noinline)) void deliver($size_parameters, const Tensors *tensors, const Shared *shared,
+                                              const Real *sums, i64 pitch, i64 line, i64 x, i64 step, i64 rows,
+                                              i64 channel, i64 columns) {
+    const Tensors t = *tensors;
+    for (i64 r = 0; r < rows; r++, sums += pitch, x += step) {
+        i64 c = 0;
+        for (; c + LANES <= columns; c += LANES)
+            finish($sizes, &t, line, x, channel + c, LANES, shared + c / LANES, LOAD_REALS(sums + c, LANES));
+        if ($last_count && c < columns)
+            finish($sizes, &t, line, x, channel + c, $last_count, shared + c / LANES, LOAD_REALS(sums + c, LANES));
+    }
+}
+
+//@ deliver_planes
+// The sums of `rows` pixels from `x` on, by `columns` channels, for a result whose pixels lie side by side. The rows of
+// the sums lie `pitch` apart, and whole vectors of them can be read.
+static __attribute__((noinline)) void deliver_planes($size_parameters, const Tensors *tensors, const Real *sums,
+                                                     i64 pitch, i64 line, i64 x, i64 rows, i64 channel, i64 columns) {
+    const Tensors t = *tensors;
+    for (i64 c = 0; c < columns; c += LANES)
+        for (i64 r = 0; r < rows; r += LANES) {
+            Operands v[LANES];
+            Vector turned[LANES];
+            UNROLLED
+            for (int i = 0; i < LANES; i++)
+                v[i] = (Operands)LOAD_REALS(sums + LESSER(r + i, rows - 1) * pitch + c, LANES);
+            transpose(v);
+            UNROLLED
+            for (int i = 0; i < LANES; i++)
+                turned[i] = (Vector)v[i];
+#pragma GCC unroll 1
+            for (int i = 0; i < LESSER(columns - c, LANES); i++)
+                if (r + LANES <= rows)
+                    finish($sizes, &t, line, x + r, channel + c + i, LANES, NULL, turned[i]);
+                else
+                    finish($sizes, &t, line, x + r, channel + c + i, (int)(rows - r), NULL, turned[i]);
+        }
+}
+
+//@ weights
+typedef $element Weight;
+
+// `column` counts through all groups.
+INLINE const Weight *weight_at(const Weight *from, i64 column, i64 channel, i64 tap) {
+    return from + ($position);
+}
+
+//@ pack
+// The taps that lie side by side in memory, and those of the next channel after them; 0 if there are no such runs.
+#define RUN_TAPS $run_taps
+
+// Puts a vector of weights, of this channel, into its part of the lanes.
+INLINE void put_weights(Operand *to, i64 channel, Operands weights) {
+#if PER_LANE > 1
+    weights = channel % 2 ? LOAD_OPERANDS(to, LANES) | weights : (Operands)((vu32)weights >> 16);
+#endif
+    STORE_REALS((Real *)to, (Vector)weights, LANES, 0);
+}
+
+// Lays out `channels` of the weights from `first` on, for `columns` of the result, as [tap][channel][TILE_COLUMNS].
+// Zeros fill the last vector.
+static __attribute__((noinline)) void pack_weights(const Weight *restrict from, Operand *restrict to, i64 column,
+                                                   i64 columns, i64 first, i64 channels) {
+    const i64 depth = PARTS_OF(channels, PER_LANE);
+#define PACKED(tap, channel) (to + ((tap)*depth + (channel) / PER_LANE) * TILE_COLUMNS)
+    for (; columns > 0; columns -= LANES, column += LANES, to += LANES) {
+#if RUN_TAPS
+        for (i64 tap = 0; tap < ALL_TAPS; tap += RUN_TAPS)
+            for (i64 at = 0; at < channels * RUN_TAPS; at += LANES) {
+                const int count = LESSER(channels * RUN_TAPS - at, LANES);
+                Operands v[LANES], held[LANES];
+                if (count == LANES && columns >= LANES) {
+                    UNROLLED
+                    for (int i = 0; i < LANES; i++)
+                        v[i] = (Operands)$load(weight_at(from, column + i, first, tap) + at, LANES);
+                } else {
+#pragma GCC unroll 1
+                    for (int i = 0; i < LANES; i++)
+                        held[i] = i < columns ? (Operands)$load(weight_at(from, column + i, first, tap) + at, count)
+                                              : (Operands){0};
+                    UNROLLED
+                    for (int i = 0; i < LANES; i++)
+                        v[i] = held[i];
+                }
+                transpose(v);
+                u64 channel = (u64)at / RUN_TAPS, own = (u64)at % RUN_TAPS;
+                UNROLLED
+                for (int i = 0; i < LANES; i++) {
+                    if (i < count)
+                        put_weights(PACKED(tap + own, channel), channel, v[i]);
+                    if (++own == RUN_TAPS)
+                        own = 0, channel++;
+                }
+            }
+#else
+        const int count = LESSER(columns, LANES);
+        for (i64 channel = 0; channel < channels; channel++)
+#pragma GCC unroll 1
+            for (i64 tap = 0; tap < ALL_TAPS; tap++)
+                put_weights(PACKED(tap, channel), channel, (Operands)BY_LANE(Vector, $weight));
+#endif
+    }
+}
+
+//@ preparation
+// clang-format off
+prepared:
+  _weights: $type[$count]
+prepare:
+  - entry: prepare_weights
+    args: $tensor, _weights

@@ -1,0 +1,296 @@
+#include "generate/cpu/window_cpu.h"
+
+#include <inttypes.h>
+
+#define FILE_NAME "window_cpu.c"
+
+static const Workload *workload_of(const WindowWriter *writer) {
+    return writer->windowed->epilogue->workload;
+}
+
+static const Tensor *weights_of(const WindowWriter *writer) {
+    return &workload_of(writer)->tensors[writer->windowed->weights.tensor];
+}
+
+WindowWriter window_writer(const Windowed *windowed, const DeviceLimits *limits) {
+    const Convolution *shape = &windowed->shape;
+    Arena *arena = windowed->epilogue->arena;
+    WindowWriter writer = {windowed,
+                           arena,
+                           limits,
+                           windowed_line(windowed),
+                           .lanes = limits->vector_bytes / type_info(windowed->real)->bytes,
+                           .per_lane = 1,
+                           .groups = shape->groups.hint,
+                           .channels = shape->channels.hint,
+                           .columns = shape->columns.hint,
+                           .line_taps = windowed_line_taps(windowed),
+                           .code = text_start(arena)};
+    writer.all_taps = writer.line_taps * writer.line->taps.hint;
+    writer.prepared = windowed->weights.tensor >= 0 && weights_of(&writer)->constant;
+    return writer;
+}
+
+const Step *window_plain_load(const WindowWriter *writer) {
+    const Step *value = writer->source->stores->value;
+    return step_is_contiguous(value) && !value->from[2] ? value : NULL;
+}
+
+int64_t window_padding_before(const WindowAxis *line) {
+    return line->padded ? MAX(-line->start.hint / line->spacing, 0) : 0;
+}
+
+int64_t window_padding_after(const WindowAxis *line) {
+    const Size beyond = size_subtract(window_reach(line), size_times(size_plus(line->length, -1), line->spacing));
+    return line->padded ? CLAMP(size_most(beyond) / line->spacing, 0, INT32_MAX) : 0;
+}
+
+static const char *spell_axes(const WindowWriter *writer) {
+    Arena *arena = writer->arena;
+    Text code = text_start(arena);
+    for (const WindowAxis *axis = writer->line - 1; axis >= writer->windowed->shape.axes; axis--) {
+        const Slot slots[] = {{"start", spell_size(arena, axis->start)},
+                              {"outputs", spell_divisor(arena, axis->outputs)},
+                              {"stride", spell_integer(arena, axis->stride)},
+                              {"taps", spell_integer(arena, axis->taps.hint)},
+                              {"dilation", spell_integer(arena, axis->dilation)},
+                              {"padded", spell_integer(arena, axis->padded)},
+                              {"spacing", spell_integer(arena, axis->spacing)},
+                              {"length", spell_size(arena, axis->length)},
+                              {0}};
+        Text next = text_start(arena), own = text_start(arena);
+        if (axis > writer->windowed->shape.axes)
+            template_add(&next, FILE_NAME, "next_axis", slots);
+        Slot all[COUNT_OF(slots) + 1] = {{"next", next.data}};
+        memcpy(all + 1, slots, sizeof slots);
+        template_add(&own, FILE_NAME, "axis", all);
+        text_add(&code, own.data);
+    }
+    return code.data;
+}
+
+static void add_sizes(WindowWriter *writer) {
+    Arena *arena = writer->arena;
+    const Windowed *windowed = writer->windowed;
+    const WindowAxis *line = writer->line;
+    const Type operand = writer->per_lane > 1 ? TYPE_I32 : windowed->real;
+    TEMPLATE_ADD(
+        &writer->code, FILE_NAME, "sizes", {"groups", spell_integer(arena, writer->groups)},
+        {"channels", spell_integer(arena, writer->channels)}, {"columns", spell_integer(arena, writer->columns)},
+        {"lines", spell_size(arena, windowed_lines(windowed))}, {"width", spell_size(arena, line->outputs)},
+        {"source_lines", spell_size(arena, writer->source->rows)}, {"source_width", spell_size(arena, line->length)},
+        {"line_taps", spell_integer(arena, writer->line_taps)}, {"taps", spell_integer(arena, line->taps.hint)},
+        {"start", spell_integer(arena, line->start.hint)}, {"stride", spell_integer(arena, line->stride)},
+        {"dilation", spell_integer(arena, line->dilation)}, {"spacing", spell_integer(arena, line->spacing)},
+        {"per_lane", spell_integer(arena, writer->per_lane)}, {"real", working_name(windowed->real)},
+        {"vector", vector_type(windowed->real)}, {"operand", working_name(operand)}, {"operands", vector_type(operand)},
+        {"types", vector_types(windowed->epilogue, "")}, {"axes", spell_axes(writer)});
+}
+
+// The statements of a function, and the steps that they need.
+typedef struct {
+    const Pipeline *pipeline;
+    bool is_planar;
+    const bool *given; // null; or by id, the steps that `shared` holds
+    bool needed[MOST_STEPS];
+    Text end;
+} Function;
+
+static void need(Function *function, const Step *step) {
+    if (!step || function->needed[step->id])
+        return;
+    function->needed[step->id] = true;
+    for (int i = 0; i < COUNT_OF(step->from) && !(function->given && function->given[step->id]); i++)
+        if (i != 1 || !step_is_contiguous(step))
+            need(function, step->from[i]);
+}
+
+static void add_function(WindowWriter *writer, const Function *function, const char *type, const char *name,
+                         const char *more) {
+    Arena *arena = writer->arena;
+    const Pipeline *pipeline = function->pipeline;
+    Text steps = text_start(arena);
+    for (int id = 0; id < pipeline->step_count; id++) {
+        const Step *step = pipeline->steps[id];
+        const char *own = step_name(arena, step);
+        if (!function->needed[id])
+            continue;
+        if (function->given && function->given[id])
+            text_format(&steps, "const %s %s = shared->%s;\n", vector_type(step->type), own, own);
+        else if (step->kind == STEP_PRODUCT)
+            text_format(&steps, "const Vector %s = sum;\n", own);
+        else if (step->varies)
+            vector_add_step(pipeline, &steps, step);
+        else if (step->kind > STEP_CONSTANT)
+            vector_add_row_step(pipeline, &steps, step);
+    }
+    text_add(&steps, function->end.data);
+    TEMPLATE_ADD(&writer->code, FILE_NAME, "function", {"type", type}, {"name", name}, {"more", more},
+                 {"fields", vector_row_fields(pipeline)}, {"level", function->is_planar ? "channel" : "x"},
+                 {"column", function->is_planar ? "x" : "channel"}, {"steps", steps.data});
+}
+
+static void add_reading(WindowWriter *writer) {
+    Arena *arena = writer->arena;
+    const Step *value = writer->source->stores->value;
+    Function function = {writer->source, writer->is_planar, .end = text_start(arena)};
+    need(&function, value);
+    text_format(&function.end, "return %s;\n",
+                vector_convert(arena, vector_operand(arena, value), value->type, writer->windowed->real));
+    add_function(writer, &function, "Vector", "read_source", ", int count");
+}
+
+void window_add_address(WindowWriter *writer, const Step *load) {
+    Function function = {writer->source, writer->is_planar, .end = text_start(writer->arena)};
+    need(&function, load->from[0]);
+    text_format(&function.end, "return %s;\n", vector_address(writer->source, load));
+    add_function(writer, &function, "const void *", "source_at", "");
+}
+
+// By id: the vectors that are the same for all pixels, and that steps which are not need.
+static bool *find_shared(const Windowed *windowed) {
+    const Pipeline *epilogue = windowed->epilogue;
+    bool of_pixel[MOST_STEPS], *shared = ARENA_NEW(epilogue->arena, bool, MOST_STEPS);
+    for (int id = 0; id < epilogue->step_count && !windowed->is_planar; id++) {
+        const Step *step = epilogue->steps[id];
+        of_pixel[id] = step->kind == STEP_ROW || step->descends;
+        for (int i = 0; i < COUNT_OF(step->from); i++)
+            of_pixel[id] |= step->from[i] && of_pixel[step->from[i]->id];
+        for (int i = 0; i < COUNT_OF(step->from) && step->live && of_pixel[id]; i++) {
+            const Step *from = step->from[i];
+            if (from && from->varies && from->kind != STEP_COLUMN && !of_pixel[from->id])
+                shared[from->id] = true;
+        }
+    }
+    return shared;
+}
+
+static void add_sharing(WindowWriter *writer, const bool *shared) {
+    Arena *arena = writer->arena;
+    const Pipeline *epilogue = writer->windowed->epilogue;
+    Function function = {epilogue, writer->windowed->is_planar, .end = text_start(arena)};
+    Text fields = text_start(arena), values = text_start(arena);
+    for (int id = 0; id < epilogue->step_count; id++) {
+        const Step *step = epilogue->steps[id];
+        if (!shared[id])
+            continue;
+        need(&function, step);
+        text_format(&fields, "%s %s;\n", vector_type(step->type), step_name(arena, step));
+        text_separate(&values, ", ");
+        text_add(&values, step_name(arena, step));
+    }
+    text_format(&function.end, "return (Shared){%s};\n", values.length ? values.data : "0");
+    TEMPLATE_ADD(&writer->code, FILE_NAME, "shared", {"fields", fields.length ? fields.data : "char nothing;"});
+    add_function(writer, &function, "Shared", "find_shared", ", int count");
+}
+
+static void add_finishing(WindowWriter *writer, const bool *shared) {
+    Arena *arena = writer->arena;
+    const Pipeline *epilogue = writer->windowed->epilogue;
+    Function finish = {epilogue, writer->windowed->is_planar, shared, .end = text_start(arena)};
+    Function request = {epilogue, writer->windowed->is_planar, .end = text_start(arena)};
+    text_add(&finish.end, "const int stream = 0;\n");
+    for (const Store *store = epilogue->stores; store < epilogue->stores + epilogue->store_count; store++) {
+        const char *at = arena_format(arena, "%s + column", vector_row_value(arena, store->start));
+        need(&finish, store->value);
+        need(&finish, store->start);
+        need(&request, store->start);
+        vector_add_store(epilogue, &finish.end, store, at);
+        text_format(&request.end, "__builtin_prefetch(t->%s + %s, 1);\n",
+                    tensor_variable(arena, &epilogue->workload->tensors[store->tensor]), at);
+    }
+    for (int id = 0; id < epilogue->step_count; id++) {
+        const Step *step = epilogue->steps[id];
+        if (finish.needed[id] && step_is_contiguous(step) && step->descends) {
+            need(&request, step->from[0]);
+            text_format(&request.end, "__builtin_prefetch(%s);\n", vector_address(epilogue, step));
+        }
+    }
+    add_function(writer, &finish, "void", "finish", ", int count, const Shared *shared, Vector sum");
+    add_function(writer, &request, "void", "request_finish", "");
+}
+
+void window_add_common(WindowWriter *writer) {
+    const bool *shared = find_shared(writer->windowed);
+    add_sizes(writer);
+    template_add(&writer->code, "product_cpu.c", "transpose", NULL);
+    add_reading(writer);
+    add_sharing(writer, shared);
+    add_finishing(writer, shared);
+}
+
+void window_add_delivery(WindowWriter *writer, int64_t columns) {
+    TEMPLATE_ADD(&writer->code, FILE_NAME, writer->windowed->is_planar ? "deliver_planes" : "deliver",
+                 {"last_count", spell_integer(writer->arena, columns % writer->lanes)});
+}
+
+const char *window_spell_weight(const WindowWriter *writer, const char *address) {
+    return spell_load(writer->arena, weights_of(writer)->type, arena_format(writer->arena, "*%s", address));
+}
+
+void window_add_weights(WindowWriter *writer, bool packs) {
+    Arena *arena = writer->arena;
+    const Convolution *shape = &writer->windowed->shape;
+    const Weights *weights = &writer->windowed->weights;
+    const Type type = weights_of(writer)->type;
+    Text position = text_start(arena);
+    text_format(&position, "%" PRId64 " + channel * %" PRId64, weights->offset, weights->channel_stride);
+    if (writer->groups == 1 || weights->group_stride == writer->columns * weights->column_stride)
+        text_format(&position, " + column * %" PRId64, weights->column_stride);
+    else
+        text_format(&position, " + column / COLUMNS * %" PRId64 " + column %% COLUMNS * %" PRId64,
+                    weights->group_stride, weights->column_stride);
+    bool is_dense = writer->channels == 1 || weights->channel_stride == writer->all_taps;
+    int64_t weight = 1;
+    for (int i = shape->axis_count - 1; i >= 0; weight *= shape->axes[i--].taps.hint) {
+        if (shape->axes[i].taps.hint == 1)
+            continue;
+        text_format(&position, " + tap / %" PRId64 " %% %" PRId64 " * %" PRId64, weight, shape->axes[i].taps.hint,
+                    weights->tap_strides[i]);
+        is_dense &= weights->tap_strides[i] == weight;
+    }
+    const int64_t run_taps = writer->prepared ? 0 : is_dense ? writer->all_taps : weights->channel_stride == 1;
+    TEMPLATE_ADD(&writer->code, FILE_NAME, "weights", {"element", storage_name(type)}, {"position", position.data});
+    if (packs)
+        TEMPLATE_ADD(&writer->code, FILE_NAME, "pack", {"run_taps", spell_integer(arena, run_taps)},
+                     {"load", arena_format(arena, "load_v%s", type_name(type))},
+                     {"weight", window_spell_weight(writer, "weight_at(from, column + lane, first + channel, tap)")});
+}
+
+static bool loads(const Pipeline *pipeline, int tensor) {
+    for (int id = 0; id < pipeline->step_count; id++)
+        if (pipeline->steps[id]->kind == STEP_LOAD && pipeline->steps[id]->tensor == tensor)
+            return true;
+    return false;
+}
+
+// The packed weights stand in for the constant that they are made from, so that it need not be kept.
+const char *window_arguments(const WindowWriter *writer) {
+    const Workload *workload = workload_of(writer);
+    const int weights = writer->windowed->weights.tensor;
+    const bool is_replaced =
+        writer->prepared && !loads(writer->source, weights) && !loads(writer->windowed->epilogue, weights);
+    Text text = text_start(writer->arena);
+    text_add(&text, "$size_arguments");
+    for (int i = 0; i < workload->tensor_count; i++)
+        text_format(&text, ", %s", i == weights && is_replaced ? "_weights" : workload->tensors[i].name);
+    if (weights >= 0)
+        text_format(&text, ", %s", writer->prepared ? "_weights" : weights_of(writer)->name);
+    return text.data;
+}
+
+const char *window_preparation(const WindowWriter *writer, const char *count) {
+    Text text = text_start(writer->arena);
+    if (writer->prepared)
+        TEMPLATE_ADD(&text, FILE_NAME, "preparation", {"type", working_name(writer->windowed->real)}, {"count", count},
+                     {"tensor", weights_of(writer)->name});
+    return text.data;
+}
+
+// A core does about four multiplications in the time that it moves a byte.
+const char *window_threads(const WindowWriter *writer, int *guess) {
+    const Node *node = writer->windowed->shape.node;
+    const double terms = (double)size_most(node_size(node)) * (double)(writer->channels * writer->all_taps);
+    return vector_threads(writer->arena, writer->limits, INT32_MAX,
+                          (int64_t)MIN(terms / 4, 0x1p40) + workload_bytes(workload_of(writer)), guess);
+}

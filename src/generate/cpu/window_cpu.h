@@ -1,0 +1,46 @@
+// What the writers of convolutions and poolings on the CPU share: the sections of window_cpu.c.
+#ifndef HONE_GENERATE_CPU_WINDOW_CPU_H
+#define HONE_GENERATE_CPU_WINDOW_CPU_H
+
+#include "generate/cpu/vector.h"
+#include "generate/writers.h"
+
+typedef struct {
+    const Windowed *windowed;
+    Arena *arena;
+    const DeviceLimits *limits;
+    const WindowAxis *line;
+    const Pipeline *source;
+    bool is_planar; // the source
+    int lanes;
+    int per_lane;  // channels
+    bool prepared; // the weights are constant, and are packed ahead
+    int64_t groups, channels, columns, line_taps, all_taps;
+    Text code;
+} WindowWriter;
+
+// With one channel in a lane, and no source yet.
+WindowWriter window_writer(const Windowed *windowed, const DeviceLimits *limits);
+// The source's only load, where it is no more than that and reads neighbours; otherwise null.
+const Step *window_plain_load(const WindowWriter *writer);
+// The pixels of the source by which a line's windows reach past its start, and at most past its end.
+int64_t window_padding_before(const WindowAxis *line);
+int64_t window_padding_after(const WindowAxis *line);
+
+// Adds the sizes and types, and `read_source`, `find_shared`, `finish` and `request_finish`.
+void window_add_common(WindowWriter *writer);
+// Adds `source_at`, for a load of the source.
+void window_add_address(WindowWriter *writer, const Step *load);
+// Adds `deliver`, for runs of `columns` channels; or for a planar result `deliver_planes`.
+void window_add_delivery(WindowWriter *writer, int64_t columns);
+// Adds `weight_at`, and with `packs` also `pack_weights`.
+void window_add_weights(WindowWriter *writer, bool packs);
+// A weight's value, from its address.
+const char *window_spell_weight(const WindowWriter *writer, const char *address);
+
+// The header's `args` for the sizes, the tensors and the weights; and its keys for preparing `count` elements of these.
+const char *window_arguments(const WindowWriter *writer);
+const char *window_preparation(const WindowWriter *writer, const char *count);
+const char *window_threads(const WindowWriter *writer, int *guess);
+
+#endif
