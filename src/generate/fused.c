@@ -62,11 +62,35 @@ static const char *convolution(Arena *arena, const Workload *workload, const Dev
     return write_windowed(arena, workload, limits, convolution_for_cpu, NULL);
 }
 
+static const char *likely_convolution(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return windowed_for(arena, workload, limits->language) ? convolution(arena, workload, limits) : NULL;
+}
+
+static const char *winograd(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    return workload->task->winograd ? write_windowed(arena, workload, limits, winograd_for_cpu, NULL) : NULL;
+}
+
+static const char *likely_winograd(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
+    const Windowed *windowed = workload->task->winograd ? windowed_for(arena, workload, limits->language) : NULL;
+    return windowed && winograd_is_faster(windowed, limits) ? winograd(arena, workload, limits) : NULL;
+}
+
+// These apply only where they are likelier to win than those after them.
+static const Generator likely_convolution_generator = {"convolution", likely_convolution},
+                       likely_winograd_generator = {"winograd", likely_winograd};
+const Generator winograd_generator = {"winograd", winograd};
 const Generator depthwise_generator = {"depthwise", depthwise}, convolution_generator = {"convolution", convolution};
 const Generator rows_generator = {"rows", rows}, columns_generator = {"columns", columns},
                 scan_generator = {"scan", scan}, matvec_generator = {"matvec", matvec},
                 wgmma_generator = {"wgmma", wgmma}, matmul_generator = {"matmul", matmul};
 
-const Generator *const fused_generators[] = {&depthwise_generator, &matvec_generator,      &wgmma_generator,
-                                             &matmul_generator,    &convolution_generator, &scan_generator,
-                                             &columns_generator,   &rows_generator,        NULL};
+const Generator *const fused_generators[] = {&depthwise_generator,
+                                             &likely_winograd_generator,
+                                             &likely_convolution_generator,
+                                             &matvec_generator,
+                                             &wgmma_generator,
+                                             &matmul_generator,
+                                             &scan_generator,
+                                             &columns_generator,
+                                             &rows_generator,
+                                             NULL};

@@ -33,6 +33,9 @@ const char *matmul_for_hopper(const Product *product, const DeviceLimits *limits
 
 // Convolutions, as products of their windows.
 const char *convolution_for_cpu(const Windowed *windowed, const DeviceLimits *limits);
+// The same under `precision: winograd`, and whether that is likely to be the faster.
+const char *winograd_for_cpu(const Windowed *windowed, const DeviceLimits *limits);
+bool winograd_is_faster(const Windowed *windowed, const DeviceLimits *limits);
 // Pooling, and convolutions with few channels in a group.
 const char *depthwise_for_cpu(const Windowed *windowed, const DeviceLimits *limits);
 

@@ -117,7 +117,7 @@ def add_epilogue(layer, chooser, shape, is_last):
 def random_layer(seed, precision="f32"):
     """Under `winograd` most layers are such that it applies."""
     chooser = random.Random(seed)
-    is_plain = precision == "winograd" and seed % 8
+    is_plain = precision == "winograd" and seed % 8 > 0
     kind, rank = ("dense", 2) if is_plain else (KINDS[seed % len(KINDS)], chooser.choice((1, 2, 2, 2, 3)))
     layer = Layer(torch.float32 if is_plain else chooser.choice(TYPES), precision)
     groups, given, made = choose_channels(chooser, kind)
@@ -133,7 +133,7 @@ def random_layer(seed, precision="f32"):
     for run in range(3 if layer.ranges else 1):
         spread = {name: 3 if name == "n" or run == 2 else LONGEST[rank] for name in layer.ranges}
         layer.runs.append({name: low + chooser.randrange(spread[name]) for name, (low, _) in layer.ranges.items()})
-    is_last = chooser.random() < 0.6
+    is_last = chooser.random() < 0.6 or is_plain
     add_source(layer, chooser, [batch, groups * given, *lengths], is_last)
     taps, strides, paddings, dilations, extras = map(list, zip(*axes, strict=True))
     rounds_up = kind in ("max", "average") and chooser.random() < 0.3
@@ -154,5 +154,5 @@ def random_layer(seed, precision="f32"):
         if kind == "transposed":
             call = f"conv_transpose{rank}d(x, k, {bias}, {strides}, {paddings}, {extras}, {groups}, {dilations})"
     layer.lines.append(f"y = F.{call}")
-    add_epilogue(layer, chooser, [batch, groups * made, *sizes], is_last == (chooser.random() < 0.75))
+    add_epilogue(layer, chooser, [batch, groups * made, *sizes], is_plain or is_last == (chooser.random() < 0.75))
     return layer

@@ -79,6 +79,10 @@ static double line_cycles(const Schedule *schedule, int rows, int vectors) {
     for (int i = 0; i < 4; i++)
         cycles += (double)((i & 1 ? 1 : pixels / rows) * (i & 2 ? 1 : all / vectors)) *
                   step_cycles(schedule, i & 1 ? pixels % rows : rows, i & 2 ? all % vectors : vectors);
+    // Where the pixels are few, the threads share out the panels.
+    const int64_t units = writer->limits->units, share = ceil_div(ceil_div(all, vectors), units) * vectors;
+    if (writer->groups == 1 && windowed_lines(writer->windowed).hint * pixels < 64 * units && all >= 4 * units)
+        cycles *= (double)(share * units) / (double)all;
     // Each further kind of tile is more to compile.
     return cycles * (pixels % rows ? 1.004 : 1) * (all % vectors ? 1.004 : 1);
 }
@@ -184,7 +188,7 @@ static void guess_blocks(Schedule *schedule) {
     const int64_t item_bytes =
         item_pixels(schedule) * writer->line->stride * schedule->depth * schedule->bytes * new_lines(writer);
     const bool is_far = weight_bytes(schedule) > cache / 4 || !writer->prepared;
-    const int64_t band = MIN(cache / (is_far ? 4 : 16) / item_bytes, (is_far ? 512 : 128) / item_pixels(schedule));
+    const int64_t band = MIN(cache / (is_far ? 4 : 16) / item_bytes, (is_far ? 512 : 56) / item_pixels(schedule));
     schedule->band =
         CLAMP(MAX(band, is_far ? ceil_div(56, item_pixels(schedule)) : 1), 1, MIN(MOST_TABLE / writer->line_taps, 64));
 }
@@ -241,6 +245,17 @@ static const Step *streamed_load(const WindowWriter *writer) {
     return writer->is_planar ? NULL : window_plain_load(writer);
 }
 
+// Requests pay where a tensor comes from beyond the second-level cache, and there is little work for each of its bytes.
+static int guess_prefetch(const Schedule *schedule) {
+    const WindowWriter *writer = schedule->writer;
+    const int64_t near = writer->limits->shared_bytes * writer->limits->units / schedule->bytes;
+    if (writer->groups > 1)
+        return 0;
+    if (!writer->windowed->is_planar && node_count(writer->windowed->shape.node) > near && writer->all_taps == 1)
+        return 2;
+    return streamed_load(writer) && node_count(writer->windowed->shape.source) > near;
+}
+
 static void write_header(const Schedule *schedule, Text *header) {
     const WindowWriter *writer = schedule->writer;
     const Windowed *windowed = writer->windowed;
@@ -251,7 +266,8 @@ static void write_header(const Schedule *schedule, Text *header) {
     const bool inlines = !windowed->is_planar && count_finishing(windowed->epilogue) <= LIGHT_EPILOGUE &&
                          schedule->depth * writer->all_taps <= SHORT_SUM;
     TEMPLATE_ADD(
-        header, FILE_NAME, "header", {"arguments", window_arguments(writer)}, {"real", working_name(windowed->real)},
+        header, FILE_NAME, "header", {"arguments", window_arguments(writer, writer->prepared)},
+        {"real", working_name(windowed->real)},
         {"scratch", arena_format(arena,
                                  "STAGE * (%s) * %" PRId64 " + ((BAND if %d or BLOCK < %" PRId64 " else 1) * %" PRId64
                                  " + BLOCK * %" PRId64 ") * %s",
@@ -265,13 +281,13 @@ static void write_header(const Schedule *schedule, Text *header) {
         {"blocks", spell_around(schedule, schedule->block, schedule->depth, true)},
         {"bands", spell_around(schedule, schedule->band, MIN(MOST_TABLE / writer->line_taps, 256), false)},
         {"stage", schedule->pixel_step ? "0, 1" : "1"}, {"unroll", schedule->depth < 4 ? "2" : "2, 4"},
-        {"inline_finish", windowed->is_planar ? "0" : "0, 1"}, {"prefetch", streamed_load(writer) ? "0, 1, 2" : "0, 1"},
+        {"inline_finish", windowed->is_planar ? "0" : "0, 1"}, {"prefetch", windowed->is_planar ? "0, 1" : "0, 1, 2"},
         {"registers", spell_integer(arena, schedule->microkernel->registers)},
         {"guess", arena_format(arena,
                                "THREADS: %d, TILE_ROWS: %d, TILE_VECTORS: %d, BLOCK: %" PRId64 ", BAND: %" PRId64
-                               ", STAGE: %d, UNROLL: 2, INLINE_FINISH: %d, PREFETCH: 1",
+                               ", STAGE: %d, UNROLL: 2, INLINE_FINISH: %d, PREFETCH: %d",
                                threads, schedule->rows, schedule->vectors, schedule->block, schedule->band,
-                               !schedule->pixel_step, inlines)},
+                               !schedule->pixel_step, inlines, guess_prefetch(schedule))},
         {"title", generator_title(arena, windowed->epilogue->workload)}, {"lanes", spell_integer(arena, writer->lanes)},
         {"prepared", spell_integer(arena, writer->prepared)});
 }
@@ -288,7 +304,8 @@ static void write_code(const Schedule *schedule) {
     const WindowAxis *line = writer->line;
     Arena *arena = writer->arena;
     const Step *load = streamed_load(writer);
-    const char *tensor = load ? tensor_variable(arena, &windowed->epilogue->workload->tensors[load->tensor]) : "";
+    window_add_common(writer);
+    const int result_streams = window_add_result_addresses(writer);
     int64_t sparsity = 1;
     for (const WindowAxis *axis = windowed->shape.axes; axis <= line; axis++)
         sparsity *= MIN(axis->spacing, axis->taps.hint);
@@ -312,7 +329,6 @@ static void write_code(const Schedule *schedule) {
         {"streams_weights", spell_integer(arena, streams_weights(schedule))},
         {"band_pixels", arena_format(arena, "LESSER(BAND * %" PRId64 ", %" PRId64 ")", item_pixels(schedule),
                                      CLAMP(pixels, 16, INT32_MAX))},
-        {"line_elements", spell_integer(arena, MAX(vector_line(windowed->epilogue), writer->lanes))},
         {"deliver_tile", windowed->is_planar ? "" : section(arena, "deliver_tile", NULL)},
         {"deliver_item", windowed->is_planar ? section(arena, "deliver_item", NULL) : ""},
         {"last_tiles", section(arena, size_varies(line->outputs) ? "any_tiles" : "fixed_tiles", NULL)},
@@ -321,16 +337,15 @@ static void write_code(const Schedule *schedule) {
                                                "(const char *)source_at($sizes, t, 0, 0, 0)) / (i64)sizeof(Operand)")
                          : "0"},
         {"source", schedule->pixel_step ? "(const Operand *)source_at($sizes, t, 0, 0, 0)" : "NULL"},
-        {"source_ahead", load ? section(arena, "source_ahead",
-                                        (const Slot[]){{"new_lines", spell_integer(arena, new_lines(writer))}, {0}})
-                              : "return (Ahead){0, 0};"},
+        {"request_source", load ? section(arena, "request_source",
+                                          (const Slot[]){{"new_lines", spell_integer(arena, new_lines(writer))}, {0}})
+                                : ""},
+        {"result_streams", spell_integer(arena, result_streams)},
         {"sparsity", spell_integer(arena, sparsity)},
         {"weight_cost", "16"},
         {"source_cost", spell_integer(arena, ceil_div(16, writer->all_taps))},
         {"parameters", pipeline_parameters(windowed->epilogue, LANGUAGE_C)},
         {0}};
-    (void)tensor;
-    window_add_common(writer);
     template_add(&writer->code, "microkernels_cpu.c", schedule->microkernel->name, NULL);
     if (load)
         window_add_address(writer, load);

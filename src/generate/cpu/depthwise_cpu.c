@@ -95,7 +95,8 @@ static void write_header(const WindowWriter *writer, Text *header) {
     const char *thread_values = window_threads(writer, &threads), *tiles = spell_tiles(writer, &tile);
     const bool packs = packs_at_each_call(writer);
     TEMPLATE_ADD(header, FILE_NAME, "header",
-                 {"arguments", arena_format(arena, "%s%s", window_arguments(writer), packs ? ", _scratch" : "")},
+                 {"arguments",
+                  arena_format(arena, "%s%s", window_arguments(writer, writer->prepared), packs ? ", _scratch" : "")},
                  {"scratch", packs
                                  ? arena_format(arena, "scratch:\n  _scratch: %s[THREADS * %" PRId64 "]",
                                                 working_name(windowed->real), chunk_of(writer) * panel_elements(writer))

@@ -188,26 +188,34 @@ static void add_finishing(WindowWriter *writer, const bool *shared) {
     Arena *arena = writer->arena;
     const Pipeline *epilogue = writer->windowed->epilogue;
     Function finish = {epilogue, writer->windowed->is_planar, shared, .end = text_start(arena)};
-    Function request = {epilogue, writer->windowed->is_planar, .end = text_start(arena)};
     text_add(&finish.end, "const int stream = 0;\n");
     for (const Store *store = epilogue->stores; store < epilogue->stores + epilogue->store_count; store++) {
-        const char *at = arena_format(arena, "%s + column", vector_row_value(arena, store->start));
         need(&finish, store->value);
         need(&finish, store->start);
-        need(&request, store->start);
-        vector_add_store(epilogue, &finish.end, store, at);
-        text_format(&request.end, "__builtin_prefetch(t->%s + %s, 1);\n",
-                    tensor_variable(arena, &epilogue->workload->tensors[store->tensor]), at);
-    }
-    for (int id = 0; id < epilogue->step_count; id++) {
-        const Step *step = epilogue->steps[id];
-        if (finish.needed[id] && step_is_contiguous(step) && step->descends) {
-            need(&request, step->from[0]);
-            text_format(&request.end, "__builtin_prefetch(%s);\n", vector_address(epilogue, step));
-        }
+        vector_add_store(epilogue, &finish.end, store,
+                         arena_format(arena, "%s + column", vector_row_value(arena, store->start)));
     }
     add_function(writer, &finish, "void", "finish", ", int count, const Shared *shared, Vector sum");
-    add_function(writer, &request, "void", "request_finish", "");
+}
+
+int window_add_result_addresses(WindowWriter *writer) {
+    Arena *arena = writer->arena;
+    const Pipeline *epilogue = writer->windowed->epilogue;
+    Function function = {epilogue, writer->windowed->is_planar, .end = text_start(arena)};
+    int count = 1;
+    for (int id = 0; id < epilogue->step_count && count == 1; id++) {
+        const Step *step = epilogue->steps[id];
+        if (step->live && step_is_contiguous(step) && step->descends) {
+            need(&function, step->from[0]);
+            text_format(&function.end, "if (number == %d)\n    return %s;\n", count++, vector_address(epilogue, step));
+        }
+    }
+    need(&function, epilogue->stores->start);
+    text_format(&function.end, "return t->%s + %s + column;\n",
+                tensor_variable(arena, &epilogue->workload->tensors[epilogue->stores->tensor]),
+                vector_row_value(arena, epilogue->stores->start));
+    add_function(writer, &function, "const void *", "result_at", ", int number");
+    return count;
 }
 
 void window_add_common(WindowWriter *writer) {
@@ -265,7 +273,7 @@ static bool loads(const Pipeline *pipeline, int tensor) {
 }
 
 // The packed weights stand in for the constant that they are made from, so that it need not be kept.
-const char *window_arguments(const WindowWriter *writer) {
+const char *window_arguments(const WindowWriter *writer, bool takes_packed) {
     const Workload *workload = workload_of(writer);
     const int weights = writer->windowed->weights.tensor;
     const bool is_replaced =
@@ -275,7 +283,7 @@ const char *window_arguments(const WindowWriter *writer) {
     for (int i = 0; i < workload->tensor_count; i++)
         text_format(&text, ", %s", i == weights && is_replaced ? "_weights" : workload->tensors[i].name);
     if (weights >= 0)
-        text_format(&text, ", %s", writer->prepared ? "_weights" : weights_of(writer)->name);
+        text_format(&text, ", %s", takes_packed ? "_weights" : weights_of(writer)->name);
     return text.data;
 }
 

@@ -27,10 +27,13 @@ const Step *window_plain_load(const WindowWriter *writer);
 int64_t window_padding_before(const WindowAxis *line);
 int64_t window_padding_after(const WindowAxis *line);
 
-// Adds the sizes and types, and `read_source`, `find_shared`, `finish` and `request_finish`.
+// Adds the sizes and types, and `read_source`, `find_shared` and `finish`.
 void window_add_common(WindowWriter *writer);
 // Adds `source_at`, for a load of the source.
 void window_add_address(WindowWriter *writer, const Step *load);
+// Adds `result_at`, which gives the addresses of the first output, and of an input of that shape if there is one.
+// Returns their number.
+int window_add_result_addresses(WindowWriter *writer);
 // Adds `deliver`, for runs of `columns` channels; or for a planar result `deliver_planes`.
 void window_add_delivery(WindowWriter *writer, int64_t columns);
 // Adds `weight_at`, and with `packs` also `pack_weights`.
@@ -39,7 +42,7 @@ void window_add_weights(WindowWriter *writer, bool packs);
 const char *window_spell_weight(const WindowWriter *writer, const char *address);
 
 // The header's `args` for the sizes, the tensors and the weights; and its keys for preparing `count` elements of these.
-const char *window_arguments(const WindowWriter *writer);
+const char *window_arguments(const WindowWriter *writer, bool takes_packed);
 const char *window_preparation(const WindowWriter *writer, const char *count);
 const char *window_threads(const WindowWriter *writer, int *guess);
 

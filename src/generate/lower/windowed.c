@@ -219,7 +219,21 @@ const Windowed *windowed_from_graph(Arena *arena, const Workload *workload) {
     return windowed;
 }
 
+// As a batch norm has. A convolution's kernel works it out once, and a product's would need it stored.
+static bool has_function_of_channels(const Windowed *windowed) {
+    const Pipeline *epilogue = windowed->epilogue;
+    for (int id = 0; id < epilogue->step_count && !windowed->is_planar; id++) {
+        const Step *step = epilogue->steps[id];
+        if (step->live && step->kind == STEP_APPLY && op_is_function(step->op) && step->varies && !step->descends)
+            return true;
+    }
+    return false;
+}
+
 const Windowed *windowed_for(Arena *arena, const Workload *workload, Language language) {
     const Windowed *windowed = language == LANGUAGE_C ? windowed_from_graph(arena, workload) : NULL;
-    return windowed && (windowed->shape.slides || !product_from_graph(arena, workload, language)) ? windowed : NULL;
+    return windowed && (windowed->shape.slides || has_function_of_channels(windowed) ||
+                        !product_from_graph(arena, workload, language))
+               ? windowed
+               : NULL;
 }

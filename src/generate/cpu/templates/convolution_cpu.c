@@ -32,7 +32,7 @@ baseline: {$guess}
 // BLOCK channels, which stay in its second-level cache while the next are requested.
 // STAGE: the lines that a band reads are first copied. UNROLL: the channels in a turn of the innermost loop.
 // INLINE_FINISH: the work after the sums takes them from the registers.
-// PREFETCH: 1 requests what that work reads and writes, and 2 the next band's source too.
+// PREFETCH: 1 requests the next band's source, and 2 also what the work after its sums reads and writes.
 
 #define LANES $lanes
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
@@ -139,9 +139,10 @@ static __attribute__((noinline)) void stage($size_parameters, const Tensors *ten
 }
 
 //@ tiles
-// Memory that is requested bit by bit while other work goes on.
+// Memory that is requested bit by bit while other work goes on: the next weights, and then what PREFETCH says.
+#define STREAMS (PREFETCH > 1 ? 2 + $result_streams : 1 + PREFETCH)
 typedef struct {
-    uintptr_t at, pace;
+    uintptr_t at[STREAMS], pace[STREAMS];
 } Ahead;
 
 typedef struct {
@@ -151,7 +152,7 @@ typedef struct {
     Real *sums;
     int is_first, is_last; // of the blocks
     const Shared *shared;
-    Ahead weights, source;
+    Ahead ahead;
 } Tile;
 
 INLINE void add_step(Sums sum[][TILE_VECTORS], int first, int end, int vectors, const Operand *left,
@@ -170,22 +171,23 @@ INLINE void add_step(Sums sum[][TILE_VECTORS], int first, int end, int vectors, 
 }
 
 #define TURN LESSER(DEPTH < 4 ? DEPTH : UNROLL, BLOCK)
-// Lines of the next weights that a turn requests, so that a band's tiles get them all.
-#define REQUESTS (PREPARED && $streams_weights ? PARTS_OF(TURN * TILE_COLUMNS * 5 * TILE_ROWS, 64 * $band_pixels) : 0)
-#define REQUESTS_SOURCE (PREFETCH > 1)
+// The cache lines of a stream that a turn requests, so that a band's tiles get them all.
+#define WEIGHT_REQUESTS \
+    (PREPARED && $streams_weights ? PARTS_OF(TURN * TILE_COLUMNS * 5 * TILE_ROWS, 64 * $band_pixels) : 0)
+#define RESULT_REQUESTS LESSER(PARTS_OF(TURN *TILE_COLUMNS *TILE_ROWS, 16 * DEPTH * ALL_TAPS), 4)
+#define REQUESTS(stream) ((stream) == 0 ? WEIGHT_REQUESTS : (stream) == 1 ? 1 : RESULT_REQUESTS)
 
 // One tap, for the tile's rows from `first` to before `end`.
 INLINE void add_tap(Sums sum[][TILE_VECTORS], int first, int end, int vectors, const Operand *left,
-                    const Operand *right, i64 depth, Ahead *weights, Ahead *source) {
+                    const Operand *right, i64 depth, Ahead *ahead) {
 #pragma GCC unroll 1
     for (i64 turns = depth / TURN; turns > 0; turns--, left += TURN * CHANNEL_STEP, right += TURN * TILE_COLUMNS) {
         UNROLLED
-        for (int i = 0; i < REQUESTS; i++)
-            __builtin_prefetch((const void *)(weights->at + 64 * i), 0, 2);
-        weights->at += REQUESTS ? weights->pace : 0;
-        if (REQUESTS_SOURCE) {
-            __builtin_prefetch((const void *)source->at, 0, 2);
-            source->at += source->pace;
+        for (int stream = 0; stream < STREAMS; stream++) {
+            UNROLLED
+            for (int i = 0; i < REQUESTS(stream); i++)
+                __builtin_prefetch((const void *)(ahead->at[stream] + 64 * i), 0, 2);
+            ahead->at[stream] += REQUESTS(stream) ? ahead->pace[stream] : 0;
         }
         UNROLLED
         for (int i = 0; i < TURN; i++)
@@ -200,7 +202,7 @@ INLINE void add_tap(Sums sum[][TILE_VECTORS], int first, int end, int vectors, c
 
 INLINE void add_taps($size_parameters, Sums sum[][TILE_VECTORS], Tile *tile, int rows, int vectors) {
     const i64 depth = DEPTH % BLOCK == 0 ? BLOCK : BLOCKS == 1 ? DEPTH : tile->depth;
-    Ahead weights = tile->weights, source = tile->source;
+    Ahead ahead = tile->ahead;
 #pragma GCC unroll 1
     for (int i = 0; i < LINE_TAPS; i++) {
         if (tile->lines[i] == NO_LINE)
@@ -212,29 +214,23 @@ INLINE void add_taps($size_parameters, Sums sum[][TILE_VECTORS], Tile *tile, int
                 continue;
             const Operand *left = tile->left + (tile->lines[i] + first * PIXEL_STEP);
             const Operand *right = tile->right + (i * TAPS + tap) * depth * TILE_COLUMNS;
+            // Otherwise GCC would keep what neighbouring taps both read, and run out of registers.
+            __asm__("" : "+r"(left));
             if (SKIPS_FIRST && first < 0)
-                add_tap(sum, 1, rows, vectors, left, right, depth, &weights, &source);
+                add_tap(sum, 1, rows, vectors, left, right, depth, &ahead);
             else if (SKIPS_LAST && first + (rows - 1) * STRIDE >= SOURCE_WIDTH)
-                add_tap(sum, 0, rows - 1, vectors, left, right, depth, &weights, &source);
+                add_tap(sum, 0, rows - 1, vectors, left, right, depth, &ahead);
             else
-                add_tap(sum, 0, rows, vectors, left, right, depth, &weights, &source);
+                add_tap(sum, 0, rows, vectors, left, right, depth, &ahead);
         }
     }
-    tile->weights.at = weights.at, tile->source.at = source.at;
+    tile->ahead = ahead;
 }
 
 #define SUM_AT(tile, r, v) ((Vector *)((tile)->sums + (r) * (KEEPS_SUMS ? SPACING : 1) * TILE_COLUMNS) + (v))
 
 INLINE void multiply($size_parameters, const Tensors *tensors, Tile *tile, int rows, int columns) {
     const int vectors = PARTS_OF(columns, LANES), is_last = BLOCKS == 1 || tile->is_last;
-    if (PREFETCH && !PLANAR_RESULT && is_last) {
-        UNROLLED
-        for (int r = 0; r < rows; r++) {
-            UNROLLED
-            for (int c = 0; c < columns; c += $line_elements)
-                request_finish($sizes, tensors, tile->line, tile->x + r * SPACING, tile->channel + c);
-        }
-    }
     Sums sum[TILE_ROWS][TILE_VECTORS];
     UNROLLED
     for (int i = 0; i < rows * vectors; i++)
@@ -364,10 +360,13 @@ static void start_band($size_parameters, const Tensors *t, Band *band, Copies *c
     }
 }
 
-// For so many bytes, during the turns that this band has in so many steps of the weights. A few taps are left out.
-INLINE Ahead ahead_of(const void *from, i64 bytes, const Band *band, i64 steps, int requests) {
-    const i64 turns = PARTS_OF(band->pixels, TILE_ROWS) * (steps / TURN) * ALL_TAPS / $sparsity * 4 / 5;
-    return (Ahead){(uintptr_t)from, LESSER(PARTS_OF(bytes, turns > 0 ? turns : 1), 64 * requests)};
+// Requests the memory up to `end` during the turns that a band has in so many steps. Some taps may be left out.
+INLINE void request(Ahead *ahead, int stream, const void *from, const void *end, const Band *band, i64 steps) {
+    const i64 turns =
+        PARTS_OF(band->pixels, TILE_ROWS) * (steps / TURN) * ALL_TAPS / $sparsity * (ALL_TAPS > 1 ? 4 : 5) / 5;
+    const i64 bytes = (const char *)end - (const char *)from;
+    ahead->at[stream] = (uintptr_t)from;
+    ahead->pace[stream] = bytes > 0 ? LESSER(PARTS_OF(bytes, turns > 0 ? turns : 1), 64 * REQUESTS(stream)) : 0;
 }
 
 // One block of a panel by one item.
@@ -382,14 +381,14 @@ INLINE void run_item($size_parameters, const Tensors *t, Tile *shared, const Ite
             rows -= taken, at += taken * SPACING;
         }
     $deliver_item;
-    shared->weights = tile.weights, shared->source = tile.source;
+    shared->ahead = tile.ahead;
 }
 
-static void run_band($size_parameters, const Tensors *t, const Band *band, const Share *share, Ahead source,
+static void run_band($size_parameters, const Tensors *t, const Band *band, const Share *share, Ahead ahead,
                      const Operand *weights, Operand *scratch) {
     const i64 group = band->items->group;
     Shared shared[TILE_VECTORS];
-    Tile tile = {.left = STAGE ? scratch : $source, .shared = shared, .source = source};
+    Tile tile = {.left = STAGE ? scratch : $source, .shared = shared, .ahead = ahead};
     for (i64 panel = share->first; panel < share->end; panel++) {
         const i64 columns = panel < PANELS - 1 ? TILE_COLUMNS : LAST_COLUMNS;
         tile.channel = group * COLUMNS + panel * TILE_COLUMNS;
@@ -401,9 +400,9 @@ static void run_band($size_parameters, const Tensors *t, const Band *band, const
             if (PREPARED) {
                 tile.right = weights + ((group * PANELS + panel) * DEPTH + k) * STEP_ELEMENTS;
                 const int wraps = GROUPS == 1 && tile.is_last && panel + 1 == share->end;
-                tile.weights = ahead_of(
-                    wraps ? weights + share->first * DEPTH * STEP_ELEMENTS : tile.right + tile.depth * STEP_ELEMENTS,
-                    LESSER(DEPTH, BLOCK) * STEP_ELEMENTS * (i64)sizeof(Operand), band, tile.depth, REQUESTS);
+                const Operand *next =
+                    wraps ? weights + share->first * DEPTH * STEP_ELEMENTS : tile.right + tile.depth * STEP_ELEMENTS;
+                request(&tile.ahead, 0, next, next + LESSER(DEPTH, BLOCK) * STEP_ELEMENTS, band, tile.depth);
             } else {
                 tile.right = scratch + BLOCK_START;
                 pack_weights((const Weight *)weights, scratch + BLOCK_START, tile.channel, columns, k * PER_LANE,
@@ -416,15 +415,28 @@ static void run_band($size_parameters, const Tensors *t, const Band *band, const
                 run_item($sizes, t, &block, band->items + i,
                          (Real *)scratch + SUMS_START + (KEEPS_SUMS ? i * $most_segment * TILE_COLUMNS : 0), columns);
             }
-            tile.source = block.source;
+            tile.ahead = block.ahead;
         }
     }
 }
 
-// For the part of the source that the next items are the first to read.
-INLINE Ahead source_ahead($size_parameters, const Tensors *t, const Band *band, const Share *share, i64 top,
-                          i64 count) {
-    $source_ahead;
+// For the `count` items from number `top` on. Of the source, it is the lines that they are the first to read.
+INLINE Ahead request_items($size_parameters, const Tensors *t, const Band *band, const Share *share, i64 top,
+                           i64 count) {
+    Ahead ahead;
+    for (int stream = 0; stream < STREAMS; stream++)
+        ahead.at[stream] = (uintptr_t)t, ahead.pace[stream] = 0;
+#if PREFETCH
+    if (count <= 0)
+        return ahead;
+    const Item first = item_of($sizes, top), last = item_of($sizes, top + count - 1);
+    const i64 steps = (share->end - share->first) * DEPTH, end = last.x + last.width;
+    $request_source;
+    for (int i = 0; i + 2 < STREAMS && share->end - share->first == PANELS; i++)
+        request(&ahead, 2 + i, result_at($sizes, t, first.line, first.x, 0, i),
+                result_at($sizes, t, last.line, end, 0, i), band, steps);
+#endif
+    return ahead;
 }
 
 void convolution($parameters, const Operand *restrict weights, Operand *restrict scratch) {
@@ -444,20 +456,15 @@ void convolution($parameters, const Operand *restrict weights, Operand *restrict
             start_band($sizes, &tensors, &band, &copies, own, top, LESSER(even, share.bottom - top));
             const i64 next = top + band.count;
             run_band($sizes, &tensors, &band, &share,
-                     source_ahead($sizes, &tensors, &band, &share, next, LESSER(even, share.bottom - next)), weights,
+                     request_items($sizes, &tensors, &band, &share, next, LESSER(even, share.bottom - next)), weights,
                      own);
         }
     }
 }
 
-//@ source_ahead
-if (!REQUESTS_SOURCE || count <= 0)
-    return (Ahead){(uintptr_t)t, 0};
-const Item first = item_of($sizes, top), last = item_of($sizes, top + count - 1);
-const i64 from = source_line($sizes, first.line, LINE_TAPS > 1 ? LINE_TAPS - $new_lines : 0),
-          to = source_line($sizes, last.line, LINE_TAPS / 2);
-if (from < 0 || to < 0)
-    return (Ahead){(uintptr_t)t, 0};
-const char *start = (const char *)source_at($sizes, t, from, first.x *STRIDE / SPACING, 0);
-const char *end = (const char *)source_at($sizes, t, to + LINE_TAPS / 2, (last.x + last.width) * STRIDE / SPACING, 0);
-return ahead_of(start, end > start ? end - start : 0, band, (share->end - share->first) * DEPTH, 1);
+//@ request_source
+const i64 from = source_line($sizes, first.line, LINE_TAPS - $new_lines),
+          to = source_line($sizes, last.line, LINE_TAPS - 1);
+if (from >= 0 && to >= 0)
+    request(&ahead, 1, source_at($sizes, t, from, first.x *STRIDE / SPACING, 0),
+            source_at($sizes, t, to, end *STRIDE / SPACING, 0), band, steps);
