@@ -55,7 +55,7 @@ static const char *matmul(Arena *arena, const Workload *workload, const DeviceLi
 }
 
 static const char *depthwise(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
-    return write_windowed(arena, workload, limits, depthwise_for_cpu, NULL);
+    return write_windowed(arena, workload, limits, depthwise_for_cpu, depthwise_for_gpu);
 }
 
 static const char *convolution(Arena *arena, const Workload *workload, const DeviceLimits *limits) {

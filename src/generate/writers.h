@@ -38,5 +38,6 @@ const char *winograd_for_cpu(const Windowed *windowed, const DeviceLimits *limit
 bool winograd_is_faster(const Windowed *windowed, const DeviceLimits *limits);
 // Pooling, and convolutions with few channels in a group.
 const char *depthwise_for_cpu(const Windowed *windowed, const DeviceLimits *limits);
+const char *depthwise_for_gpu(const Windowed *windowed, const DeviceLimits *limits);
 
 #endif

@@ -155,17 +155,13 @@ static void write_for_channels(WindowWriter *writer) {
 }
 
 static void write_for_pixels(WindowWriter *writer) {
-    Size plane_lines = size_of(1);
-    for (const WindowAxis *axis = writer->line - 1; axis >= writer->windowed->shape.axes && !size_is(axis->taps, 1);
-         axis--)
-        plane_lines = size_multiply(plane_lines, axis->outputs);
     TEMPLATE_ADD(
         &writer->code, FILE_NAME, "pixels",
         {"weight", multiplies(writer)
                        ? arena_format(writer->arena, "SPLAT(%s)",
                                       window_spell_weight(writer, "weight_at(weights, column, k, i * TAPS + tap)"))
                        : "NEUTRAL"},
-        {"plane_lines", spell_divisor(writer->arena, plane_lines)},
+        {"plane_lines", spell_divisor(writer->arena, windowed_plane_lines(writer->windowed))},
         {"parameters", pipeline_parameters(writer->windowed->epilogue, LANGUAGE_C)},
         {"more_parameters", multiplies(writer) ? ", const Weight *restrict weights" : ""},
         {"weights", multiplies(writer) ? "weights" : "NULL"});

@@ -1,15 +1,9 @@
 #include "generate/cpu/window_cpu.h"
 
-#include <inttypes.h>
-
 #define FILE_NAME "window_cpu.c"
 
 static const Workload *workload_of(const WindowWriter *writer) {
     return writer->windowed->epilogue->workload;
-}
-
-static const Tensor *weights_of(const WindowWriter *writer) {
-    return &workload_of(writer)->tensors[writer->windowed->weights.tensor];
 }
 
 WindowWriter window_writer(const Windowed *windowed, const DeviceLimits *limits) {
@@ -27,7 +21,7 @@ WindowWriter window_writer(const Windowed *windowed, const DeviceLimits *limits)
                            .line_taps = windowed_line_taps(windowed),
                            .code = text_start(arena)};
     writer.all_taps = writer.line_taps * writer.line->taps.hint;
-    writer.prepared = windowed->weights.tensor >= 0 && weights_of(&writer)->constant;
+    writer.prepared = windowed->weights.tensor >= 0 && windowed_weights(windowed)->constant;
     return writer;
 }
 
@@ -45,46 +39,13 @@ int64_t window_padding_after(const WindowAxis *line) {
     return line->padded ? CLAMP(size_most(beyond) / line->spacing, 0, INT32_MAX) : 0;
 }
 
-static const char *spell_axes(const WindowWriter *writer) {
-    Arena *arena = writer->arena;
-    Text code = text_start(arena);
-    for (const WindowAxis *axis = writer->line - 1; axis >= writer->windowed->shape.axes; axis--) {
-        const Slot slots[] = {{"start", spell_size(arena, axis->start)},
-                              {"outputs", spell_divisor(arena, axis->outputs)},
-                              {"stride", spell_integer(arena, axis->stride)},
-                              {"taps", spell_integer(arena, axis->taps.hint)},
-                              {"dilation", spell_integer(arena, axis->dilation)},
-                              {"padded", spell_integer(arena, axis->padded)},
-                              {"spacing", spell_integer(arena, axis->spacing)},
-                              {"length", spell_size(arena, axis->length)},
-                              {0}};
-        Text next = text_start(arena), own = text_start(arena);
-        if (axis > writer->windowed->shape.axes)
-            template_add(&next, FILE_NAME, "next_axis", slots);
-        Slot all[COUNT_OF(slots) + 1] = {{"next", next.data}};
-        memcpy(all + 1, slots, sizeof slots);
-        template_add(&own, FILE_NAME, "axis", all);
-        text_add(&code, own.data);
-    }
-    return code.data;
-}
-
-static void add_sizes(WindowWriter *writer) {
-    Arena *arena = writer->arena;
+static void add_types(WindowWriter *writer) {
     const Windowed *windowed = writer->windowed;
-    const WindowAxis *line = writer->line;
     const Type operand = writer->per_lane > 1 ? TYPE_I32 : windowed->real;
-    TEMPLATE_ADD(
-        &writer->code, FILE_NAME, "sizes", {"groups", spell_integer(arena, writer->groups)},
-        {"channels", spell_integer(arena, writer->channels)}, {"columns", spell_integer(arena, writer->columns)},
-        {"lines", spell_size(arena, windowed_lines(windowed))}, {"width", spell_size(arena, line->outputs)},
-        {"source_lines", spell_size(arena, writer->source->rows)}, {"source_width", spell_size(arena, line->length)},
-        {"line_taps", spell_integer(arena, writer->line_taps)}, {"taps", spell_integer(arena, line->taps.hint)},
-        {"start", spell_integer(arena, line->start.hint)}, {"stride", spell_integer(arena, line->stride)},
-        {"dilation", spell_integer(arena, line->dilation)}, {"spacing", spell_integer(arena, line->spacing)},
-        {"per_lane", spell_integer(arena, writer->per_lane)}, {"real", working_name(windowed->real)},
-        {"vector", vector_type(windowed->real)}, {"operand", working_name(operand)}, {"operands", vector_type(operand)},
-        {"types", vector_types(windowed->epilogue, "")}, {"axes", spell_axes(writer)});
+    TEMPLATE_ADD(&writer->code, FILE_NAME, "types", {"per_lane", spell_integer(writer->arena, writer->per_lane)},
+                 {"real", working_name(windowed->real)}, {"vector", vector_type(windowed->real)},
+                 {"operand", working_name(operand)}, {"operands", vector_type(operand)},
+                 {"types", vector_types(windowed->epilogue, "")});
 }
 
 // The statements of a function, and the steps that they need.
@@ -220,7 +181,8 @@ int window_add_result_addresses(WindowWriter *writer) {
 
 void window_add_common(WindowWriter *writer) {
     const bool *shared = find_shared(writer->windowed);
-    add_sizes(writer);
+    window_code_add_sizes(&writer->code, writer->windowed);
+    add_types(writer);
     template_add(&writer->code, "product_cpu.c", "transpose", NULL);
     add_reading(writer);
     add_sharing(writer, shared);
@@ -233,32 +195,21 @@ void window_add_delivery(WindowWriter *writer, int64_t columns) {
 }
 
 const char *window_spell_weight(const WindowWriter *writer, const char *address) {
-    return spell_load(writer->arena, weights_of(writer)->type, arena_format(writer->arena, "*%s", address));
+    return spell_load(writer->arena, windowed_weights(writer->windowed)->type,
+                      arena_format(writer->arena, "*%s", address));
 }
 
 void window_add_weights(WindowWriter *writer, bool packs) {
     Arena *arena = writer->arena;
     const Convolution *shape = &writer->windowed->shape;
     const Weights *weights = &writer->windowed->weights;
-    const Type type = weights_of(writer)->type;
-    Text position = text_start(arena);
-    text_format(&position, "%" PRId64 " + channel * %" PRId64, weights->offset, weights->channel_stride);
-    if (writer->groups == 1 || weights->group_stride == writer->columns * weights->column_stride)
-        text_format(&position, " + column * %" PRId64, weights->column_stride);
-    else
-        text_format(&position, " + column / COLUMNS * %" PRId64 " + column %% COLUMNS * %" PRId64,
-                    weights->group_stride, weights->column_stride);
+    const Type type = windowed_weights(writer->windowed)->type;
     bool is_dense = writer->channels == 1 || weights->channel_stride == writer->all_taps;
     int64_t weight = 1;
-    for (int i = shape->axis_count - 1; i >= 0; weight *= shape->axes[i--].taps.hint) {
-        if (shape->axes[i].taps.hint == 1)
-            continue;
-        text_format(&position, " + tap / %" PRId64 " %% %" PRId64 " * %" PRId64, weight, shape->axes[i].taps.hint,
-                    weights->tap_strides[i]);
-        is_dense &= weights->tap_strides[i] == weight;
-    }
+    for (int i = shape->axis_count - 1; i >= 0; weight *= shape->axes[i--].taps.hint)
+        is_dense &= shape->axes[i].taps.hint == 1 || weights->tap_strides[i] == weight;
     const int64_t run_taps = writer->prepared ? 0 : is_dense ? writer->all_taps : weights->channel_stride == 1;
-    TEMPLATE_ADD(&writer->code, FILE_NAME, "weights", {"element", storage_name(type)}, {"position", position.data});
+    window_code_add_weights(&writer->code, writer->windowed);
     if (packs)
         TEMPLATE_ADD(&writer->code, FILE_NAME, "pack", {"run_taps", spell_integer(arena, run_taps)},
                      {"load", arena_format(arena, "load_v%s", type_name(type))},
@@ -283,7 +234,7 @@ const char *window_arguments(const WindowWriter *writer, bool takes_packed) {
     for (int i = 0; i < workload->tensor_count; i++)
         text_format(&text, ", %s", i == weights && is_replaced ? "_weights" : workload->tensors[i].name);
     if (weights >= 0)
-        text_format(&text, ", %s", takes_packed ? "_weights" : weights_of(writer)->name);
+        text_format(&text, ", %s", takes_packed ? "_weights" : windowed_weights(writer->windowed)->name);
     return text.data;
 }
 
@@ -291,7 +242,7 @@ const char *window_preparation(const WindowWriter *writer, const char *count) {
     Text text = text_start(writer->arena);
     if (writer->prepared)
         TEMPLATE_ADD(&text, FILE_NAME, "preparation", {"type", working_name(writer->windowed->real)}, {"count", count},
-                     {"tensor", weights_of(writer)->name});
+                     {"tensor", windowed_weights(writer->windowed)->name});
     return text.data;
 }
 

@@ -3,6 +3,7 @@
 #define HONE_GENERATE_CPU_WINDOW_CPU_H
 
 #include "generate/cpu/vector.h"
+#include "generate/emit/window_code.h"
 #include "generate/writers.h"
 
 typedef struct {

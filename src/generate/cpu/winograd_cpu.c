@@ -129,7 +129,7 @@ static const char *spell_launches(const WindowWriter *writer) {
         {"scratch", arena_format(arena, "THREADS * (SIDE + 2) ** 2 * (BAND * TILE_ROWS * (%" PRId64 " + %s) + 96)",
                                  depth, columns)},
         {"weights", weights}, {"preparation", window_preparation(writer, weights)},
-        {"tensor", writer->windowed->epilogue->workload->tensors[writer->windowed->weights.tensor].name});
+        {"tensor", windowed_weights(writer->windowed)->name});
     return text.data;
 }
 

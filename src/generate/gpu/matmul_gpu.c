@@ -1,6 +1,8 @@
 // A matrix product on any GPU: by mma.sync where there are tensor cores for its type, and otherwise in registers.
 #include "generate/gpu/product_gpu.h"
 
+#include "generate/lower/factor_work.h"
+
 #include <math.h>
 
 enum {
@@ -49,7 +51,7 @@ static int count_held(MatmulWriter *writer, Layout layout, int depth, int thread
         const int side = operand == &writer->a ? layout.rows : layout.columns;
         if (operand->at.work)
             words += (int)ceil_div(side * depth / operand->width, threads) *
-                     (run_words(operand->at.work, operand->width) + 2);
+                     (operand->copied ? 4 : run_words(operand->at.work, operand->width) + 2);
     }
     return words;
 }
@@ -58,7 +60,9 @@ static int count_held(MatmulWriter *writer, Layout layout, int depth, int thread
 static void settle_for_tensor_cores(MatmulWriter *writer, Operand *operand) {
     if (operand->at.work)
         operand->width = run_choose(operand->at.work, operand->k_major ? 64 / writer->bytes : LEAST_SIDE);
-    if (operand->at.work && (operand->width * writer->bytes < 16 || operand_work_repeats(writer, operand)))
+    if (operand->at.slides)
+        operand->copied = factor_copied_load(&operand->at, operand->type);
+    else if (operand->at.work && (operand->width * writer->bytes < 16 || operand_work_repeats(writer, operand)))
         operand_compute(writer, operand);
     if (!operand->at.work && (!operand_is_aligned(writer, operand) || (writer->bytes == 1 && !operand->k_major)))
         operand_copy(writer, operand, operand->k_major || writer->bytes == 1);
@@ -78,10 +82,15 @@ static void add_mma_functions(MatmulWriter *writer) {
     product_add_fragments(writer);
     FOR_OPERANDS(operand, writer) {
         const WorkCode work = operand_work(writer, operand);
-        if (work.work)
+        if (operand->copied)
+            work_add_source(&writer->functions, &work, operand->copied);
+        else if (work.work)
             operand_add_packing(writer, &work, operand->width);
         product_add_for_operand(writer, operand, "matmul_mma.cu", "stage");
-        product_add_for_operand(writer, operand, "matmul_mma.cu", work.work ? "computed" : "stored");
+        product_add_for_operand(writer, operand, "matmul_mma.cu",
+                                operand->copied ? "windows"
+                                : work.work     ? "computed"
+                                                : "stored");
     }
     TEMPLATE_ADD(&writer->functions, "matmul_mma.cu", "kernel",
                  {"register", type_is_float(writer->product->type) ? "f" : "r"},
@@ -205,6 +214,7 @@ const char *matmul_for_gpu(const Product *product, const DeviceLimits *limits) {
     const bool is_short = product_longest_side(product) < 1 << 30;
     if (is_short && product->k.hint >= 32 && operands_take_fp8(&narrowed))
         return with_tensor_cores(&narrowed);
-    const bool suits = is_short && product_suits_tensor_cores(&writer) && product->k.hint * writer.bytes >= 32;
+    const bool suits = is_short && product_suits_tensor_cores(&writer) && product->k.hint * writer.bytes >= 32 &&
+                       (!product->a.slides || run_choose(product->a.work, 64 / writer.bytes) * writer.bytes >= 16);
     return suits ? with_tensor_cores(&writer) : in_registers(&writer);
 }

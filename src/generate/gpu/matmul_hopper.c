@@ -185,7 +185,7 @@ const char *matmul_for_hopper(const Product *product, const DeviceLimits *limits
         return NULL;
     // mma.sync saves such work its trip through memory.
     FOR_OPERANDS(operand, &writer) {
-        if (operand->at.work && !operand_work_repeats(&writer, operand))
+        if (operand->at.slides || (operand->at.work && !operand_work_repeats(&writer, operand)))
             return NULL;
     }
     // A part of K with no step would leave its sums unset.

@@ -219,7 +219,7 @@ const char *matvec_for_gpu(const Product *product, const DeviceLimits *limits) {
     const double wide_bytes =
         (double)(product->batches.hint * wide->outer.hint) * (double)product->k.hint * writer.bytes;
     const bool is_large = wide_bytes >= WORTH_A_LAUNCH * limits->units;
-    if (narrow->outer.hint > most_lines(&writer, is_large))
+    if (product->a.slides || narrow->outer.hint > most_lines(&writer, is_large))
         return NULL;
     if (!product_has_work(&writer))
         settle_stored(&writer, wide, narrow, is_large);

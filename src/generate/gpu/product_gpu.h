@@ -13,9 +13,10 @@ typedef struct {
     const char *argument;         // a tensor, the scratch that holds its copy, or the tensors that its work reads
     Size outer;                   // M or N
     Factor at;
-    Type type;    // of its elements
-    bool k_major; // neighbours along K lie closer than those along the other axis
-    int width;    // how many neighbours along the closer axis one access takes; with work, the length of a run
+    Type type;          // of its elements
+    bool k_major;       // neighbours along K lie closer than those along the other axis
+    const Step *copied; // null; or its work only copies this load, as cp.async can
+    int width;          // how many neighbours along the closer axis one access takes; with work, the length of a run
 } Operand;
 
 typedef struct {
@@ -39,7 +40,7 @@ MatmulWriter product_writer(const Product *product, const DeviceLimits *limits);
 int64_t product_longest_side(const Product *product);
 
 static inline bool product_has_work(const MatmulWriter *writer) {
-    return writer->a.at.work || writer->b.at.work;
+    return (writer->a.at.work && !writer->a.copied) || writer->b.at.work;
 }
 
 static inline bool product_has_grouped_bytes(const MatmulWriter *writer) {

@@ -219,3 +219,18 @@ void work_add_scale(Text *code, const WorkCode *it) {
     TEMPLATE_ADD(code, FILE_NAME, "scale", {"x", it->letter}, {"X", it->capital}, {"steps", body.code.data},
                  {"value", value});
 }
+
+void work_add_source(Text *code, const WorkCode *it, const Step *load) {
+    Arena *arena = code->arena;
+    Body body = body_start(it, 0, NULL);
+    Text inside = text_start(arena);
+    for (const Step *step = it->work->stores[0].value; step != load; step = step->from[1])
+        text_format(&inside, " && %s", need(&body, step->from[0]));
+    const char *fixed = need(&body, load->from[0]), *varying = need(&body, load->from[1]);
+    add_sources(code, it);
+    TEMPLATE_ADD(
+        code, FILE_NAME, "source", {"x", it->letter}, {"X", it->capital}, {"steps", body.code.data},
+        {"inside", inside.data},
+        {"address", arena_format(arena, "%s%s + ((i64)%s + %s)", prefix_of(it),
+                                 tensor_variable(arena, &it->work->workload->tensors[load->tensor]), fixed, varying)});
+}

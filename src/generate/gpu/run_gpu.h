@@ -25,6 +25,8 @@ const char *work_arguments(const Pipeline *work);
 // that is constant for so many terms is left out of the value, and the function `scale` gives it. Returns whether there
 // is one.
 bool work_add_runs(Text *code, const WorkCode *it, int run, int terms);
+// For work that only copies `load`, or puts zeros in its place: adds the function `source`, which gives its address.
+void work_add_source(Text *code, const WorkCode *it, const Step *load);
 // Adds the function `scale`, which gives the work's value where the main load is 1.
 void work_add_scale(Text *code, const WorkCode *it);
 

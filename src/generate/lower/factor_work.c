@@ -126,3 +126,29 @@ bool factor_find_work(Arena *arena, const Workload *workload, const Node *node, 
     }
     return false;
 }
+
+bool factor_find_windows(Arena *arena, const Workload *workload, const Node *node, Factor *factor) {
+    const Pipeline *work =
+        type_is_float(node->type) ? product_lower_factor(arena, workload, node, 0, true, NULL) : NULL;
+    const Step *load = work ? run_main_load(work) : NULL;
+    if (!load || count_operations(work) > MOST_OPERATIONS)
+        return false;
+    *factor = (Factor){.tensor = load->tensor, .work = work, .work_along = true, .slides = true};
+    return true;
+}
+
+const Step *factor_copied_load(const Factor *factor, Type type) {
+    const int run = 16 / type_info(type)->bytes;
+    const Step *step = factor->work->stores[0].value;
+    while (step->kind == STEP_APPLY && step->op == OP_WHERE && step->from[2]->kind == STEP_CONSTANT &&
+           step->from[2]->real == 0 && step_constant_for(factor->work, step->from[0], STEP_COLUMN) >= run)
+        step = step->from[1];
+    const RunLoad shape = run_load(factor->work, step, run);
+    if (step->declared != type || shape.width != run || !size_is_multiple(factor->work->columns, run))
+        return NULL;
+    for (const Term *term = step->access.terms; term < step->access.terms + step->access.count; term++)
+        if (term->variable == STEP_COLUMN && size_is(term->divisor, 1) && size_is(term->stride, 1) &&
+            size_is_multiple(term->extent, run))
+            return step;
+    return NULL;
+}

@@ -10,6 +10,10 @@ enum { FP8_DEPTH = 128 };
 // As product_find_factor. It fails where storing the factor first would be faster.
 bool factor_find_work(Arena *arena, const Workload *workload, const Node *node, int side, const Shape *result,
                       Factor *factor);
+// The left factor of a convolution, however often its work is repeated.
+bool factor_find_windows(Arena *arena, const Workload *workload, const Node *node, Factor *factor);
+// Where the work only copies aligned runs of 16 bytes, or puts zeros in their place, the load of those; otherwise null.
+const Step *factor_copied_load(const Factor *factor, Type type);
 // Whether so many blocks would each do the work on that side that it is better done once.
 bool factor_work_repeats(const Shape *result, Size depth, int side);
 

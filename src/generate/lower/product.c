@@ -222,7 +222,8 @@ static bool find_other_products(Arena *arena, const Workload *workload, Product 
 const Product *product_from_graph(Arena *arena, const Workload *workload, Language language) {
     const Pipeline *epilogue = pipeline_from_graph(arena, workload, PIPELINE_EPILOGUE);
     const Node *node = epilogue ? epilogue->products[0] : NULL;
-    if (!node || (language == LANGUAGE_C && convolution_slides(node) && windowed_from_graph(arena, workload)) ||
+    const bool slides = node && convolution_slides(node);
+    if (!node || (slides && language == LANGUAGE_C && windowed_from_graph(arena, workload)) ||
         !node->from[0]->shape.size[2].hint || !size_same(node->shape.size[1], epilogue->levels) ||
         !size_same(node->shape.size[2], epilogue->columns) || (language != LANGUAGE_C && epilogue->product_count > 1))
         return NULL;
@@ -235,8 +236,11 @@ const Product *product_from_graph(Arena *arena, const Workload *workload, Langua
                          .tf32 = workload->task->tf32 && node->type == TYPE_F32,
                          .epilogue = epilogue,
                          .count = epilogue->product_count};
-    const bool found = find_other_products(arena, workload, product) &&
-                       product_find_factor(arena, workload, language, node->from[0], 0, &node->shape, &product->a) &&
-                       product_find_factor(arena, workload, language, node->from[1], 1, &node->shape, &product->b);
+    const bool has_windows =
+        slides && language != LANGUAGE_C && factor_find_windows(arena, workload, node->from[0], &product->a);
+    const bool found =
+        find_other_products(arena, workload, product) &&
+        (has_windows || product_find_factor(arena, workload, language, node->from[0], 0, &node->shape, &product->a)) &&
+        product_find_factor(arena, workload, language, node->from[1], 1, &node->shape, &product->b);
     return found && (type_is_float(node->type) || has_short_factors(product, language)) ? product : NULL;
 }

@@ -16,6 +16,7 @@ typedef struct {
     // prefetching. The pipeline's columns run along the inner axis if `work_along`, and otherwise its levels do.
     const Pipeline *work;
     bool work_along;
+    bool slides; // its work reads the windows of a convolution, which are never to be laid out
     int packing; // 0; or about how many steps along the inner axis one element of that load serves
 } Factor;
 

@@ -23,6 +23,17 @@ int64_t windowed_line_taps(const Windowed *windowed) {
     return taps;
 }
 
+Size windowed_plane_lines(const Windowed *windowed) {
+    Size lines = size_of(1);
+    for (int i = windowed->shape.axis_count - 2; i >= 0 && !size_is(windowed->shape.axes[i].taps, 1); i--)
+        lines = size_multiply(lines, windowed->shape.axes[i].outputs);
+    return lines;
+}
+
+bool windowed_has_few_channels(const Windowed *windowed) {
+    return windowed->shape.slides && convolution_has_few_channels(&windowed->shape);
+}
+
 static const Node *only_accumulation(Arena *arena, const Graph *graph) {
     const bool *live = graph_live_nodes(arena, graph);
     const Node *found = NULL;
@@ -231,7 +242,9 @@ static bool has_function_of_channels(const Windowed *windowed) {
 }
 
 const Windowed *windowed_for(Arena *arena, const Workload *workload, Language language) {
-    const Windowed *windowed = language == LANGUAGE_C ? windowed_from_graph(arena, workload) : NULL;
+    const Windowed *windowed = windowed_from_graph(arena, workload);
+    if (language != LANGUAGE_C)
+        return windowed && windowed_has_few_channels(windowed) ? windowed : NULL;
     return windowed && (windowed->shape.slides || has_function_of_channels(windowed) ||
                         !product_from_graph(arena, workload, language))
                ? windowed

@@ -39,5 +39,9 @@ static inline const WindowAxis *windowed_line(const Windowed *windowed) {
 // The lines of the result, and the taps of all axes but the last.
 Size windowed_lines(const Windowed *windowed);
 int64_t windowed_line_taps(const Windowed *windowed);
+// The lines that follow one another and share their source.
+Size windowed_plane_lines(const Windowed *windowed);
+// Whether it is a pooling, or a convolution whose groups take or make too few channels for a GPU's product.
+bool windowed_has_few_channels(const Windowed *windowed);
 
 #endif

@@ -162,7 +162,9 @@ static const Node *find_shared_work(Cutter *cutter, const Extract *part, const O
     const Node *found = NULL;
     // A convolution works out once what it needs of each channel.
     const Windowed *windowed = windowed_for(cutter->trial, &part->workload, cutter->program->limits.language);
-    const int64_t channels = windowed && !windowed->is_planar ? windowed->epilogue->columns.hint : 0;
+    const int64_t channels = windowed && !windowed->is_planar && cutter->program->limits.language == LANGUAGE_C
+                                 ? windowed->epilogue->columns.hint
+                                 : 0;
     for (int at = 0; at < part->inside_count; at++) {
         const Node *node = part->inside[at];
         marks[node->id] |= op_accumulates(node->op) ? FOLDED : 0;
@@ -387,6 +389,21 @@ static bool store_for_windows(Cutter *cutter, const Node *node) {
     return !source || (!is_costly(cutter, source, &(int){0}) && fuses_alone(cutter, node)) || store(cutter, source);
 }
 
+// A GPU's product wants a convolution's channels side by side, and its weights as a matrix.
+static bool store_for_implicit_product(Cutter *cutter, const Node *node) {
+    Convolution shape;
+    if (!convolution_find(node, &shape) || (convolution_has_few_channels(&shape) && fuses_alone(cutter, node)))
+        return true;
+    Outputs source = {{buffer_for(cutter, shape.source)}, 1}, weights = {{buffer_for(cutter, node->from[1])}, 1};
+    if (source.items->home != HOME_TASK && layout_move_last(source.items, shape.channel_pitch) &&
+        !add_call_after_shared_work(cutter, &source))
+        return false;
+    arena_reset(cutter->trial);
+    const Factor *factor = extract_factor(cutter->trial, &cutter->extractor, node, 1, cutter->program->limits.language);
+    layout_make_dense(weights.items);
+    return (factor && !factor->work) || add_call_after_shared_work(cutter, &weights);
+}
+
 // A convolution's kernel also reads rows that no one stride leads through, as a strided 1x1 convolution has them.
 static bool store_operands(Cutter *cutter, const Node *node) {
     const bool slides = convolution_slides(node);
@@ -394,6 +411,8 @@ static bool store_operands(Cutter *cutter, const Node *node) {
         return false;
     if (node->op != OP_MATMUL)
         return true;
+    if (slides && cutter->program->limits.language != LANGUAGE_C && !store_for_implicit_product(cutter, node))
+        return false;
     const bool lies_apart = !slides && !work_behind(cutter, node->from[0]) && !work_behind(cutter, node->from[1]) &&
                             !can_read_factor(cutter, node, 0);
     return ((slides || lies_apart) && fuses_alone(cutter, node)) ||

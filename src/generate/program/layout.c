@@ -25,6 +25,20 @@ void layout_make_dense(Buffer *buffer) {
         buffer->order[axis] = axis;
 }
 
+bool layout_move_last(Buffer *buffer, Size stride) {
+    const Node *node = buffer->node;
+    bool has_moved = false;
+    for (int at = 0; at + 1 < node->shape.rank; at++) {
+        const int axis = buffer->order[at], next = buffer->order[at + 1];
+        if (size_is(node->shape.size[axis], 1) || !size_same(node_inner(node, axis), stride))
+            continue;
+        has_moved |= !size_is(node->shape.size[next], 1);
+        buffer->order[at] = next;
+        buffer->order[at + 1] = axis;
+    }
+    return has_moved;
+}
+
 bool layout_is_dense(const Buffer *buffer) {
     for (int axis = 0; axis < buffer->node->shape.rank; axis++)
         if (buffer->order[axis] != axis)

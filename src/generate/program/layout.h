@@ -8,6 +8,8 @@
 // Sets `order`. `held` has the buffers so far, by node.
 void layout_inherit(Buffer *buffer, const Buffer *const *held);
 void layout_make_dense(Buffer *buffer);
+// Makes the axis that has this stride in the node's own order the innermost. False if it was, or if there is none.
+bool layout_move_last(Buffer *buffer, Size stride);
 bool layout_is_dense(const Buffer *buffer);
 
 #endif

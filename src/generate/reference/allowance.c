@@ -154,7 +154,8 @@ static Estimate estimate(Context *context) {
                        .infinite = (op == OP_CONSTANT || op == OP_PAD) && isinf(node->real),
                        .may_be_nan = can_give_nan(context),
                        .terms = count_terms(context),
-                       .raw = op == OP_INPUT || op == OP_CONVERT || op == OP_VIEW || op == OP_ADD || op == OP_SUBTRACT};
+                       .raw = (op == OP_INPUT && !context->follows_calls) || op == OP_CONVERT || op == OP_VIEW ||
+                              op == OP_ADD || op == OP_SUBTRACT};
     if (!result.value)
         return result;
     result.error = tensor_expand(graph, find_error(context), &node->shape);
@@ -190,7 +191,7 @@ static const Estimate *operand_of(Graph *graph, const Node *node, int operand, c
     return rounded;
 }
 
-const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const Node *pattern) {
+const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const Node *pattern, bool follows_calls) {
     static const Estimate absent;
     const Graph *own = workload->graph;
     const Node *nonfinite = below(graph, tensor_integer(graph, PATTERN_LOWEST), pattern);
@@ -204,7 +205,8 @@ const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const
                        real(graph, extreme),
                        workload->task->tf32,
                        workload->task->winograd,
-                       .all_half = workload_is_all_half(workload)};
+                       .all_half = workload_is_all_half(workload),
+                       .follows_calls = follows_calls};
     const bool *live = graph_live_nodes(graph->arena, own);
     const Rounding *roundings = rounding_choose(graph->arena, own);
     Estimate *estimates = ARENA_NEW(graph->arena, Estimate, own->count);

@@ -21,7 +21,7 @@ typedef struct {
     const Node *zero, *unbounded;
     const Node *hard, *nonfinite; // booleans, of the pattern
     const Node *extreme;          // 1 where the pattern reaches the ends of a type's range, and otherwise 0
-    bool tf32, winograd, all_half;
+    bool tf32, winograd, all_half, follows_calls;
     bool strict;             // the node may not be fused into its users
     const Node *node;        // of the workload's graph
     const Node *value;       // its counterpart

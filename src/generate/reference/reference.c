@@ -186,7 +186,7 @@ static bool build_answers(Arena *arena, const Workload *workload, const DeviceLi
     start_reading(arena, workload, routine);
     Graph *graph = routine->workload.graph;
     const Node *pattern = add_scalar(routine, ROLE_PATTERN, 0, TYPE_I64);
-    const Estimate *estimates = workload->graph ? allowance_estimate(graph, workload, pattern) : NULL;
+    const Estimate *estimates = workload->graph ? allowance_estimate(graph, workload, pattern, false) : NULL;
     for (int i = 0; i < workload->tensor_count && !graph->problem[0]; i++)
         if (workload->tensors[i].is_output)
             add_answer(routine, i, &workload->tensors[i],

@@ -138,7 +138,7 @@ void call_check(CallChecker *checker, int call, int samples, Verdict *verdict) {
     Graph *graph = graph_create(arena);
     // What earlier calls wrote is not the usual noise about zero, so sums get the bounds of a hard pattern.
     const Estimate *estimates =
-        own->graph->problem[0] ? NULL : allowance_estimate(graph, own, tensor_integer(graph, PATTERN_ROWS));
+        own->graph->problem[0] ? NULL : allowance_estimate(graph, own, tensor_integer(graph, PATTERN_ROWS), true);
     const Node **bounds = ARENA_NEW(arena, const Node *, own->tensor_count);
     for (int i = 0; estimates && i < own->tensor_count; i++)
         if (own->tensors[i].is_output)

@@ -36,6 +36,11 @@ bool convolution_slides(const Node *node);
 // left of them under Winograd's F(4, 3).
 double convolution_count_terms(const Convolution *convolution, bool transformed);
 
+// In a group, of the source or of the result. A pooling has one.
+static inline bool convolution_has_few_channels(const Convolution *convolution) {
+    return MIN(convolution->channels.hint, convolution->columns.hint) < 8;
+}
+
 static inline bool window_suits_winograd(const WindowAxis *axis) {
     return size_is(axis->taps, 3) && axis->stride == 1 && axis->dilation == 1 && axis->spacing == 1;
 }

@@ -1,24 +1,7 @@
 // What convolutions and poolings on the CPU share: their windows, and how they read their source and their weights and
 // deliver their sums.
 
-//@ sizes
-// Each of GROUPS makes COLUMNS channels of the result from CHANNELS of the source.
-#define GROUPS $groups
-#define CHANNELS $channels
-#define COLUMNS $columns
-// The result has LINES of WIDTH pixels. Each reads LINE_TAPS lines of the source. In each of those, tap t of pixel x is
-// at (START + x * STRIDE + t * DILATION) / SPACING, if that is whole and not past either end.
-#define LINES $lines
-#define WIDTH $width
-#define SOURCE_LINES $source_lines
-#define SOURCE_WIDTH $source_width
-#define LINE_TAPS $line_taps
-#define TAPS $taps
-#define ALL_TAPS (LINE_TAPS * TAPS)
-#define START ($start)
-#define STRIDE $stride
-#define DILATION $dilation
-#define SPACING $spacing
+//@ types
 // So many channels share a lane of an operand.
 #define PER_LANE $per_lane
 #define DEPTH PARTS_OF(CHANNELS, PER_LANE)
@@ -35,13 +18,6 @@ $types;
 #define SELECT select_$vector
 #define LOAD_OPERANDS load_$operands
 #define SPLAT_OPERAND splat_$operands
-
-// The number of the source's line that a line of the result reads with one of its taps; or -1 for padding.
-INLINE i64 source_line($size_parameters, i64 line, int tap) {
-    i64 number = 0, weight = 1;
-    $axes;
-    return number;
-}
 
 // Items, which are runs of pixels, and panels of columns.
 typedef struct {
@@ -64,16 +40,6 @@ INLINE Share share_of(i64 part, i64 items, i64 pixels, i64 more_pixels, i64 pane
                    panels * (column + 1) / across};
 }
 
-//@ axis
-{
-    const i64 at = $start + line % $outputs * $stride + (i64)(tap % $taps) * $dilation;
-    if ($padded && (at < 0 || at % $spacing || at / $spacing >= $length))
-        return -1;
-    number += at / $spacing * weight;
-    $next;
-}
-//@ next_axis
-weight *= $length, line /= $outputs, tap /= $taps;
 //@ function
 INLINE $type $name($size_parameters, const Tensors *t, i64 line, i64 x, i64 channel$more) {
     struct {
@@ -128,14 +94,6 @@ static __attribute__((noinline)) void deliver_planes($size_parameters, const Ten
                 else
                     finish($sizes, &t, line, x + r, channel + c + i, (int)(rows - r), NULL, turned[i]);
         }
-}
-
-//@ weights
-typedef $element Weight;
-
-// `column` counts through all groups.
-INLINE const Weight *weight_at(const Weight *from, i64 column, i64 channel, i64 tap) {
-    return from + ($position);
 }
 
 //@ pack

@@ -1,6 +1,13 @@
 // A GPU thread's LANES neighbouring elements, packed in words and moved in accesses of up to 16 bytes.
 // Sizes and lanes are constants once these are inlined, so the words stay in registers.
 
+//@ COVER
+// How many parts of size `each` cover a positive count.
+#define COVER(count, each) (((count)-1) / (each) + 1)
+
+//@ ROLLED
+#define ROLLED _Pragma("unroll 1")
+
 //@ WORDS UNROLLED
 #define WORDS(size) ((LANES * (size) + 3) / 4)
 #define UNROLLED _Pragma("unroll")

@@ -55,6 +55,15 @@ INLINE f32 $x($size_parameters, i64 batch, Index outer, Index depth, SOURCE_PARA
     return $value;
 }
 
+//@ source
+// Where the run that begins at an element lies. It clears `inside` if the run is padding.
+INLINE const void *source_$x($size_parameters, i64 batch, Index outer, Index depth, bool *inside,
+                             SOURCE_PARAMETERS_$X) {
+    $steps;
+    *inside = *inside$inside;
+    return $address;
+}
+
 //@ pack
 // A run's elements as tensor cores take them.
 INLINE void pack_$x($size_parameters, u32 *words, const Run_$X *run, SOURCE_PARAMETERS_$X) {

@@ -117,6 +117,33 @@ INLINE void request_$x($size_parameters, Held_$X *held, u32 to, const Share &sha
     }
 }
 
+//@ windows
+// A convolution's windows go straight to shared memory, each chunk from where its pixel and its tap lie.
+typedef int Held_$X;
+
+INLINE void hold_$x($size_parameters, Held_$X *held, const Share &share, Index corner, Index step,
+                    SOURCE_PARAMETERS_$X) {
+}
+
+// Padding is not read, and becomes zero. Past the edge of the result a line is repeated.
+INLINE void request_$x($size_parameters, Held_$X *held, u32 to, const Share &share, Index corner, Index step,
+                       SOURCE_PARAMETERS_$X) {
+    const int count = $tile * DEPTH_BYTES / 16, own_line = threadIdx.x / CHUNKS_$X, chunk = threadIdx.x % CHUNKS_$X;
+    const Index depth = step * BK + chunk * (16 / ELEMENT_BYTES);
+    const bool has_terms = K % BK == 0 || depth < K;
+    UNROLLED
+    for (int first = 0; first < count; first += THREADS) {
+        const int line = own_line + first / CHUNKS_$X;
+        bool inside = has_terms;
+        const void *from = source_$x($sizes, share.batch, LEAST(corner + line, OUTER_$X - 1), has_terms ? depth : 0,
+                                     &inside, SOURCES_$X);
+        if (count >= THREADS || threadIdx.x < count)
+            asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to + spot_$x(line, chunk)),
+                         "l"(__cvta_generic_to_global(from)), "r"(inside ? 16 : 0)
+                         : "memory");
+    }
+}
+
 //@ computed
 // Its runs are loaded into registers a step before they are worked out and stored in a stage.
 #define LINE_RUNS_$X ((K_MAJOR_$X ? BK : $tile) / RUN_$X)

@@ -18,9 +18,7 @@ typedef $index Index;
 #define MULTIPLE_OF(power, index) ((index) & ($most_index - (power) + 1))
 
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
-#define COVER(count, each) (((count)-1) / (each) + 1)
 #define WORD_COUNT(bytes) COVER(bytes, 4)
-#define ROLLED _Pragma("unroll 1")
 
 // `bytes` is a power of two, and a constant once this is inlined.
 INLINE void load_words(u32 *words, GLOBAL const void *at, int bytes) {
