@@ -57,6 +57,10 @@ def spell_call(op: OpInfo, sample: SampleInput) -> str:
         return f"({words[0]} {OPERATORS[name[3:-2]]} {first})"
     if name in ("T", "mT"):
         return f"{first}.{name}"
+    if op.name == "unfold":
+        return f"{first}.unfold({', '.join(words)})"
+    if name == "einsum":
+        return f"torch.einsum({words[0]}, {first})"
     # OpInfo puts first the operand that has a gradient.
     words.insert(name in ("where", "embedding"), first)
     return f"torch.{name}({', '.join(words)})"
@@ -69,7 +73,8 @@ def make_case(op: OpInfo, sample: SampleInput) -> tuple[Case, Operands] | None:
     operands = [leaves[at].detach().contiguous() for at in places]
 
     def function(*tensors: torch.Tensor) -> Any:
-        given = dict(zip(places, tensors, strict=True))
+        # Norms change their running statistics.
+        given = {at: one.clone() for at, one in zip(places, tensors, strict=True)}
         first, arguments, keywords = tree_unflatten([given.get(at, leaf) for at, leaf in enumerate(leaves)], structure)
         return op(first, *arguments, **keywords)
 
@@ -144,10 +149,12 @@ def cases_of(op: OpInfo, dtype: torch.dtype) -> list[Case]:
             if one.is_floating_point() or (one.dtype != torch.bool and (at == 0 or pools))
         ]
         # PyTorch's group_norm folds the weight into a shift, so that an infinite one gives NaN.
+        # Whether padding hides a weight that is not finite differs among its convolutions.
         # Its vector_norm of a single element takes no power, so that a large one does not overflow.
-        case.operands += with_extremes(
-            first, changed[: 1 if op.name.endswith("group_norm") else 3], large="vector_norm" not in op.name
-        )
+        # Where an output lies on an input, its rounding decides which neighbour gets the weight 0, and spreads NaN.
+        changed *= "align_corners=True" not in case.text
+        only_input = op.name.endswith("group_norm") or ".conv" in op.name
+        case.operands += with_extremes(first, changed[: 1 if only_input else 3], large="vector_norm" not in op.name)
         case.operands = [(label, defined(case, operands)) for label, operands in case.operands]
     ordered = sorted(found.items(), key=lambda item: -len(item[1][1]) * item[0][0])
     return [case for _, (case, _) in ordered]

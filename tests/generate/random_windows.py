@@ -44,8 +44,8 @@ class Layer:
         return {name: torch.randint(-3, 4, shape).to(self.dtype) for name, shape in shapes.items()}
 
     def evaluate(self, inputs):
-        names = {name: one.double() for name, one in inputs.items()}
-        exec("\n".join(self.lines), {"F": F, "torch": torch}, names)
+        names = {"F": F, "torch": torch} | {name: one.double() for name, one in inputs.items()}
+        exec("\n".join(self.lines), names)
         return names["y"]
 
 

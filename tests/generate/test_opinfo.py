@@ -39,6 +39,10 @@ REFUSALS = {
     "index_select": "needs an axis",
     "nn.functional.cross_entropy": "hold class indices",
     "nn.functional.embedding": "no argument `max_norm`",
+    "nn.functional.adaptive_max_pool": "cannot return indices",
+    "nn.functional.batch_norm": "needs two axes",
+    "nn.functional.interpolate.inter-area": "`mode` must be",
+    "repeat_interleave": "must be an integer|no argument `output_size`",
 }
 # They ask about shapes, or draw random values.
 WITHOUT_SAMPLES = {"size", "dim", "numel", "tensor", "normal", "uniform", "integers"}
