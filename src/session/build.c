@@ -20,7 +20,18 @@ bool build_open(ProgramBuild *build, Toolkit *toolkit, const JudgeOptions *judge
     if (!own || !(build->program = program_create(own, &toolkit->device.limits, CUT_SMALLEST, error)))
         return false;
     build->is_recorded = ARENA_NEW(build->arena, bool, build->program->piece_count);
+    build->chains = chains_find(build->arena, build->program);
     return true;
+}
+
+bool build_choose(ProgramBuild *build, Piece *piece, const char *file, Error *error) {
+    const Program *program = build->program;
+    const char *before =
+        chains_have_piece(&build->chains, program, piece) ? candidate_file(build->arena, &piece->chosen, error) : NULL;
+    if (!piece_choose(piece, file, &program->limits, error))
+        return false;
+    const bool goes_back = before && piece->space->kernel->is_generated && !piece_can_band(piece);
+    return !goes_back || piece_choose(piece, before, &program->limits, error);
 }
 
 static void forget_check(ProgramBuild *build) {
@@ -84,7 +95,7 @@ bool build_recall(ProgramBuild *build, const char *tunings, const Notes *notes, 
         const bool is_generated = piece_is_generated(piece, files[i], &program->limits);
         build->is_recorded[i] = (is_generated || certify_file(build, piece, files[i], &verdict, &problem)) &&
                                 !verdict.outcome && !verdict.sizes.served.count &&
-                                piece_choose(piece, files[i], &program->limits, &problem);
+                                build_choose(build, piece, files[i], &problem);
         if (crew_interrupts(build->toolkit->crew))
             return FAIL(error, STATUS_NO, "interrupted");
         if (!build->is_recorded[i])
@@ -177,6 +188,15 @@ static bool is_generated(const Program *program) {
     return true;
 }
 
+static const Plan *open_program(ProgramBuild *build, const Assembly *assembly, const char *source, int which,
+                                Candidate *candidate, Error *error) {
+    const DeviceLimits *limits = &build->program->limits;
+    Kernel *kernel = kernel_from_text(build->arena, "program", limits->language, source, error);
+    if (kernel && !assembly->object_count && is_generated(build->program))
+        kernel->target = template_target(build->arena, limits);
+    return open_kernel(build, kernel, which, candidate, error);
+}
+
 // The binaries hold the compiler's and the export's part in the verdict, and the header the launches.
 static Digest check_key(const ProgramBuild *build, const ProgramTrial *trial) {
     Digester digester = digester_start();
@@ -223,17 +243,17 @@ bool build_check(ProgramBuild *build, Error *error) {
                           error))
         return false;
     const Bytes *objects = compile_pieces(build, &assembly, error);
-    Kernel *kernel = objects ? kernel_from_text(arena, "program", language, assembly.source, error) : NULL;
-
-    if (kernel && !assembly.object_count && is_generated(program))
-        kernel->target = template_target(arena, &program->limits);
     ProgramTrial trial = {program, &assembly.driver, .samples = SAMPLES};
-    const Plan *plan = open_kernel(build, kernel, 0, &trial.stepped.candidate, error);
+    const Plan *stepped_plan =
+        objects ? open_program(build, &assembly, assembly.stepped_source, 0, &trial.stepped.candidate, error) : NULL;
+    const Plan *plan = stepped_plan && assembly.source != assembly.stepped_source
+                           ? open_program(build, &assembly, assembly.source, 2, &(Candidate){0}, error)
+                           : stepped_plan;
     if (!plan)
         return false;
     *ARENA_PUSH(arena, build->export.variants, build->export.variant_count) =
         (Variant){.workload = build->workload, .plan = plan, .params = "", .is_generated = is_generated(program)};
-    Job *stepped = start_job(build, plan, build->workload, objects, assembly.object_count);
+    Job *stepped = start_job(build, stepped_plan, build->workload, objects, assembly.object_count);
     if (!compile_export(build, objects, assembly.object_count, stepped, &trial, error))
         return false;
     trial.stepped.binary = stepped->binary;

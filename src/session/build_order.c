@@ -44,7 +44,7 @@ static bool tune_piece(BuildOrder *order, Piece *piece, double seconds, Error *e
         !json_get(winner, "greatest_sizes") || same(json_text(json_get(winner, "proposer"), ""), "generator");
     if (done && found && json_flag_at(result, "promoted") && serves_all) {
         done = file_read_text(arena, json_text(json_get(winner, "file"), ""), LARGEST_REWRITE, &file, &problem) &&
-               piece_choose(piece, file, &order->build.program->limits, &problem);
+               build_choose(&order->build, piece, file, &problem);
         order->build.is_recorded[piece->number - 1] |= done;
     }
     setup_free(&setup);

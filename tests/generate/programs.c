@@ -31,6 +31,34 @@ const Recipe row_recipes[] = {
     {0},
 };
 
+#define FIRST ".permute(0, 3, 1, 2)"
+#define LAST ".permute(0, 2, 3, 1)"
+
+const WindowRecipe window_recipes[] = {
+    {&convolution_generator,
+     {"x: f32[2, m, n, k]; w: {type: 'f32[20, k, 3, 3]', constant: true}; b: f32[20]; r: f32[2, m, n, 20]",
+      "y: f32[2, m, n, 20]", "y = relu(conv2d(x" FIRST ", w, b, padding=1)" LAST " + r)"}},
+    {&depthwise_generator,
+     {"x: f32[2, m, n, k]; w: f32[k, 1, 5, 5]; b: f32[k]", "y: f32[2, (m + 1) // 2, (n + 1) // 2, k]",
+      "y = hardswish(conv2d(x" FIRST ", w, b, 2, 2, groups=k))" LAST}},
+    {&convolution_generator,
+     {"x: f32[1, 3, m, n]; w: f32[k, 3, 7, 7]", "y: f32[1, k, (m + 1) // 2, (n + 1) // 2]",
+      "y = conv2d(x, w, None, 2, 3)"}},
+    {&convolution_generator,
+     {"x: bf16[1, m, n, k]; w: bf16[24, 3, 3, k]", "y: f32[1, m, n, 24]",
+      "y = conv2d(x" FIRST ", w" FIRST ", padding=2, dilation=2)" LAST}},
+    {&depthwise_generator, {"x: f32[2, 3, m, n]", "y: f32[2, 3, m, n]", "y = max_pool2d(x, 3, 1, 1)"}},
+    {&convolution_generator,
+     {"x: f32[1, m, n, k]; w: f32[k, 16, 4, 4]", "y: f32[1, 2 * m, 2 * n, 16]",
+      "y = conv_transpose2d(x" FIRST ", w, stride=2, padding=1)" LAST}},
+    {&depthwise_generator,
+     {"x: f16[1, m, n, k]", "y: f32[1, m, n, k]", "y = avg_pool2d(x" FIRST ", 3, 1, 1, False, False)" LAST}},
+    {&winograd_generator,
+     {"x: f32[2, m, n, k]; w: {type: 'f32[24, k, 3, 3]', constant: true}; b: f32[24]", "y: f32[2, m, n, 24]",
+      "y = relu(conv2d(x" FIRST ", w, b, padding=1))" LAST}},
+    {0},
+};
+
 static void add_lines(Text *text, const char *key, const char *items) {
     const Strings lines = strings_split(text->arena, items, ";");
     text_format(text, "%s\n", key);
@@ -47,6 +75,11 @@ const char *recipe_sized(Arena *arena, const Recipe *recipe, int64_t m, int64_t 
     add_lines(&text, "outputs:", recipe->outputs);
     add_lines(&text, "compute: |", recipe->compute);
     return text.data;
+}
+
+const char *window_text(Arena *arena, const WindowRecipe *it, int64_t m, int64_t n, int64_t k) {
+    return arena_format(arena, "%s%s", it->generator == &winograd_generator ? "precision: winograd\n" : "",
+                        recipe_sized(arena, &it->recipe, m, n, k));
 }
 
 const char *recipe_dynamic(Arena *arena, const char *task, const char *dynamic) {
@@ -157,7 +190,8 @@ void sweep_check(Sweep *sweep, const Recipe *recipe, int64_t m, int64_t n, int64
         return;
     Arena *arena = arena_create();
     Error error;
-    const char *text = recipe_dynamic(arena, recipe_sized(arena, recipe, m, n, k), sweep->dynamic);
+    const char *text =
+        recipe_dynamic(arena, window_text(arena, &(WindowRecipe){sweep->generator, *recipe}, m, n, k), sweep->dynamic);
     Task *task = test_task(text);
     // Vectors of any width run on any CPU, so the schedules for other CPUs are judged here too.
     DeviceLimits limits = toolkit->device.limits;

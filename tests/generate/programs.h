@@ -13,6 +13,15 @@ typedef struct {
 // Row pipelines, which between them use every kind of step and every type. It ends with an entry of zeros.
 extern const Recipe row_recipes[];
 
+// Convolutions and poolings of an image of `m` by `n` pixels in `k` channels, with the generator that takes each on the
+// CPU. Sizes are 3 at least, and `k` is a multiple of 8. It ends with an entry of zeros.
+typedef struct {
+    const Generator *generator;
+    Recipe recipe;
+} WindowRecipe;
+extern const WindowRecipe window_recipes[];
+const char *window_text(Arena *arena, const WindowRecipe *it, int64_t m, int64_t n, int64_t k);
+
 #define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
 
 const char *recipe_sized(Arena *arena, const Recipe *recipe, int64_t m, int64_t n, int64_t k);

@@ -79,7 +79,8 @@ static const char *run(Arena *arena, const char *code, const char *compiler, con
 static void check(const Generator *generator, const Recipe *recipe, bool has_dot, Random *random) {
     static const int64_t rows[] = {1, 7, 30}, columns[] = {19, 70}, depths[] = {64, 320};
     Arena *arena = arena_create();
-    const char *text = recipe_sized(arena, recipe, PICK(random, rows), PICK(random, columns), PICK(random, depths));
+    const char *text = window_text(arena, &(WindowRecipe){generator, *recipe}, PICK(random, rows),
+                                   PICK(random, columns), PICK(random, depths));
     Task *task = test_task(text);
     const DeviceLimits limits = {LANGUAGE_C,
                                  2,
@@ -138,8 +139,15 @@ static void pipelines_run(void **state) {
     check(&columns_generator, &columns, false, &random);
 }
 
+static void windows_run(void **state) {
+    (void)state;
+    Random random = {43};
+    for (const WindowRecipe *it = window_recipes; it->generator && (it < window_recipes + 2 || seed_count() > 1); it++)
+        check(it->generator, &it->recipe, false, &random);
+}
+
 #ifdef __x86_64__
-TEST_MAIN(TEST(products_run), TEST(pipelines_run))
+TEST_MAIN(TEST(products_run), TEST(windows_run), TEST(pipelines_run))
 #else
 int main(void) {
     return 77;

@@ -189,5 +189,20 @@ static void quantized_gpu_products_are_clean(void **state) {
     assert_int_equal(failures, 0);
 }
 
-TEST_MAIN(TEST(rows_are_clean), TEST(scans_are_clean), TEST(columns_are_clean), TEST(products_and_graphs_are_clean),
-          TEST(quantized_gpu_products_are_clean))
+static void windows_are_clean(void **state) {
+    (void)state;
+    static const int64_t sides[] = {7, 28, 57}, channels[] = {8, 64, 200};
+    static const char *const dynamic[] = {NULL, NULL, "m: range(3, 99); n: range(3, 99)"};
+    Arena *arena = arena_create();
+    for (int seed = 0; seed < seed_count(); seed++)
+        for (const WindowRecipe *it = window_recipes; it->generator; it++) {
+            const int64_t m = PICK(&random_source, sides), n = PICK(&random_source, sides);
+            const char *text = window_text(arena, it, m, n, PICK(&random_source, channels));
+            check_task(recipe_dynamic(arena, text, PICK(&random_source, dynamic)), true);
+        }
+    arena_free(arena);
+    assert_int_equal(failures, 0);
+}
+
+TEST_MAIN(TEST(rows_are_clean), TEST(windows_are_clean), TEST(scans_are_clean), TEST(columns_are_clean),
+          TEST(products_and_graphs_are_clean), TEST(quantized_gpu_products_are_clean))

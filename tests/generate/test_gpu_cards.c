@@ -55,6 +55,8 @@ static Strings list_tasks(Arena *arena) {
     strings_add(arena, &texts,
                 recipe_dynamic(arena, recipe_sized(arena, &linear, 4096, 4096, 1024), "m: range(1, 9000)"));
     strings_add(arena, &texts, recipe_text(arena, &both_ways, 4096, 4096));
+    for (const WindowRecipe *it = window_recipes; it->generator; it++)
+        strings_add(arena, &texts, window_text(arena, it, 224, 224, 64));
     // One row, a few, a tile's worth, and for 8 bits many.
     static const int64_t rows[] = {1, 32, 3, 128};
     for (int i = 0; i < FUSED_COUNT; i++)
@@ -118,9 +120,12 @@ static void check_model(int which) {
         failed += check_task(&gpu_models[which], texts.items[i],
                              seed_count() > 1 || i == 10 * which + 3 || i == texts.count - 1 - which, applied);
     // So a new generator needs a task here.
-    for (int i = 0; generators[i]; guesses += applied[i++])
-        REQUIRE(!applied[i] == (generators[i] == &wgmma_generator && which != H100), "%s applies to %d tasks on the %s",
-                generators[i]->name, applied[i], gpu_models[which].name);
+    for (int i = 0; generators[i]; guesses += applied[i++]) {
+        const bool sits_out = generators[i] == &convolution_generator || generators[i] == &winograd_generator ||
+                              (generators[i] == &wgmma_generator && which != H100);
+        REQUIRE(!applied[i] == sits_out, "%s applies to %d tasks on the %s", generators[i]->name, applied[i],
+                gpu_models[which].name);
+    }
     print_message("%d guesses for %d tasks\n", guesses, texts.count);
     arena_free(arena);
     assert_int_equal(failed, 0);

@@ -255,6 +255,19 @@ static void skinny_products_are_clean(void **state) {
     trials_end(&trials);
 }
 
+static void windows_are_clean(void **state) {
+    (void)state;
+    for (int is_direct = 0; is_direct < 2; is_direct++) {
+        Trials trials = trials_start(is_direct ? &depthwise_generator : &matmul_generator);
+        for (const WindowRecipe *it = window_recipes; it->generator; it++)
+            if ((it->generator == &depthwise_generator) == is_direct) {
+                check_sized(&trials, &it->recipe, 5, 7, 8, NULL);
+                check_sized(&trials, &it->recipe, 4, 6, 8, "m: range(3, 7); n: range(3, 9)");
+            }
+        trials_end(&trials);
+    }
+}
+
 static void stages_are_clean(void **state) {
     (void)state;
     static const Recipe recipes[] = {
@@ -331,5 +344,5 @@ static void seeded_faults_are_reported(void **state) {
 }
 
 TEST_MAIN(TEST(rows_are_clean), TEST(columns_are_clean), TEST(scans_are_clean), TEST(updates_in_place_are_clean),
-          TEST(tiled_products_are_clean), TEST(skinny_products_are_clean), TEST(stages_are_clean),
-          TEST(split_reductions_are_clean), TEST(seeded_faults_are_reported))
+          TEST(tiled_products_are_clean), TEST(skinny_products_are_clean), TEST(windows_are_clean),
+          TEST(stages_are_clean), TEST(split_reductions_are_clean), TEST(seeded_faults_are_reported))

@@ -61,6 +61,19 @@ x[torch.arange(8)[:, None], torch.arange(width)]; x[torch.arange(8), torch.arang
 x[torch.arange(8), torch.arange(8)]; torch.cat([torch.tensor([]), x], -1);
 F.embedding(t, x); x.gather(1, t[:, None]); torch.arange(2, 26, 2) + torch.full_like(x, 2) + x.new_zeros(1);
 """)
+WINDOWS = [
+    one.replace("IMAGE", "x.view(1, 2, 6, 8)").replace("FILTER", "y.view(-1)[:36].view(2, 2, 3, 3)")
+    for one in expressions("""
+F.conv2d(IMAGE, FILTER, y[0, :2], (2, 1), 1); F.conv1d(x[None], y.view(8, 4, 3), None, 1, 'same', 2, 2);
+F.conv_transpose2d(IMAGE, FILTER, None, 2, 1, 1); F.conv3d(x.view(1, 1, 2, 6, 8), y[0].view(1, 1, 2, 2, 3));
+F.max_pool2d(IMAGE, 3, 2, 1, ceil_mode=True, return_indices=True)[1]; F.avg_pool2d(IMAGE, 3, 2, 1, True, False);
+F.adaptive_avg_pool2d(IMAGE, (4, 3)); F.adaptive_max_pool2d(IMAGE, (4, 3)); F.pad(IMAGE, [1, -2, 0, 3], value=2);
+F.pad(IMAGE, [1, 2, 3, 0], 'circular'); F.pad(IMAGE, [1, 2, 3, 0], 'reflect'); F.pad(x[None], [2, 1], 'replicate');
+F.interpolate(IMAGE, scale_factor=1.7); F.interpolate(IMAGE, (9, 5), mode='bilinear', align_corners=True);
+F.interpolate(IMAGE, scale_factor=2, mode='bicubic'); F.unfold(IMAGE, 2, 2, 1); x.roll((1, -5), (0, 1));
+F.pixel_shuffle(x.view(1, 4, 4, 6), 2); x.repeat(2, 1, 2); torch.einsum('ij,kj->ik', x, y); x.unfold(1, 4, 3);
+""")
+]
 NARROW = expressions("""
 (x * 300).to(torch.float8_e4m3fn).T[1:]; y.to(torch.float8_e5m2)[t]; (t * 9000).short() * 3; (t - 4).to(torch.uint16);
 (t * 37).byte() >> 4; (t * 37).char() >> 3; (t * 37).char() << 4; torch.bitwise_right_shift(-t, 1);
@@ -70,7 +83,9 @@ torch._scaled_mm(x.to(torch.float8_e4m3fn), y.to(torch.float8_e4m3fn).T, y[:, :1
 """)
 
 
-@pytest.mark.parametrize("results", [ELEMENTWISE, OTHERS, NARROW], ids=["elementwise", "others", "narrow"])
+@pytest.mark.parametrize(
+    "results", [ELEMENTWISE, OTHERS, NARROW, WINDOWS], ids=["elementwise", "others", "narrow", "windows"]
+)
 def test_translations_give_pytorchs_results_and_its_changes_to_buffers(tmp_path, results):
     source = MODEL.replace(
         "[one.float().flatten() for one in [{results}]]",

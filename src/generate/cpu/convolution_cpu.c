@@ -256,6 +256,14 @@ static int guess_prefetch(const Schedule *schedule) {
     return streamed_load(writer) && node_count(writer->windowed->shape.source) > near;
 }
 
+// Where all lines are joined into one, a band is some of its tiles.
+static bool can_band(const Schedule *schedule) {
+    const WindowWriter *writer = schedule->writer;
+    return writer->groups == 1 && !writer->windowed->is_planar &&
+           (writer->windowed->shape.axis_count > 1 ? size_least(windowed_lines(writer->windowed)) > 1
+                                                   : schedule->segment == 1 && writer->line->spacing == 1);
+}
+
 static void write_header(const Schedule *schedule, Text *header) {
     const WindowWriter *writer = schedule->writer;
     const Windowed *windowed = writer->windowed;
@@ -289,7 +297,7 @@ static void write_header(const Schedule *schedule, Text *header) {
                                threads, schedule->rows, schedule->vectors, schedule->block, schedule->band,
                                !schedule->pixel_step, inlines, guess_prefetch(schedule))},
         {"title", generator_title(arena, windowed->epilogue->workload)}, {"lanes", spell_integer(arena, writer->lanes)},
-        {"prepared", spell_integer(arena, writer->prepared)});
+        {"prepared", spell_integer(arena, writer->prepared)}, WINDOW_BAND_SLOTS(can_band(schedule)));
 }
 
 static const char *section(Arena *arena, const char *name, const Slot *slots) {
@@ -342,8 +350,6 @@ static void write_code(const Schedule *schedule) {
                                 : ""},
         {"result_streams", spell_integer(arena, result_streams)},
         {"sparsity", spell_integer(arena, sparsity)},
-        {"weight_cost", "16"},
-        {"source_cost", spell_integer(arena, ceil_div(16, writer->all_taps))},
         {"parameters", pipeline_parameters(windowed->epilogue, LANGUAGE_C)},
         {0}};
     template_add(&writer->code, "microkernels_cpu.c", schedule->microkernel->name, NULL);

@@ -94,21 +94,21 @@ static void write_header(const WindowWriter *writer, Text *header) {
     int threads, tile;
     const char *thread_values = window_threads(writer, &threads), *tiles = spell_tiles(writer, &tile);
     const bool packs = packs_at_each_call(writer);
-    TEMPLATE_ADD(header, FILE_NAME, "header",
-                 {"arguments",
-                  arena_format(arena, "%s%s", window_arguments(writer, writer->prepared), packs ? ", _scratch" : "")},
-                 {"scratch", packs
-                                 ? arena_format(arena, "scratch:\n  _scratch: %s[THREADS * %" PRId64 "]",
-                                                working_name(windowed->real), chunk_of(writer) * panel_elements(writer))
-                                 : ""},
-                 {"preparation",
-                  window_preparation(writer, spell_integer(arena, count_panels(writer) * panel_elements(writer)))},
-                 {"threads", thread_values}, {"tiles", tiles},
-                 {"guess", arena_format(arena, "THREADS: %d, TILE: %d", threads, tile)},
-                 {"title", generator_title(arena, windowed->epilogue->workload)},
-                 {"what", multiplies(writer) ? "a convolution with few channels in a group" : "pooling"},
-                 {"lanes_are", writer->is_planar ? "pixels" : "channels"},
-                 {"lanes", spell_integer(arena, writer->lanes)}, {"prepared", spell_integer(arena, writer->prepared)});
+    TEMPLATE_ADD(
+        header, FILE_NAME, "header",
+        {"arguments",
+         arena_format(arena, "%s%s", window_arguments(writer, writer->prepared), packs ? ", _scratch" : "")},
+        {"scratch", packs ? arena_format(arena, "scratch:\n  _scratch: %s[THREADS * %" PRId64 "]",
+                                         working_name(windowed->real), chunk_of(writer) * panel_elements(writer))
+                          : ""},
+        {"preparation",
+         window_preparation(writer, spell_integer(arena, count_panels(writer) * panel_elements(writer)))},
+        {"threads", thread_values}, {"tiles", tiles},
+        {"guess", arena_format(arena, "THREADS: %d, TILE: %d", threads, tile)},
+        {"title", generator_title(arena, windowed->epilogue->workload)},
+        {"what", multiplies(writer) ? "a convolution with few channels in a group" : "pooling"},
+        {"lanes_are", writer->is_planar ? "pixels" : "channels"}, {"lanes", spell_integer(arena, writer->lanes)},
+        WINDOW_BAND_SLOTS(!writer->is_planar && !windowed->is_planar && windowed->shape.axis_count > 1));
 }
 
 static const char *section(Arena *arena, const char *name) {
@@ -134,22 +134,25 @@ static void write_for_channels(WindowWriter *writer) {
     const bool is_planar = writer->windowed->is_planar, packs = packs_at_each_call(writer);
     if (is_planar)
         window_add_delivery(writer, 0);
-    TEMPLATE_ADD(&writer->code, FILE_NAME, "channels", {"chunk", spell_integer(arena, chunk_of(writer))},
-                 {"slides", spell_integer(arena, slides(line))},
-                 {"before", spell_integer(arena, window_padding_before(line))},
-                 {"after", spell_integer(arena, MIN(window_padding_after(line), LONGEST_SPAN))},
-                 {"any_width", spell_integer(arena, size_varies(line->outputs))},
-                 {"weight", multiplies(writer) ? "LOAD_REALS(weights + tap * CHANNELS * LANES, LANES)" : "NEUTRAL"},
-                 {"planar_result", spell_integer(arena, is_planar)},
-                 {"deliver_planes", is_planar ? section(arena, "deliver_planes") : ""},
-                 {"parameters", pipeline_parameters(writer->windowed->epilogue, LANGUAGE_C)},
-                 {"more_parameters", packs              ? ", const Weight *restrict weights, Real *restrict scratch"
-                                     : writer->prepared ? ", const Real *restrict weights"
-                                                        : ""},
-                 {"pack", packs ? section(arena, "pack") : ""},
-                 {"weights", packs              ? "scratch + part * CHUNK * PANEL_ELEMENTS"
-                             : writer->prepared ? "weights + first * PANEL_ELEMENTS"
-                                                : "(const Real *)shared"});
+    TEMPLATE_ADD(
+        &writer->code, FILE_NAME, "channels", {"chunk", spell_integer(arena, chunk_of(writer))},
+        {"slides", spell_integer(arena, slides(line))}, {"before", spell_integer(arena, window_padding_before(line))},
+        {"after", spell_integer(arena, MIN(window_padding_after(line), LONGEST_SPAN))},
+        {"any_width", spell_integer(arena, size_varies(line->outputs))},
+        {"weight", multiplies(writer) ? "LOAD_REALS(weights + tap * CHANNELS * LANES, LANES)" : "NEUTRAL"},
+        {"planar_result", spell_integer(arena, is_planar)},
+        {"deliver_planes", is_planar ? section(arena, "deliver_planes") : ""},
+        {"parameters", pipeline_parameters(writer->windowed->epilogue, LANGUAGE_C)},
+        {"more_parameters", packs              ? ", const Weight *restrict weights, Real *restrict scratch"
+                            : writer->prepared ? ", const Real *restrict weights"
+                                               : ""},
+        {"more_arguments", packs              ? ", weights, scratch"
+                           : writer->prepared ? ", weights"
+                                              : ""},
+        {"own_part", packs ? " + part * CHUNK * PANEL_ELEMENTS" : ""}, {"pack", packs ? section(arena, "pack") : ""},
+        {"weights", packs              ? "scratch"
+                    : writer->prepared ? "weights + first * PANEL_ELEMENTS"
+                                       : "(const Real *)shared"});
     if (writer->prepared)
         template_add(&writer->code, FILE_NAME, "prepare", NULL);
 }

@@ -45,6 +45,11 @@ const char *window_spell_weight(const WindowWriter *writer, const char *address)
 // The header's `args` for the sizes, the tensors and the weights; and its keys for preparing `count` elements of these.
 const char *window_arguments(const WindowWriter *writer, bool takes_packed);
 const char *window_preparation(const WindowWriter *writer, const char *count);
+// A header's slots. A kernel that can be a link of a program's chain has BANDED as a macro that the program sets.
+#define WINDOW_BAND_SLOTS(can_band)                          \
+    {"defines", (can_band) ? "defines: {BANDED: 0}" : ""}, { \
+        "not_banded", (can_band) ? "" : "#define BANDED 0"   \
+    }
 const char *window_threads(const WindowWriter *writer, int *guess);
 
 #endif

@@ -62,6 +62,7 @@ typedef struct {
     bool whole; // an element for each position; else the pipeline's axis is folded away
     // Where a row of a product begins, if the tensor has its rows in another order; otherwise null.
     const Step *start;
+    Access access; // where there is a `start`
 } Store;
 
 typedef struct {

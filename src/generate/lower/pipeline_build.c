@@ -61,6 +61,7 @@ static Pipeline *pipeline_start(Arena *arena, const Workload *workload, Pipeline
 // Fails unless the columns lie side by side.
 static bool find_start(Pipeline *pipeline, Store *store, const Access *access) {
     const Step *across;
+    store->access = *access;
     return sum_terms(pipeline, access, false, &store->start) && sum_terms(pipeline, access, true, &across) &&
            (!across || across->kind == STEP_COLUMN);
 }

@@ -2,6 +2,7 @@
 
 #include "generate/emit/template.h"
 #include "generate/generator.h"
+#include "generate/program/chain_code.h"
 #include "task/kernel/names.h"
 #include "task/kernel/source.h"
 
@@ -47,7 +48,9 @@ static const char *frame(Arena *arena, const Piece *piece, PieceForm *form, cons
         strings_add(arena, &macros, name);
         if (!renames || !form->is_tunable)
             text_format(&text, "#define %s %s\n", name,
-                        form->is_tunable ? driver_parameter(arena, piece, name) : plan->macro_values.items[i]);
+                        form->is_tunable                          ? driver_parameter(arena, piece, name)
+                        : form->is_banded && same(name, "BANDED") ? "1"
+                                                                  : plan->macro_values.items[i]);
     }
     text_format(&text, "%s%s\n", text.length ? "\n" : "", names_prefix(arena, code, &own, prefix));
     for (int i = 0; !renames && i < macros.count; i++)
@@ -55,6 +58,7 @@ static const char *frame(Arena *arena, const Piece *piece, PieceForm *form, cons
     form->entries = ARENA_NEW(arena, const char *, plan->launch_count + plan->prepare_count);
     for (int i = 0; i < plan->launch_count + plan->prepare_count; i++)
         form->entries[i] = names_prefix(arena, plan_launch(plan, i)->entry, &own, prefix);
+    form->band_entry = arena_format(arena, "%s_band", form->entries[0]);
     return renames && *macro_prefix ? names_prefix(arena, text.data, &macros, macro_prefix) : text.data;
 }
 
@@ -76,8 +80,8 @@ static void choose_tunable(const Program *program, PieceForm *forms) {
 }
 
 // Pieces that keep their own libraries come first, so that the common ones are defined last.
-static const char *write_pieces(Arena *arena, const Program *program, PieceForm *forms) {
-    Text texts[2] = {text_start(arena), text_start(arena)};
+static void write_pieces(Text texts[2], const Program *program, PieceForm *forms) {
+    Arena *arena = texts->arena;
     for (int i = 0; i < program->piece_count; i++) {
         const Piece *piece = program->pieces[i];
         text_format(&texts[shares_libraries(forms[i].plan->kernel)], "\n// Piece %d: %s\n\n%s", piece->number,
@@ -85,17 +89,21 @@ static const char *write_pieces(Arena *arena, const Program *program, PieceForm 
                     frame(arena, piece, &forms[i], arena_format(arena, "s%d_", piece->number),
                           driver_parameter(arena, piece, "")));
     }
-    return arena_format(arena, "%s%s%s", texts[0].data, template_common(arena, program->limits.language, texts[1].data),
-                        texts[1].data);
 }
 
-static const char *passed_as(const Argument *argument, const Workload *workload) {
-    const bool is_number = argument->kind == ARGUMENT_NUMBER ||
-                           (argument->kind == ARGUMENT_TENSOR && workload->tensors[argument->value].by_value);
-    return !is_number                   ? "void *"
-           : argument->type == TYPE_F32 ? "float "
-           : argument->type == TYPE_F64 ? "double "
-                                        : "long long ";
+// Adds the function `entry`, which calls `inner` with a launch's arguments, and with `more` numbers after them.
+static void add_wrapper(Text *code, Text *declarations, const Piece *piece, const Launch *launch, int more,
+                        const char *entry, const char *inner) {
+    Text parameters = text_start(code->arena), arguments = text_start(code->arena);
+    for (int i = 0; i < launch->argument_count + more; i++) {
+        text_format(&parameters, "%s%sa%d", i ? ", " : "",
+                    i < launch->argument_count ? argument_spell_type(&launch->arguments[i], piece_workload(piece))
+                                               : "long long ",
+                    i);
+        text_format(&arguments, "%sa%d", i ? ", " : "", i);
+    }
+    text_format(code, "\nvoid %s(%s) {\n    %s(%s);\n}\n", entry, parameters.data, inner, arguments.data);
+    text_format(declarations, "void %s(%s);\n", entry, parameters.data);
 }
 
 // The object's entries take their arguments as the judge passes them, so they can be declared without reading its code.
@@ -106,50 +114,64 @@ static ObjectSource write_object(Arena *arena, const Piece *piece, PieceForm *fo
     digester_add_text(&digester, piece->text);
     digester_add_text(&digester, plan->kernel->source);
     digester_add_text(&digester, candidate_spell(arena, &piece->chosen));
+    digester_add_integer(&digester, form->is_banded);
     const char *prefix = arena_format(arena, "piece_%.12s_", digester_finish(&digester).hex),
                *code = frame(arena, piece, form, prefix, "");
     Text text = text_start(arena);
     text_format(&text, "%s%s", shares_libraries(plan->kernel) ? template_common(arena, LANGUAGE_C, code) : "", code);
     for (int number = 0; number < plan->launch_count + plan->prepare_count; number++) {
-        const Launch *launch = plan_launch(plan, number);
-        Text parameters = text_start(arena), arguments = text_start(arena);
-        for (int i = 0; i < launch->argument_count; i++) {
-            text_format(&parameters, "%s%sa%d", i ? ", " : "", passed_as(&launch->arguments[i], piece_workload(piece)),
-                        i);
-            text_format(&arguments, "%sa%d", i ? ", " : "", i);
-        }
         const char *entry = arena_format(arena, "%s%d", prefix, number);
-        text_format(&text, "\nvoid %s(%s) {\n    %s(%s);\n}\n", entry, parameters.data, form->entries[number],
-                    arguments.data);
-        text_format(declarations, "void %s(%s);\n", entry, parameters.data);
+        add_wrapper(&text, declarations, piece, plan_launch(plan, number), 0, entry, form->entries[number]);
         form->entries[number] = entry;
+    }
+    if (form->is_banded) {
+        const char *entry = arena_format(arena, "%sband", prefix);
+        add_wrapper(&text, declarations, piece, plan_launch(plan, 0), 2, entry, form->band_entry);
+        form->band_entry = entry;
     }
     return (ObjectSource){text.data, plan->kernel->flags};
 }
 
+// The common libraries go between the two `texts`.
+static const char *write_source(Arena *arena, const Program *program, const Driver *driver, const Text texts[2],
+                                AssemblyKind kind) {
+    const char *code = arena_format(arena, "%s%s%s", texts[1].data, *driver->code ? "\n" : "", driver->code);
+    const bool needs_libraries = kind != ASSEMBLY_LINKED || *driver->code;
+    Text text = text_start(arena);
+    kernel_write_header(&driver->header, &text);
+    text_format(&text, "// %s: %d calls of %d pieces.\n\n%s%s%s", generator_title(arena, program->workload),
+                program->call_count, program->piece_count, texts[0].data,
+                needs_libraries ? template_common(arena, program->limits.language, code) : "", code);
+    return text.data;
+}
+
 bool program_assemble(Arena *arena, const Program *program, AssemblyKind kind, Assembly *assembly, Error *error) {
     PieceForm *forms = ARENA_NEW(arena, PieceForm, program->piece_count);
+    const Chains chains = chains_find(arena, program);
     for (int i = 0; i < program->piece_count; i++) {
         if (!(forms[i].plan = plan_create(arena, &program->pieces[i]->chosen, error)))
             return false;
         forms[i].joins_team = program->limits.language == LANGUAGE_C && shares_libraries(forms[i].plan->kernel);
+        forms[i].is_banded = chains_have_piece(&chains, program, program->pieces[i]);
     }
     if (kind == ASSEMBLY_TUNABLE)
         choose_tunable(program, forms);
     const int object_count = kind == ASSEMBLY_LINKED ? program->piece_count : 0;
     ObjectSource *objects = ARENA_NEW(arena, ObjectSource, object_count);
-    Text code = text_start(arena), text = text_start(arena);
+    Text texts[2] = {text_start(arena), text_start(arena)};
     for (int i = 0; i < object_count; i++)
-        objects[i] = write_object(arena, program->pieces[i], &forms[i], &code);
+        objects[i] = write_object(arena, program->pieces[i], &forms[i], &texts[1]);
     if (kind != ASSEMBLY_LINKED)
-        text_add(&code, write_pieces(arena, program, forms));
-    const Driver driver = driver_create(arena, program, forms);
-    if (driver.header.scratch.count > MOST_SCRATCH)
+        write_pieces(texts, program, forms);
+    const Driver stepped = driver_create(arena, program, forms, &(Chains){0});
+    if (stepped.header.scratch.count > MOST_SCRATCH)
         return FAIL(error, STATUS_INPUT, "%s needs more than %d buffers at once", program->workload->task->path,
                     MOST_SCRATCH);
-    kernel_write_header(&driver.header, &text);
-    text_format(&text, "// %s: %d calls of %d pieces.\n\n%s", generator_title(arena, program->workload),
-                program->call_count, program->piece_count, code.data);
-    *assembly = (Assembly){text.data, driver, objects, object_count};
+    const char *source = write_source(arena, program, &stepped, texts, kind);
+    *assembly = (Assembly){source, source, stepped, objects, object_count};
+    if (chains.count) {
+        const Driver chained = driver_create(arena, program, forms, &chains);
+        assembly->source = write_source(arena, program, &chained, texts, kind);
+    }
     return true;
 }

@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
     const char *source;
-    Driver driver;
+    const char *stepped_source;  // with a launch for each call, and so with no chains; it may be `source`
+    Driver driver;               // of that
     const ObjectSource *objects; // where it is linked, one for each piece
     int object_count;
 } Assembly;

@@ -57,7 +57,20 @@ static int compare_uses(const void *first, const void *second) {
     return own != other ? (own > other ? -1 : 1) : a->id - b->id;
 }
 
-Allocations allocations_for_buffers(Arena *arena, const Program *program) {
+static void join_lifetimes(Allocations *allocations, const Chain *chain, Use *uses) {
+    const ChainLink *last = chain->links + chain->count - 1;
+    for (const ChainLink *link = chain->links; link <= last; link++) {
+        const PieceCall *call = &allocations->program->calls[link->call];
+        for (int i = 0; i < piece_workload(call->piece)->tensor_count; i++) {
+            Lifetime *life = &uses[operand_buffer(&call->operands[i])->id].life;
+            *life = (Lifetime){MIN(life->first, chain->links->call), MAX(life->last, last->call)};
+        }
+        if (link < last)
+            allocations->names[link->result->id] = arena_format(allocations->arena, "_lines%d", link->result->id);
+    }
+}
+
+Allocations allocations_for_buffers(Arena *arena, const Program *program, const Chains *chains) {
     Allocations allocations = {arena, program, ARENA_NEW(arena, const char *, program->buffer_count), NULL, 0};
     Use *uses = ARENA_NEW(arena, Use, program->buffer_count);
     for (int id = 0; id < program->buffer_count; id++)
@@ -70,6 +83,8 @@ Allocations allocations_for_buffers(Arena *arena, const Program *program) {
             if (operand->read)
                 uses[operand->read->id].life.last = call;
         }
+    for (const Chain *chain = chains->items; chain < chains->items + chains->count; chain++)
+        join_lifetimes(&allocations, chain, uses);
     qsort(uses, (size_t)program->buffer_count, sizeof *uses, compare_uses);
     for (const Use *use = uses; use < uses + program->buffer_count; use++) {
         const Buffer *buffer = use->buffer;
@@ -77,6 +92,8 @@ Allocations allocations_for_buffers(Arena *arena, const Program *program) {
             allocations.names[buffer->id] = program->workload->tensors[buffer->tensor].name;
             continue;
         }
+        if (allocations.names[buffer->id])
+            continue;
         Allocation wanted = {
             .type = buffer->type, .hint = node_count(buffer->node), .is_prepared = buffer->home == HOME_PREPARED};
         strings_add(arena, &wanted.counts, size_spell(arena, node_size(buffer->node)));

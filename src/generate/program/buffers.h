@@ -3,7 +3,7 @@
 #ifndef HONE_GENERATE_PROGRAM_BUFFERS_H
 #define HONE_GENERATE_PROGRAM_BUFFERS_H
 
-#include "generate/program/program.h"
+#include "generate/program/chain.h"
 
 // The calls that need a tensor's values, from the one that writes them.
 typedef struct {
@@ -28,7 +28,8 @@ typedef struct {
     int count;
 } Allocations;
 
-Allocations allocations_for_buffers(Arena *arena, const Program *program);
+// A chain's calls all run at once, and the buffers between them get only names.
+Allocations allocations_for_buffers(Arena *arena, const Program *program, const Chains *chains);
 // For one call's scratch or prepared tensor. `wanted` has one count and no name. Returns the name.
 const char *allocations_add(Allocations *allocations, Allocation wanted, Lifetime life);
 // Adds them to the kernel's `scratch` and `prepared`.

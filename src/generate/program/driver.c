@@ -2,6 +2,7 @@
 
 #include "generate/emit/template.h"
 #include "generate/program/buffers.h"
+#include "generate/program/chain_code.h"
 #include "task/dynamic.h"
 
 // What the names in a piece's expressions stand for in the program's.
@@ -66,7 +67,7 @@ static Substitution name_parameters(Arena *arena, const Piece *piece, const Piec
     return names;
 }
 
-static void add_space(Kernel *all, const Piece *piece, const Substitution *names) {
+static void add_space(Kernel *all, const Piece *piece, const PieceForm *form, const Substitution *names) {
     Arena *arena = names->arena;
     const Kernel *own = piece->space->kernel;
     for (int i = 0; i < own->parameter_count; i++) {
@@ -79,8 +80,10 @@ static void add_space(Kernel *all, const Piece *piece, const Substitution *names
     for (int i = 0; i < own->constraint_count; i++)
         *ARENA_PUSH(arena, all->constraints, all->constraint_count) = substitute(names, own->constraints[i]);
     for (const NamedExpr *define = own->defines.items; define < own->defines.items + own->defines.count; define++)
-        *ARENA_PUSH(arena, all->defines.items, all->defines.count) =
-            (NamedExpr){driver_parameter(arena, piece, define->name), substitute(names, define->expr), false};
+        *ARENA_PUSH(arena, all->defines.items, all->defines.count) = (NamedExpr){
+            driver_parameter(arena, piece, define->name),
+            form->is_banded && same(define->name, "BANDED") ? expr_of(arena, "1") : substitute(names, define->expr),
+            false};
 }
 
 // The elements that `f32[a, b]` declares, as an expression.
@@ -133,14 +136,71 @@ static LaunchSpec launch_of(const Program *program, const Piece *piece, const Pi
                         .team = form->joins_team ? team_of(program, names) : substitute(names, own->team)};
 }
 
-static CallLaunches add_call(Kernel *all, Allocations *allocations, int number, const PieceForm *form) {
+// What its launch would be given, but with the scratch of a single thread.
+static LinkCall link_call(const Allocations *allocations, const ChainLink *link, const PieceForm *form,
+                          const Substitution *names) {
+    Arena *arena = allocations->arena;
+    const Kernel *own = form->plan->kernel;
+    LinkCall call = {allocations->program->calls[link->call].piece, plan_launch(form->plan, 0), form->band_entry,
+                     .result = allocations->names[link->result->id], .own_bytes = "0"};
+    call.arguments = strings_split(arena, substitute_text(names, kernel_launch(own, 0)->args->source), ", ");
+    if (own->scratch.count) {
+        Substitution alone = {arena, .from = {0}};
+        add_name(&alone, "THREADS", "1");
+        const char *declaration = substitute_text(names, substitute_text(&alone, own->scratch.items->expr->source));
+        call.own_bytes = arena_format(arena, "%d * (%s)", type_info(form->plan->scratch->type)->bytes,
+                                      spell_elements(arena, declaration));
+    }
+    return call;
+}
+
+typedef struct {
+    Kernel *header;
+    Allocations *allocations;
+    const Chains *chains;
+    Text code;
+    LinkCall links[MOST_LINKS_IN_CHAIN]; // of the chain under way
+} Writer;
+
+static void add_chain(Writer *writer, const Chain *chain) {
+    Arena *arena = writer->code.arena;
+    const Program *program = writer->allocations->program;
+    const char *entry = arena_format(arena, "chain_%d", chain->links->call + 1);
+    const ChainLaunch launch = chain_code_add(&writer->code, program, chain, writer->links, entry);
+    Allocation wanted = {.type = TYPE_U8, .hint = launch.hint, .is_pieces = true};
+    strings_add(arena, &wanted.counts, launch.bytes);
+    Substitution names = {arena, .from = {0}};
+    add_name(&names, CHAIN_MEMORY,
+             allocations_add(writer->allocations, wanted,
+                             (Lifetime){chain->links->call, chain->links[chain->count - 1].call}));
+    *ARENA_PUSH(arena, writer->header->launches, writer->header->launch_count) =
+        (LaunchSpec){.entry = entry,
+                     .args = expr_of(arena, substitute_text(&names, launch.arguments)),
+                     .team = expr_of(arena, spell_integer(arena, program->limits.units))};
+}
+
+// Null where the call is in no chain; otherwise `at` is its place in that.
+static const Chain *find_chain(const Chains *chains, int call, int *at) {
+    for (const Chain *chain = chains->items; chain < chains->items + chains->count; chain++)
+        for (*at = 0; *at < chain->count; ++*at)
+            if (chain->links[*at].call == call)
+                return chain;
+    return NULL;
+}
+
+static CallLaunches add_call(Writer *writer, int number, const PieceForm *form) {
+    Allocations *allocations = writer->allocations;
+    Kernel *all = writer->header;
     Arena *arena = allocations->arena;
     const Program *program = allocations->program;
     const PieceCall *call = &program->calls[number];
     const Workload *workload = piece_workload(call->piece);
     const Kernel *own = form->plan->kernel;
+    int at;
+    const Chain *chain = find_chain(writer->chains, number, &at);
     Substitution names = name_parameters(arena, call->piece, form);
-    add_own_tensors(allocations, &names, &own->scratch, form->plan->scratch, call->prepares, number);
+    if (!chain)
+        add_own_tensors(allocations, &names, &own->scratch, form->plan->scratch, call->prepares, number);
     add_own_tensors(allocations, &names, &own->prepared, form->plan->prepared, true, number);
     for (int i = 0; i < workload->tensor_count; i++)
         add_name(&names, workload->tensors[i].name, allocations->names[operand_buffer(&call->operands[i])->id]);
@@ -148,32 +208,37 @@ static CallLaunches add_call(Kernel *all, Allocations *allocations, int number, 
     for (int i = 0; i < own->prepare_count; i++)
         *ARENA_PUSH(arena, all->prepares, all->prepare_count) =
             launch_of(program, call->piece, form, own->launch_count + i, &names);
-    for (int i = 0; i < own->launch_count; i++)
+    for (int i = 0; i < own->launch_count && !chain; i++)
         *(call->prepares ? ARENA_PUSH(arena, all->prepares, all->prepare_count)
                          : ARENA_PUSH(arena, all->launches, all->launch_count)) =
             launch_of(program, call->piece, form, i, &names);
+    if (chain)
+        writer->links[at] = link_call(allocations, &chain->links[at], form, &names);
+    if (chain && at + 1 == chain->count)
+        add_chain(writer, chain);
     made.prepare_count = all->prepare_count - made.first_prepare;
     made.launch_count = all->launch_count - made.first_launch;
     return made;
 }
 
-Driver driver_create(Arena *arena, const Program *program, const PieceForm *forms) {
-    Allocations allocations = allocations_for_buffers(arena, program);
+Driver driver_create(Arena *arena, const Program *program, const PieceForm *forms, const Chains *chains) {
+    Allocations allocations = allocations_for_buffers(arena, program, chains);
     CallLaunches *calls = ARENA_NEW(arena, CallLaunches, program->call_count);
     Kernel all = {.language = program->limits.language, .alignment = 1};
     for (int i = 0; i < program->piece_count; i++) {
         const Kernel *own = forms[i].plan->kernel;
         const Substitution names = name_parameters(arena, program->pieces[i], &forms[i]);
         if (forms[i].is_tunable)
-            add_space(&all, program->pieces[i], &names);
+            add_space(&all, program->pieces[i], &forms[i], &names);
         for (int at = 0; at < own->flags.count; at++)
             if (!strings_have(&all.flags, own->flags.items[at]))
                 strings_add(arena, &all.flags, own->flags.items[at]);
         // 0 is the device's default, which is no less than any piece asks for.
         all.alignment = all.alignment && own->alignment ? MAX(all.alignment, own->alignment) : 0;
     }
+    Writer writer = {&all, &allocations, chains, .code = text_start(arena)};
     for (int i = 0; i < program->call_count; i++)
-        calls[i] = add_call(&all, &allocations, i, &forms[program->calls[i].piece->number - 1]);
+        calls[i] = add_call(&writer, i, &forms[program->calls[i].piece->number - 1]);
     allocations_declare(&allocations, &all);
-    return (Driver){all, allocations.names, calls};
+    return (Driver){all, allocations.names, calls, writer.code.data};
 }

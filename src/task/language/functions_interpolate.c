@@ -61,7 +61,8 @@ static const Node *doubled_positions(const Resize *resize, bool of_centres) {
     return plus(graph, times(graph, graph_index(graph, resize->count), whole(graph, 2)), whole(graph, of_centres));
 }
 
-// Twice the input's position of each of those. Unless it works in f64, PyTorch rounds the scale and this product to f32.
+// Twice the input's position of each of those. Unless it works in f64, PyTorch rounds the scale and this product to
+// f32.
 static const Node *fixed_positions(const Resize *resize, bool of_centres, bool is_exact) {
     Graph *graph = resize->graph;
     const Node *doubled = doubled_positions(resize, of_centres), *scale = fixed_scale(resize);
@@ -81,7 +82,8 @@ static const Node *resize_nearest(const Resize *resize, const Node *x, bool from
         shape.size[resize->axis] = resize->count;
         return tensor_reshape(graph, tensor_expand(graph, spread, &repeated), &shape);
     }
-    return tensor_pick(graph, x, resize->axis, whole_part(graph, fixed_positions(resize, from_centres, false), FRACTION_BITS + 1));
+    return tensor_pick(graph, x, resize->axis,
+                       whole_part(graph, fixed_positions(resize, from_centres, false), FRACTION_BITS + 1));
 }
 
 // The weight of an element that is at most 1 away, or else from 1 to 2.
@@ -103,7 +105,8 @@ static const Node *resize_smoothly(const Resize *resize, const Node *x, int taps
     const Node *doubled = doubled_positions(resize, of_centres);
     const Node *real = shifted(graph, times(graph, scaled(graph, tensor_cast(graph, doubled, x->type), 0.5), scale),
                                of_centres ? -0.5 : 0);
-    const Node *fixed = minus(graph, fixed_positions(resize, of_centres, x->type == TYPE_F64), whole(graph, (int64_t)of_centres << FRACTION_BITS));
+    const Node *fixed = minus(graph, fixed_positions(resize, of_centres, x->type == TYPE_F64),
+                              whole(graph, (int64_t)of_centres << FRACTION_BITS));
     const Node *left = whole_part(graph, fixed, FRACTION_BITS + 1);
     if (taps == 2) {
         real = larger(graph, real, tensor_real(graph, 0));

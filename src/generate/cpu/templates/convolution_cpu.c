@@ -8,6 +8,7 @@ args: $arguments, _scratch
 scratch:
   _scratch: $real[THREADS * ($scratch)]
 $preparation;
+$defines;
 alignment: 1
 flags: [-fwrapv, -fno-math-errno, -ffp-contract=fast]
 params:
@@ -37,6 +38,7 @@ baseline: {$guess}
 #define LANES $lanes
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
 #define PREPARED $prepared
+$not_banded;
 
 //@ layout
 #define PANELS PARTS_OF(COLUMNS, TILE_COLUMNS)
@@ -71,12 +73,29 @@ typedef struct {
     i64 group, line, x, width;
 } Item;
 
+// Of the result: some of its lines; or if it has only one, some of the pixels.
+typedef struct {
+    i64 first, count;
+} Range;
+
+#define WHOLE ((Range){0, LINES})
+
 // Lines that share their source follow one another.
-INLINE Item item_of($size_parameters, i64 number) {
+INLINE Item item_of($size_parameters, Range range, i64 number) {
+#if BANDED
+    // The last tile of a band is moved back, so that it is whole.
+    if (LINES == 1 && range.count > 1) {
+        const i64 end = number < PARTS_OF(range.count, SEGMENT) ? range.first + range.count : WIDTH;
+        return (Item){0, 0, LESSER(range.first + number * SEGMENT, end - SEGMENT), SEGMENT};
+    }
+#else
+    range = WHOLE;
+#endif
     const i64 own = GROUPS > 1 ? number % (SEGMENTS * LINES) : number;
-    const i64 x = (LINE_TAPS > 1 ? own / LINES : own % SEGMENTS) * SEGMENT;
-    return (Item){GROUPS > 1 ? number / (SEGMENTS * LINES) : 0, LINE_TAPS > 1 ? own % LINES : own / SEGMENTS, x,
-                  LESSER(WIDTH - x, SEGMENT)};
+    const int by_segments = LINE_TAPS > 1 && SEGMENTS > 1;
+    const i64 x = (by_segments ? own / range.count : own % SEGMENTS) * SEGMENT;
+    return (Item){GROUPS > 1 ? number / (SEGMENTS * LINES) : 0,
+                  range.first + (by_segments ? own % range.count : own / SEGMENTS), x, LESSER(WIDTH - x, SEGMENT)};
 }
 
 // The first pixel of the source that the result reads from `x` on.
@@ -341,12 +360,12 @@ INLINE i64 staged_line($size_parameters, const Tensors *t, Copies *copies, Opera
 }
 
 // Takes up to `most` items from number `top` on: fewer where a group ends, or where the copies have no more room.
-static void start_band($size_parameters, const Tensors *t, Band *band, Copies *copies, Operand *scratch, i64 top,
-                       i64 most) {
+static void start_band($size_parameters, const Tensors *t, Band *band, Copies *copies, Operand *scratch, Range range,
+                       i64 top, i64 most) {
     copies->band++;
     copies->taken = band->pixels = 0;
     for (band->count = 0; band->count < most && (!STAGE || copies->taken + LINE_TAPS <= SLOTS); band->count++) {
-        const Item item = band->items[band->count] = item_of($sizes, top + band->count);
+        const Item item = band->items[band->count] = item_of($sizes, range, top + band->count);
         if (GROUPS > 1 && item.group != band->items->group)
             return;
         band->pixels += item.width;
@@ -421,15 +440,15 @@ static void run_band($size_parameters, const Tensors *t, const Band *band, const
 }
 
 // For the `count` items from number `top` on. Of the source, it is the lines that they are the first to read.
-INLINE Ahead request_items($size_parameters, const Tensors *t, const Band *band, const Share *share, i64 top,
-                           i64 count) {
+INLINE Ahead request_items($size_parameters, const Tensors *t, const Band *band, const Share *share, Range range,
+                           i64 top, i64 count) {
     Ahead ahead;
     for (int stream = 0; stream < STREAMS; stream++)
         ahead.at[stream] = (uintptr_t)t, ahead.pace[stream] = 0;
 #if PREFETCH
     if (count <= 0)
         return ahead;
-    const Item first = item_of($sizes, top), last = item_of($sizes, top + count - 1);
+    const Item first = item_of($sizes, range, top), last = item_of($sizes, range, top + count - 1);
     const i64 steps = (share->end - share->first) * DEPTH, end = last.x + last.width;
     $request_source;
     for (int i = 0; i + 2 < STREAMS && share->end - share->first == PANELS; i++)
@@ -439,28 +458,46 @@ INLINE Ahead request_items($size_parameters, const Tensors *t, const Band *band,
     return ahead;
 }
 
+// The items after its own, up to `end`, are only requested.
+static void run_share($size_parameters, const Tensors *t, Range range, Share share, i64 end, const Operand *weights,
+                      Operand *scratch) {
+    const i64 items = share.bottom - share.top, even = items ? PARTS_OF(items, PARTS_OF(items, BAND)) : 0;
+    Band band;
+    Copies copies;
+    copies.band = 0, copies.next = -1;
+    for (i64 slot = 0; STAGE && slot < SLOTS; slot++)
+        copies.keys[slot] = copies.bands[slot] = -1;
+    for (i64 top = share.top; top < share.bottom && share.first < share.end; top += band.count) {
+        start_band($sizes, t, &band, &copies, scratch, range, top, LESSER(even, share.bottom - top));
+        const i64 next = top + band.count;
+        run_band($sizes, t, &band, &share,
+                 request_items($sizes, t, &band, &share, range, next, LESSER(even, end - next)), weights, scratch);
+    }
+}
+
 void convolution($parameters, const Operand *restrict weights, Operand *restrict scratch) {
     const Tensors tensors = TENSORS;
     TEAM_FOR(THREADS)
     for (i64 part = 0; part < THREADS; part++) {
-        const Share share = share_of(part, ITEMS, LESSER(SEGMENT, WIDTH), GROUPS > 1 ? 0 : $weight_cost, PANELS,
-                                     TILE_COLUMNS, $source_cost);
-        const i64 items = share.bottom - share.top, even = items ? PARTS_OF(items, PARTS_OF(items, BAND)) : 0;
-        Operand *own = scratch + part * SCRATCH_ELEMENTS;
-        Band band;
-        Copies copies;
-        copies.band = 0, copies.next = -1;
-        for (i64 slot = 0; STAGE && slot < SLOTS; slot++)
-            copies.keys[slot] = copies.bands[slot] = -1;
-        for (i64 top = share.top; top < share.bottom && share.first < share.end; top += band.count) {
-            start_band($sizes, &tensors, &band, &copies, own, top, LESSER(even, share.bottom - top));
-            const i64 next = top + band.count;
-            run_band($sizes, &tensors, &band, &share,
-                     request_items($sizes, &tensors, &band, &share, next, LESSER(even, share.bottom - next)), weights,
-                     own);
-        }
+        const Share share = share_of(part, ITEMS, LESSER(SEGMENT, WIDTH), GROUPS > 1 ? 0 : 16, PANELS, TILE_COLUMNS,
+                                     PARTS_OF(16, ALL_TAPS));
+        run_share($sizes, &tensors, WHOLE, share, share.bottom, weights, scratch + part * SCRATCH_ELEMENTS);
     }
 }
+
+#if BANDED
+// On this thread alone, the pixels from `first` to `end`, which are whole lines of an image.
+void convolution_band($parameters, const Operand *restrict weights, Operand *restrict scratch, i64 first, i64 end) {
+    const Tensors tensors = TENSORS;
+    const Range range = LINES == 1 ? (Range){first, end - first} : (Range){first / WIDTH, (end - first) / WIDTH};
+    const i64 items = LINES == 1 ? PARTS_OF(range.count, SEGMENT) : range.count * SEGMENTS;
+    run_share($sizes, &tensors, range, (Share){0, items, 0, PANELS},
+              LINES == 1      ? (WIDTH - first) / SEGMENT
+              : SEGMENTS == 1 ? LINES - range.first
+                              : items,
+              weights, scratch);
+}
+#endif
 
 //@ request_source
 const i64 from = source_line($sizes, first.line, LINE_TAPS - $new_lines),

@@ -7,6 +7,7 @@ entry: windows
 args: $arguments
 $scratch;
 $preparation;
+$defines;
 alignment: 1
 flags: [-fwrapv, -fno-math-errno, -ffp-contract=fast]
 params:
@@ -22,7 +23,7 @@ baseline: {$guess}
 
 #define LANES $lanes
 #define TILE_COLUMNS LANES
-#define PREPARED $prepared
+$not_banded;
 
 //@ fold
 #define NEUTRAL SPLAT($neutral)
@@ -133,34 +134,46 @@ static __attribute__((noinline)) void run_line($size_parameters, const Tensors *
 // An item is a line; or where those are few, a tile.
 #define LINE_ITEMS (LINES < 4 * THREADS ? TILES : 1)
 
-void windows($parameters$more_parameters) {
-    const Tensors tensors = TENSORS;
-    TEAM_FOR(THREADS)
-    for (i64 part = 0; part < THREADS; part++) {
-        const Share share = share_of(part, LINES * LINE_ITEMS, 1, 0, PANELS, 8, 1 + PANELS / 2);
-        for (i64 first = share.first; first < share.end && share.top < share.bottom; first += CHUNK) {
-            const i64 end = LESSER(first + CHUNK, share.end);
-            Shared shared[CHUNK];
-            for (i64 panel = first; panel < end; panel++) {
-                const int count = ALL_COLUMNS % LANES && panel == PANELS - 1 ? ALL_COLUMNS % LANES : LANES;
-                if (!$planar_result)
-                    shared[panel - first] = find_shared($sizes, &tensors, 0, 0, panel * LANES, count);
-                $pack;
-            }
-            for (i64 item = share.top; item < share.bottom; item++) {
-                const i64 left = item % LINE_ITEMS;
-                run_line($sizes, &tensors, item / LINE_ITEMS, left, LINE_ITEMS > 1 ? left + 1 : TILES, first, end,
-                         $weights, shared);
-            }
+static void run_share($size_parameters, const Tensors *t, Share share$more_parameters) {
+    for (i64 first = share.first; first < share.end && share.top < share.bottom; first += CHUNK) {
+        const i64 end = LESSER(first + CHUNK, share.end);
+        Shared shared[CHUNK];
+        for (i64 panel = first; panel < end; panel++) {
+            const int count = ALL_COLUMNS % LANES && panel == PANELS - 1 ? ALL_COLUMNS % LANES : LANES;
+            if (!$planar_result)
+                shared[panel - first] = find_shared($sizes, t, 0, 0, panel * LANES, count);
+            $pack;
+        }
+        for (i64 item = share.top; item < share.bottom; item++) {
+            const i64 left = item % LINE_ITEMS;
+            run_line($sizes, t, item / LINE_ITEMS, left, LINE_ITEMS > 1 ? left + 1 : TILES, first, end, $weights,
+                     shared);
         }
     }
 }
+
+void windows($parameters$more_parameters) {
+    const Tensors tensors = TENSORS;
+    TEAM_FOR(THREADS)
+    for (i64 part = 0; part < THREADS; part++)
+        run_share($sizes, &tensors,
+                  share_of(part, LINES * LINE_ITEMS, 1, 0, PANELS, 8, 1 + PANELS / 2) $more_arguments$own_part);
+}
+
+#if BANDED
+// On this thread alone, the pixels from `first` to `end`, which are whole lines.
+void windows_band($parameters$more_parameters, i64 first, i64 end) {
+    const Tensors tensors = TENSORS;
+    run_share($sizes, &tensors,
+              (Share){first / WIDTH * LINE_ITEMS, end / WIDTH * LINE_ITEMS, 0, PANELS} $more_arguments);
+}
+#endif
 
 //@ deliver_planes
 deliver_planes($sizes, &t, (const Real *)kept, LANES, line, x, LESSER(WIDTH - x, TILE *SPACING), panel *LANES,
                is_edge ? ALL_COLUMNS % LANES : LANES);
 //@ pack
-pack_weights(weights, scratch + (part * CHUNK + panel - first) * PANEL_ELEMENTS, panel *LANES, count, 0, CHANNELS);
+pack_weights(weights, scratch + (panel - first) * PANEL_ELEMENTS, panel *LANES, count, 0, CHANNELS);
 //@ prepare
 void prepare_weights(const Weight *restrict from, Operand *restrict to) {
     EACH(panel, PANELS) {
