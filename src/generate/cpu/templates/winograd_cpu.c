@@ -64,7 +64,7 @@ scratch:
 #define SOURCE_PITCH (PARTS_OF(BAND * TILE_SOURCE, 32) * 32 + 16)
 #define SUMS_PITCH (PARTS_OF(BAND * TILE_ROWS * TILE_COLUMNS, 32) * 32 + 16)
 
-// F(4, 3) evaluates at 0, infinity, and plus and minus these. They round about a third as coarsely as 1 and 2 would.
+// F(4, 3) evaluates at 0, infinity, and plus and minus these, which keep the factors of its transforms near 1.
 #define NEAR 0.625f
 #define FAR 1.5f
 
