@@ -105,6 +105,23 @@ def reshaped(call: Call) -> Spelled:
     return call["self"] if sizes.text(call.self.shape) == shape else f"reshape({call['self']}, {shape})"
 
 
+def restrided(call: Call) -> Spelled:
+    """Only where no element moves, as when pooling marks its result as having the channels last."""
+
+    def places(tensor: Any) -> str:
+        steps = [step for size, step in zip(tensor.shape, tensor.stride(), strict=True) if sizes.text(size) != "1"]
+        return sizes.text([tensor.shape, steps, tensor.storage_offset()])
+
+    return call["self"] if places(call.self) == places(call.result) else None
+
+
+def slice_scatter(call: Call) -> Spelled:
+    before = f"{call['self']}[{':, ' * (call.dim % call.self.ndim)}"
+    head = f"{before}:{0 if call.start is None else call['start']}]"
+    tail = f"{before}size({head}, {call.dim}) + size({call['src']}, {call.dim}):]"
+    return f"cat([{head}, {call['src']}, {tail}], {call.dim})" if call.step == 1 else None
+
+
 def norm(order: str) -> Rule:
     def rule(call: Call) -> Spelled:
         power = call.values.get(order)
@@ -274,7 +291,7 @@ RULES: dict[str, str | Rule] = {
         ("_native_batch_norm_legit", "_native_batch_norm_legit_functional", "_native_batch_norm_legit_no_training"),
         batch_norm,
     ),
-    **dict.fromkeys(("zeros", "zeros_like", "new_zeros"), filled("0")),
+    **dict.fromkeys(("zeros", "zeros_like", "new_zeros", "new_empty"), filled("0")),
     **dict.fromkeys(("ones", "ones_like", "new_ones"), filled("1")),
     **dict.fromkeys(("full", "full_like", "new_full"), filled("{fill_value}")),
     **dict.fromkeys(("__lshift__", "bitwise_left_shift"), shift("<<")),
@@ -341,6 +358,8 @@ RULES: dict[str, str | Rule] = {
     "permute": "permute({self}, {dims})",
     "expand": lambda call: f"expand({call['self']}, {list(call.result.shape)})",
     "slice": slice_of,
+    "slice_scatter": slice_scatter,
+    "as_strided": restrided,
     "select": "select({self}, {dim}, {index})",
     "unbind": lambda call: tuple(f"select({call['self']}, {call.dim}, {at})" for at in range(len(call.result))),
     "roll": "roll({self}, {shifts}, {dims})",

@@ -39,9 +39,7 @@ def outcome(user, task, kernel):
 
 def test_winograd_is_right_only_where_the_task_allows_it(user):
     allowed = f"precision: winograd\n{TASK}"
-    kernel = user.run(
-        "generate", user.write("allowed.yaml", allowed), "--generator", "winograd", "--device", "cpu"
-    )[0]
+    kernel = user.run("generate", user.write("allowed.yaml", allowed), "--generator", "winograd", "--device", "cpu")[0]
     assert outcome(user, allowed, kernel) == "correct"
     assert outcome(user, TASK, kernel) == "wrong"
 

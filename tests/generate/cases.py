@@ -75,6 +75,18 @@ TABLE = {
         torch.arange(3, 40, 2) * w; torch.arange(0, 1, 0.3); torch.full((2, 3), 1.5); torch.zeros(4, 1) + torch.ones(3)
         torch.full_like(i, 7) + torch.zeros_like(i) + torch.ones_like(x, dtype=torch.int64); torch.tensor(2.5) * h
     """),
+    "windows": listed("""
+        F.conv1d(cube, x[:2, :12].view(2, 4, 3), padding=1); F.conv2d(cube, x[:2, :12].view(2, 3, 2, 2), stride=2)
+        F.conv3d(cube[None], x[:2, :8].view(2, 1, 2, 2, 2)); F.conv_transpose1d(cube, x[:, :6].view(4, 2, 3), None, 2)
+        F.conv_transpose2d(cube, x[:3, :4].view(3, 1, 2, 2)); F.conv_transpose3d(cube[None], w[:8].view(1, 1, 2, 2, 2))
+        F.max_pool1d(cube, 2); F.max_pool2d(cube, 3, 2, 1); F.max_pool3d(cube[None], 2); F.avg_pool1d(cube, 3, 1, 1)
+        F.avg_pool2d(cube, 2, ceil_mode=True); F.avg_pool3d(cube[None], 2); F.adaptive_avg_pool1d(x, 7)
+        F.adaptive_avg_pool2d(cube, 3); F.adaptive_avg_pool3d(cube[None], 2); F.adaptive_max_pool1d(x, 7)
+        F.adaptive_max_pool2d(cube, 3); F.adaptive_max_pool3d(cube[None], 2); F.pad(x, [3, 2], 'reflect')
+        F.interpolate(cube, 9, mode='linear'); x.unfold(1, 5, 3); F.unfold(cube, 2); x.roll(3, 1); x.repeat(2, 1)
+        x.tile([2]); x.repeat_interleave(2, 0); F.pixel_shuffle(cube.view(4, 3, 5), 2); torch.einsum('ij,kj', x, y)
+        F.pixel_unshuffle(cube[..., :4], 2); F.batch_norm(cube, each, each, each); F.instance_norm(cube, weight=each)
+    """),
     "integers": listed("""
         i // j; -i % j; i % -j; torch.div(i, j, rounding_mode='trunc'); i.fmod(j); i / j; k**3; i << 3; i >> 2
         s + s; u * u; u - 200; ~u; -u; s.abs(); torch.bitwise_not(i); i.bitwise_and(k); torch.bitwise_or(m, m.flip(0))

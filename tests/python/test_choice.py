@@ -194,7 +194,7 @@ def test_precision_reaches_the_task(warm, builds):
         ({"budget": "1.2.3s"}, None, "takes a time"),
         ({"budget": "soon"}, None, "takes a time"),
         ({"freeze": "no"}, None, "True or False"),
-        ({"precision": "low"}, None, "f32 or tf32"),
+        ({"precision": "low"}, None, "f32, tf32, winograd"),
         ({}, "fastest", "no mode `fastest`"),
     ],
 )

@@ -117,8 +117,8 @@ def test_every_rule_names_an_operation_of_atens():
         lambda x: x.to(torch.float8_e5m2) * x.to(torch.float8_e5m2),
         lambda x: x * float("nan"),
         lambda x: x[:0] + 1,
-        lambda x: F.max_pool2d(x[None], 3, 2),
-        lambda x: F.max_pool2d(x[None], 2, return_indices=True)[1],
+        lambda x: F.interpolate(x[None, None], 3, mode="bilinear", antialias=True),
+        lambda x: F.adaptive_max_pool2d(x[None], 4, return_indices=True)[1],
         lambda x: F.dropout(x),
     ],
 )

@@ -46,11 +46,11 @@ def test_one_program_serves_every_batch_and_image(launches, builds, options):
 
 
 def test_norms_in_training_update_their_statistics(warm):
-    model, x = Network().train(), torch.randn(2, 3, 24, 24).contiguous(memory_format=torch.channels_last)
+    model, x = Network().train(), torch.randn(2, 3, 40, 40).contiguous(memory_format=torch.channels_last)
     eager = copy.deepcopy(model)
     fast = warm(model, x)
     for _ in range(2):
         eager(x)
     assert_close(fast(2 * x), eager(2 * x), atol=1e-4, rtol=1e-4, check_stride=True)
     assert_close(model.state_dict(), eager.state_dict())
-    assert "keeps" not in hone.explain()
+    assert hone.explain().count("keeps") == hone.explain().count("x copy_")

@@ -1,5 +1,7 @@
 #include "generate/cpu/window_cpu.h"
 
+#include "generate/cpu/vector_function.h"
+
 #define FILE_NAME "window_cpu.c"
 
 static const Workload *workload_of(const WindowWriter *writer) {
@@ -48,62 +50,30 @@ static void add_types(WindowWriter *writer) {
                  {"types", vector_types(windowed->epilogue, "")});
 }
 
-// The statements of a function, and the steps that they need.
-typedef struct {
-    const Pipeline *pipeline;
-    bool is_planar;
-    const bool *given; // null; or by id, the steps that `shared` holds
-    bool needed[MOST_STEPS];
-    Text end;
-} Function;
-
-static void need(Function *function, const Step *step) {
-    if (!step || function->needed[step->id])
-        return;
-    function->needed[step->id] = true;
-    for (int i = 0; i < COUNT_OF(step->from) && !(function->given && function->given[step->id]); i++)
-        if (i != 1 || !step_is_contiguous(step))
-            need(function, step->from[i]);
+static VectorFunction function_of(const Pipeline *pipeline, bool is_planar) {
+    return (VectorFunction){pipeline, "line", is_planar ? "channel" : "x", is_planar ? "x" : "channel",
+                            .end = text_start(pipeline->arena)};
 }
 
-static void add_function(WindowWriter *writer, const Function *function, const char *type, const char *name,
+static void add_function(WindowWriter *writer, const VectorFunction *function, const char *type, const char *name,
                          const char *more) {
-    Arena *arena = writer->arena;
-    const Pipeline *pipeline = function->pipeline;
-    Text steps = text_start(arena);
-    for (int id = 0; id < pipeline->step_count; id++) {
-        const Step *step = pipeline->steps[id];
-        const char *own = step_name(arena, step);
-        if (!function->needed[id])
-            continue;
-        if (function->given && function->given[id])
-            text_format(&steps, "const %s %s = shared->%s;\n", vector_type(step->type), own, own);
-        else if (step->kind == STEP_PRODUCT)
-            text_format(&steps, "const Vector %s = sum;\n", own);
-        else if (step->varies)
-            vector_add_step(pipeline, &steps, step);
-        else if (step->kind > STEP_CONSTANT)
-            vector_add_row_step(pipeline, &steps, step);
-    }
-    text_add(&steps, function->end.data);
-    TEMPLATE_ADD(&writer->code, FILE_NAME, "function", {"type", type}, {"name", name}, {"more", more},
-                 {"fields", vector_row_fields(pipeline)}, {"level", function->is_planar ? "channel" : "x"},
-                 {"column", function->is_planar ? "x" : "channel"}, {"steps", steps.data});
+    vector_function_add(&writer->code, function, type, name,
+                        arena_format(writer->arena, "i64 line, i64 x, i64 channel%s", more));
 }
 
 static void add_reading(WindowWriter *writer) {
     Arena *arena = writer->arena;
     const Step *value = writer->source->stores->value;
-    Function function = {writer->source, writer->is_planar, .end = text_start(arena)};
-    need(&function, value);
+    VectorFunction function = function_of(writer->source, writer->is_planar);
+    vector_function_need(&function, value);
     text_format(&function.end, "return %s;\n",
                 vector_convert(arena, vector_operand(arena, value), value->type, writer->windowed->real));
     add_function(writer, &function, "Vector", "read_source", ", int count");
 }
 
 void window_add_address(WindowWriter *writer, const Step *load) {
-    Function function = {writer->source, writer->is_planar, .end = text_start(writer->arena)};
-    need(&function, load->from[0]);
+    VectorFunction function = function_of(writer->source, writer->is_planar);
+    vector_function_need(&function, load->from[0]);
     text_format(&function.end, "return %s;\n", vector_address(writer->source, load));
     add_function(writer, &function, "const void *", "source_at", "");
 }
@@ -129,13 +99,13 @@ static bool *find_shared(const Windowed *windowed) {
 static void add_sharing(WindowWriter *writer, const bool *shared) {
     Arena *arena = writer->arena;
     const Pipeline *epilogue = writer->windowed->epilogue;
-    Function function = {epilogue, writer->windowed->is_planar, .end = text_start(arena)};
+    VectorFunction function = function_of(epilogue, writer->windowed->is_planar);
     Text fields = text_start(arena), values = text_start(arena);
     for (int id = 0; id < epilogue->step_count; id++) {
         const Step *step = epilogue->steps[id];
         if (!shared[id])
             continue;
-        need(&function, step);
+        vector_function_need(&function, step);
         text_format(&fields, "%s %s;\n", vector_type(step->type), step_name(arena, step));
         text_separate(&values, ", ");
         text_add(&values, step_name(arena, step));
@@ -148,30 +118,28 @@ static void add_sharing(WindowWriter *writer, const bool *shared) {
 static void add_finishing(WindowWriter *writer, const bool *shared) {
     Arena *arena = writer->arena;
     const Pipeline *epilogue = writer->windowed->epilogue;
-    Function finish = {epilogue, writer->windowed->is_planar, shared, .end = text_start(arena)};
-    text_add(&finish.end, "const int stream = 0;\n");
-    for (const Store *store = epilogue->stores; store < epilogue->stores + epilogue->store_count; store++) {
-        need(&finish, store->value);
-        need(&finish, store->start);
-        vector_add_store(epilogue, &finish.end, store,
-                         arena_format(arena, "%s + column", vector_row_value(arena, store->start)));
-    }
+    VectorFunction finish = function_of(epilogue, writer->windowed->is_planar);
+    for (int id = 0; id < epilogue->step_count; id++)
+        if (shared[id])
+            finish.given[id] = arena_format(arena, "shared->%s", step_name(arena, epilogue->steps[id]));
+    finish.given[epilogue->product->id] = "sum";
+    vector_function_store(&finish);
     add_function(writer, &finish, "void", "finish", ", int count, const Shared *shared, Vector sum");
 }
 
 int window_add_result_addresses(WindowWriter *writer) {
     Arena *arena = writer->arena;
     const Pipeline *epilogue = writer->windowed->epilogue;
-    Function function = {epilogue, writer->windowed->is_planar, .end = text_start(arena)};
+    VectorFunction function = function_of(epilogue, writer->windowed->is_planar);
     int count = 1;
     for (int id = 0; id < epilogue->step_count && count == 1; id++) {
         const Step *step = epilogue->steps[id];
         if (step->live && step_is_contiguous(step) && step->descends) {
-            need(&function, step->from[0]);
+            vector_function_need(&function, step->from[0]);
             text_format(&function.end, "if (number == %d)\n    return %s;\n", count++, vector_address(epilogue, step));
         }
     }
-    need(&function, epilogue->stores->start);
+    vector_function_need(&function, epilogue->stores->start);
     text_format(&function.end, "return t->%s + %s + column;\n",
                 tensor_variable(arena, &epilogue->workload->tensors[epilogue->stores->tensor]),
                 vector_row_value(arena, epilogue->stores->start));

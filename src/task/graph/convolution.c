@@ -169,7 +169,8 @@ static bool is_sliding(const Convolution *found) {
         if (axis->padded || (has_both && (axis->stride < axis->taps.hint * axis->dilation || is_pooling)))
             return true;
     }
-    return windows > size_is(found->channels, 1);
+    // Blocks side by side along one axis are only a reshaping, as when heads are merged.
+    return windows > 1;
 }
 
 bool convolution_find(const Node *node, Convolution *found) {

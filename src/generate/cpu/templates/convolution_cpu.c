@@ -41,6 +41,9 @@ baseline: {$guess}
 $not_banded;
 
 //@ layout
+// Of the last tile in a line, which differs between the phases of a transposed convolution.
+#define FEWER_ROWS (WIDTH / SPACING % TILE_ROWS)
+#define MORE_ROWS (PARTS_OF(WIDTH, SPACING) % TILE_ROWS)
 #define PANELS PARTS_OF(COLUMNS, TILE_COLUMNS)
 #define LAST_COLUMNS ((COLUMNS - 1) % TILE_COLUMNS + 1)
 #define BLOCKS PARTS_OF(DEPTH, BLOCK)
@@ -203,10 +206,11 @@ INLINE void add_tap(Sums sum[][TILE_VECTORS], int first, int end, int vectors, c
     for (i64 turns = depth / TURN; turns > 0; turns--, left += TURN * CHANNEL_STEP, right += TURN * TILE_COLUMNS) {
         UNROLLED
         for (int stream = 0; stream < STREAMS; stream++) {
+            const int requests = REQUESTS(stream);
             UNROLLED
-            for (int i = 0; i < REQUESTS(stream); i++)
+            for (int i = 0; i < requests; i++)
                 __builtin_prefetch((const void *)(ahead->at[stream] + 64 * i), 0, 2);
-            ahead->at[stream] += REQUESTS(stream) ? ahead->pace[stream] : 0;
+            ahead->at[stream] += requests ? ahead->pace[stream] : 0;
         }
         UNROLLED
         for (int i = 0; i < TURN; i++)
@@ -299,8 +303,6 @@ if (is_last)
 if (tile.is_last)
     deliver_planes($sizes, t, sums, TILE_COLUMNS, item->line, item->x, item->width, tile.channel, columns);
 //@ fixed_tiles
-#define FEWER_ROWS (WIDTH / SPACING % TILE_ROWS)
-#define MORE_ROWS (PARTS_OF(WIDTH, SPACING) % TILE_ROWS)
 if (FEWER_ROWS && (rows == FEWER_ROWS || (WIDTH % SPACING == 0 && WIDTH / SPACING < TILE_ROWS)))
     return multiply_rows($sizes, t, tile, FEWER_ROWS, is_edge);
 if (MORE_ROWS && MORE_ROWS != FEWER_ROWS && rows == MORE_ROWS)

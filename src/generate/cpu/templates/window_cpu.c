@@ -40,15 +40,6 @@ INLINE Share share_of(i64 part, i64 items, i64 pixels, i64 more_pixels, i64 pane
                    panels * (column + 1) / across};
 }
 
-//@ function
-INLINE $type $name($size_parameters, const Tensors *t, i64 line, i64 x, i64 channel$more) {
-    struct {
-        $fields;
-    } now = {.row_0 = line, .level_2 = $level}, *row = &now;
-    const i64 column = $column;
-    $steps;
-}
-
 //@ shared
 // What the work after the sums needs of a vector of channels, and is the same for all pixels.
 typedef struct {
