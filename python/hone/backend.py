@@ -18,6 +18,7 @@ from hone.compiled import CompiledGraph, autocast_types
 from hone.explanation import RECORDS, Record
 from hone.options import Options
 from hone.outline import Outline
+from hone.resizing import keeping_resizes
 from hone.simplify import set_tables_apart, simplify
 from hone.standalone import hone_is_plain
 from hone.subclasses import contents
@@ -108,7 +109,7 @@ def compile_graph(module: Any, examples: Sequence[Any], options: Options, record
         made.append(CompiledGraph(outline, module.forward, options, record, wrappers, autocast))
         return make_boxed_func(made[0].forward)
 
-    with keeping_effects():
+    with keeping_effects(), keeping_resizes():
         wrapped = aot_autograd(
             fw_compiler=refuse_gradients,
             partition_fn=refuse_gradients,

@@ -79,19 +79,32 @@ class Choice:
             self.used.add(name)
 
     def try_part(self, name: str, launcher: HonePart, *given: Any) -> Any:
-        wanted = launcher.eager(*given)
-        got = launcher.attempt(*given)
+        changed = launcher.program.changed
+
+        def on_copies(side: Function) -> Any:
+            """Its results and the changed inputs, or None."""
+            copies = [duplicate(one) if at in changed else one for at, one in enumerate(given)]
+            results = side(*copies)
+            return None if results is None else [*results, *(copies[at] for at in changed)]
+
+        wanted, got = on_copies(launcher.eager), on_copies(launcher.attempt)
         if got is None:
             self.leave(name, launcher, "its kernels do not serve these tensors")
-        elif difference := agreement.difference(got, wanted, self.outline.tf32, partial(launcher.eager, *given)):
+        elif difference := agreement.difference(got, wanted, self.outline.tf32, partial(on_copies, launcher.eager)):
             LOG.warning("%s is left to PyTorch, since %s", self.outline.orders[name].title, difference)
             self.leave(name, launcher, difference)
         elif self.outline.is_one_part:
             self.take(name, launcher, None)
         else:
-            measured = timing.compare(partial(launcher, *given), partial(launcher.eager, *given), self.outline.gpus)
+            copies = [duplicate(one) if at in changed else one for at, one in enumerate(given)]
+
+            def reset() -> None:
+                for at in changed:
+                    copies[at].copy_(given[at].detach())
+
+            measured = timing.compare(partial(launcher, *copies), partial(launcher.eager, *copies), self.outline.gpus, reset)
             self.take(name, launcher, timing.remember(self.key_of_part(name), measured))
-        return got if name in self.used else wanted
+        return self.scope[name](*given) if changed else got if name in self.used else wanted
 
     def recall_whole(self) -> None:
         self.whole = timing.recall(self.key(list(self.used)))

@@ -13,7 +13,7 @@ from hone.layout import Layout
 from hone.part import Part, is_fixed
 from hone.printing import Printer
 from hone.task_file import MOST_STATEMENTS, MOST_TENSORS
-from hone.trace import Uncovered, is_view, name_of, results_of, value_of
+from hone.trace import SCATTERS, Uncovered, base_of, is_operator, is_view, name_of, results_of, value_of
 from hone.translate import obstacle
 
 # Below this, calling a kernel from Python takes longer than any work that it could save.
@@ -21,7 +21,9 @@ FEWEST_ELEMENTS = 4096
 
 
 def is_formula(node: Node) -> bool:
-    """True of a size that follows from the inputs' sizes. It is spelled out wherever it is used."""
+    """True of a size that follows from the inputs' sizes, and of a step toward one. It is spelled out where it is used."""
+    if isinstance(value_of(node), torch.SymFloat) and node.op == "call_function" and not is_operator(node):
+        return all(map(is_formula, node.users))
     return isinstance(value_of(node), torch.SymInt) and sizes.is_size(value_of(node))
 
 
@@ -36,8 +38,10 @@ def is_covered(node: Node) -> bool:
         source = node.args[0] if name_of(node) == "getitem" and node.op == "call_function" else node
         is_call = node.op in ("call_function", "get_attr") and not obstacle(node)
         made = [source] if isinstance(value_of(source), torch.Tensor) else source.users
+        # The new value of a slice has that slice's gaps, but it needs no memory of its own.
+        is_placed = bool(node.users) and all(name_of(user) in SCATTERS[-2:] and user.args[0] is not node for user in node.users)
         node.meta["is_covered"] = is_call and (
-            node.op == "get_attr" or is_view(node) or all(can_be_written(value_of(one)) for one in made)
+            node.op == "get_attr" or is_view(node) or is_placed or all(can_be_written(value_of(one)) for one in made)
         )
     return node.meta["is_covered"]
 
@@ -70,7 +74,8 @@ def gather(members: list[Node], position: dict[Node, int], frozen: Collection[No
 
     nodes = sorted(inside, key=position.__getitem__)
     used = dict.fromkeys(one for node in nodes for one in node.all_input_nodes if one in inputs)
-    return Part(members, nodes, sorted(used, key=is_fixed), [node for node in members if escapes(node)], frozen)
+    outputs = [node for node in members if escapes(node) and name_of(node) != "copy_"]
+    return Part(members, nodes, sorted(used, key=is_fixed), outputs, frozen)
 
 
 def fits(part: Part) -> bool:
@@ -95,7 +100,7 @@ def is_large(shape: str, symbols: dict[str, int]) -> bool:
 def is_worthwhile(part: Part) -> bool:
     """A tensor with a dynamic size may be large in a later call."""
     return (
-        bool(part.inputs and part.outputs)
+        bool(part.inputs and (part.outputs or part.changed))
         and part.device.type in ("cpu", "cuda")
         and any(sizes.SYMBOL.search(shape) or is_large(shape, {}) for shape in shapes_of(part))
     )
@@ -145,7 +150,34 @@ def cut(graph: Graph, frozen: Collection[Node] = ()) -> list[Part | Node]:
         for members in groups.values():
             steps += divide(members, position, frozen)
         steps += rest
-    return steps
+    return with_changes_in_place(steps, position, frozen)
+
+
+def with_changes_in_place(steps: list[Part | Node], position: dict[Node, int], frozen: Collection[Node]) -> list[Part | Node]:
+    """The last part writes the new values of inputs itself, if nothing comes after it but those changes."""
+    changes = [step for step in steps if isinstance(step, Node) and name_of(step) == "copy_"]
+    *earlier, last = [step for step in steps if step not in changes] or [None]
+    if not isinstance(last, Part):
+        return steps
+
+    def can_join(change: Node) -> bool:
+        old, new = map(value_of, change.args[:2])
+        return (
+            base_of(change.args[1]) in last.members
+            and all(is_free(one) for one in views_to(change.args[1]))
+            and Layout(old).is_dense
+            and not Layout(old).expanded
+            and (sizes.text(old.shape), old.dtype, old.device) == (sizes.text(new.shape), new.dtype, new.device)
+            and not any(base_of(other.args[1]) is change.args[0] for other in changes)
+        )
+
+    joined = list(filter(can_join, changes))
+    part = gather(last.members + joined, position, frozen)
+    return [*earlier, part, *(one for one in changes if one not in joined)] if joined and fits(part) else steps
+
+
+def views_to(node: Node) -> list[Node]:
+    return [node, *views_to(node.args[0])] if is_view(node) else []
 
 
 def size_inputs(graph: Graph) -> dict[str, int]:
@@ -179,6 +211,9 @@ def join(graph: Graph, steps: list[Part | Node], name: str) -> str:
             arguments = ", ".join([*map(printer.spell, step.inputs), *step.symbols])
             results = ", ".join(map(printer.define, step.outputs))
             printer.steps.append((f"[{results}] = {step.name}({arguments})", step.inputs))
+            # A result may be a changed input.
+            for change in (node for node in step.members if name_of(node) == "copy_" and node.users):
+                printer.steps[-1] = (f"{printer.define(change)} = {printer.spell(change.args[0])}; {printer.steps[-1][0]}", step.inputs)
         else:
             need(step)
     returned = [node for node in results_of(graph) if isinstance(node, Node)]

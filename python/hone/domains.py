@@ -29,7 +29,7 @@ def demands(node: Node) -> list[tuple[Any, str]]:
         return [(given["target"], f"integers(0, {scores.shape[min(1, scores.ndim - 1)]})")]
     if name == "embedding":
         return [(given["indices"], f"integers(0, {value_of(given['weight']).shape[0]})")]
-    if name in ("gather", "index_select"):
+    if name in ("gather", "index_select", "scatter", "scatter_add", "index_copy", "index_add"):
         return [(given["index"], f"integers(0, {value_of(given['self']).shape[given['dim']]})")]
     return []
 

@@ -36,13 +36,20 @@ class Part:
         return {node: Layout(value_of(node)) for node in self.inputs + self.outputs}
 
     @cached_property
+    def changed(self) -> dict[int, Node]:
+        """The new value of each input that it changes, by the input's position."""
+        return {self.inputs.index(node.args[0]): node.args[1] for node in self.members if name_of(node) == "copy_"}
+
+    @cached_property
     def translation(self) -> list[str]:
         translator = Translator()
         translator.names = {node: self.layouts[node].from_memory(f"x{at}") for at, node in enumerate(self.inputs)}
         for node in self.nodes:
-            translator.add(node)
+            if name_of(node) != "copy_":
+                translator.add(node)
         results = [self.layouts[node].to_memory(translator.names[node]) for node in self.outputs]
-        return translator.lines + [f"y{at} = {result}" for at, result in enumerate(results)]
+        changes = [f"x{at} = {self.layouts[self.inputs[at]].to_memory(translator.names[new])}" for at, new in self.changed.items()]
+        return translator.lines + [f"y{at} = {result}" for at, result in enumerate(results)] + changes
 
     @cached_property
     def constants(self) -> list[int]:
@@ -108,7 +115,7 @@ class Part:
     @property
     def title(self) -> str:
         more = f" and {len(self.members) - 4} more" * (len(self.members) > 8)
-        first = sizes.spell(declare(value_of(self.outputs[0])), self.symbols)
+        first = sizes.spell(declare(value_of((self.outputs or self.members)[0])), self.symbols)
         return f"{self.operations}{more} -> {first}{', ...' * (len(self.outputs) > 1)}"
 
     def task(self, precision: str) -> TaskFile:
@@ -123,6 +130,7 @@ class Part:
             task.inputs[f"x{at}"] = declared(node), sizes.spell(needed.get(node, ""), self.symbols)
         task.constants = {f"x{at}" for at in self.constants}
         task.outputs = {f"y{at}": declared(node) for at, node in enumerate(self.outputs)}
+        task.outputs |= {f"x{at}": task.inputs[f"x{at}"][0] for at in self.changed}
         task.compute = sizes.spell("\n".join(self.translation), self.symbols).split("\n")
         return task
 

@@ -4,13 +4,15 @@ An operation with no rule, or whose rule returns None, is taken apart by PyTorch
 """
 
 import math
-import sys
 from typing import Any
 
 import torch
 
-from hone import sizes, window_rules
+from hone import attention_rules, scatter_rules, sizes, window_rules
 from hone.call import Call, Rule, Spelled
+
+
+LONGEST_GPU_SORT = 256
 
 
 def type_name(tensor: Any) -> str:
@@ -63,12 +65,6 @@ def clamp(call: Call) -> Spelled:
     return text
 
 
-def slice_of(call: Call) -> Spelled:
-    start = "" if call.start is None else call["start"]
-    stop = "" if call["end"] in ("None", str(sys.maxsize)) else call["end"]
-    return f"{call['self']}[{':, ' * (call.dim % call.self.ndim)}{start}:{stop}:{call['step']}]"
-
-
 def pieces(call: Call) -> Spelled:
     lengths = [piece.shape[call.dim] for piece in call.result]
     return tuple(
@@ -115,13 +111,6 @@ def restrided(call: Call) -> Spelled:
     return call["self"] if places(call.self) == places(call.result) else None
 
 
-def slice_scatter(call: Call) -> Spelled:
-    before = f"{call['self']}[{':, ' * (call.dim % call.self.ndim)}"
-    head = f"{before}:{0 if call.start is None else call['start']}]"
-    tail = f"{before}size({head}, {call.dim}) + size({call['src']}, {call.dim}):]"
-    return f"cat([{head}, {call['src']}, {tail}], {call.dim})" if call.step == 1 else None
-
-
 def norm(order: str) -> Rule:
     def rule(call: Call) -> Spelled:
         power = call.values.get(order)
@@ -149,15 +138,19 @@ def xlogy(call: Call) -> Spelled:
 
 
 def index(call: Call) -> Spelled:
-    """Several tensors make one index into their axes, flattened. Looking each up in a count checks and wraps it."""
-    axes = [axis for axis, one in enumerate(call.indices) if one is not None]
-    if any(call.indices[axis].element_size() == 1 for axis in axes) or axes != list(range(axes[0], axes[-1] + 1)):
+    found = scatter_rules.flat_index(call)
+    if not found:
         return None
-    names, shape, before = call.texts["indices"][1:-1].split(", "), list(call.self.shape), ":, " * axes[0]
-    if len(axes) == 1:
-        return f"{call['self']}[{before}{names[axes[0]]}]"
-    places = [f"arange({shape[axis]})[{names[axis]}] * ({math.prod(shape[axis + 1 : axes[-1] + 1])})" for axis in axes]
-    return f"flatten({call['self']}, {axes[0]}, {axes[-1]})[{before}{' + '.join(places)}]"
+    axes, places = found
+    return f"flatten({call['self']}, {axes[0]}, {axes[-1]})[{':, ' * axes[0]}{places}]"
+
+
+def sort(call: Call) -> Spelled:
+    """On a GPU one thread sorts each line, so only short ones are worth it."""
+    if not call.self.ndim or (call.self.is_cuda and not sizes.hint(call.self.shape[call.dim]) <= LONGEST_GPU_SORT):
+        return None
+    both = call.say("topk({self}, {k}, {dim}, {largest})" if "k" in call.values else "sort({self}, {dim}, {descending}, True)")
+    return f"{both}[0]", f"{both}[1]"
 
 
 def nll_loss(call: Call) -> Spelled:
@@ -167,37 +160,6 @@ def nll_loss(call: Call) -> Spelled:
     classes = f"unsqueeze(where({counts}, {call['target']}, 0), 1)"
     losses = f"where({counts}, -squeeze(gather({call['self']}, 1, {classes}), 1), 0)"
     return ([losses, f"sum({losses}) / sum({counts})", f"sum({losses})"][call.reduction],)
-
-
-def attention(call: Call) -> Spelled:
-    """PyTorch's decomposition scales both operands, which copies them. A row that is wholly masked gives zeros."""
-    is_masked, (batch, heads, _, depth) = call.attn_mask is not None, call.query.shape
-    is_grouped = sizes.text(heads) != sizes.text(call.key.shape[1])
-    if (
-        call.dropout_p
-        or (is_masked and call.is_causal)
-        or sizes.text(batch) != sizes.text(call.key.shape[0])
-        or (is_grouped and sizes.SYMBOL.search(sizes.text([heads, call.key.shape[1]])))
-        or (call.query.element_size() < 4 and not is_grouped and isinstance(depth, int))
-    ):
-        return None
-
-    def operand(name: str) -> str:
-        """In at least f32, and with a head for each of the query's."""
-        value, (_, own, *rest) = call.values[name], call.values[name].shape
-        code = f"{call[name]}.to(f32)" if value.element_size() < 4 else call[name]
-        if not is_grouped or name == "query":
-            return code
-        repeated = f"expand({code}[:, :, None], {sizes.text([batch, own, heads // own, *rest])})"
-        return f"reshape({repeated}, {sizes.text([batch, heads, *rest])})"
-
-    scale = repr(depth**-0.5) if isinstance(depth, int) else f"rsqrt(full([], {depth}, f64))"
-    scores = f"{operand('query')} @ {operand('key')}.mT * {scale if call.scale is None else call['scale']}"
-    if call.is_causal:
-        scores = f"where(arange({call.query.shape[2]})[:, None] >= arange({call.key.shape[2]}), {scores}, -inf)"
-    scores += f" + {call['attn_mask']}" if is_masked else ""
-    weights = f"where(amax({scores}, dim=-1, keepdim=True) == -inf, 0, softmax({scores}, dim=-1))"
-    return (f"{weights} @ {operand('value')}",)
 
 
 def scaled_product(call: Call) -> Spelled:
@@ -273,7 +235,6 @@ sinh cosh tanh erf erfc isnan isinf logical_not bitwise_not relu silu mish sigmo
 BINARY = """mul remainder fmod floor_divide maximum minimum logaddexp eq ne lt le gt ge logical_and logical_or
 logical_xor bitwise_and bitwise_or bitwise_xor"""
 RESHAPES = "view _unsafe_view unsqueeze squeeze alias detach clone lift_fresh_copy _to_copy"
-ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
 
 RULES: dict[str, str | Rule] = {
     **{name: name + "({self})" for name in UNARY.split()},
@@ -299,7 +260,7 @@ RULES: dict[str, str | Rule] = {
     "scalar_tensor": filled("{s}"),
     "copy": lambda call: f"expand({call['src']}, {list(call.result.shape)})",
     "arange": arange,
-    ATTENTION: attention,
+    **attention_rules.RULES,
     "nll_loss_forward": nll_loss,
     **window_rules.RULES,
     "add": lambda call: f"{call['self']} + {scaled(call, 'other', 'alpha')}",
@@ -357,8 +318,8 @@ RULES: dict[str, str | Rule] = {
     "transpose": "transpose({self}, {dim0}, {dim1})",
     "permute": "permute({self}, {dims})",
     "expand": lambda call: f"expand({call['self']}, {list(call.result.shape)})",
-    "slice": slice_of,
-    "slice_scatter": slice_scatter,
+    "slice": lambda call: scatter_rules.slicing(call).format(call["self"]),
+    **scatter_rules.RULES,
     "as_strided": restrided,
     "select": "select({self}, {dim}, {index})",
     "unbind": lambda call: tuple(f"select({call['self']}, {call.dim}, {at})" for at in range(len(call.result))),
@@ -373,4 +334,6 @@ RULES: dict[str, str | Rule] = {
     "index_select": "index_select({self}, {dim}, {index})",
     "embedding": "embedding({indices}, {weight})",
     "index": index,
+    "sort": sort,
+    "topk": sort,
 }

@@ -8,8 +8,8 @@ import torch
 from torch.fx import Graph, Node
 
 from hone import sizes
-from hone.rules import ATTENTION
-from hone.trace import LOOKUPS, base_of, bind, changes_of, is_operator, keeping_effects, name_of, results_of, value_of
+from hone.attention_rules import ATTENTION
+from hone.trace import LOOKUPS, SCATTERS, base_of, bind, changes_of, is_operator, keeping_effects, name_of, results_of, value_of
 from hone.translate import obstacle
 
 KEEP_ORDER = {"view", "_unsafe_view", "unsqueeze", "squeeze", "slice", "alias", "expand"}
@@ -52,6 +52,19 @@ def only_reshapes(node: Node) -> bool:
     return axes == sorted(set(axes)) and all(map(sizes.unify, counts, source.shape))
 
 
+def unify_attention(given: dict[str, Any]) -> None:
+    query, key, value = (value_of(given[name]).shape for name in ("query", "key", "value"))
+    mask = given.get("attn_mask") or given.get("attn_bias")
+    for first, second in (*zip(key[:3], value[:3], strict=True), (query[0], key[0]), (query[3], key[3])):
+        sizes.unify(first, second)
+    if mask is not None:
+        sizes.unify(key[2], value_of(mask).shape[-1])
+    # Which heads share their keys decides the schedule.
+    if not sizes.unify(query[1], key[1]):
+        for count in (query[1], key[1]):
+            sizes.unify(count, sizes.hint(count))
+
+
 def unify_sizes(graph: Graph) -> None:
     """PyTorch has a symbol for the length of each tensor of a cache, and another for the mask's. They become one."""
     for node in graph.nodes:
@@ -61,12 +74,8 @@ def unify_sizes(graph: Graph) -> None:
             # PyTorch does not say that their inner sizes are equal.
             a, b = map(value_of, node.args[:2])
             sizes.unify(a.shape[1], b.shape[int(name_of(node) == "_weight_int8pack_mm")])
-        elif name_of(node) == ATTENTION:
-            given = bind(node)
-            length = value_of(given["key"]).shape[2]
-            sizes.unify(length, value_of(given["value"]).shape[2])
-            if given["attn_mask"] is not None:
-                sizes.unify(length, value_of(given["attn_mask"]).shape[-1])
+        elif name_of(node) in ATTENTION:
+            unify_attention(bind(node))
     alike = defaultdict(list)
     for value in (value_of(node) for node in graph.nodes if node.op == "placeholder"):
         if isinstance(value, torch.Tensor):
@@ -129,6 +138,16 @@ def set_tables_apart(graph: Graph, weights: set[Node]) -> set[Node]:
     return weights
 
 
+def mark_updates(graph: Graph) -> None:
+    """The steps by which an input gets its new value, if each changes only a part."""
+    waiting = list(changes_of(graph).values())
+    while waiting:
+        node = base_of(waiting.pop())
+        if is_operator(node) and name_of(node) in SCATTERS and not node.meta.get("is_update"):
+            node.meta["is_update"] = True
+            waiting += node.args[: 2 if name_of(node) in SCATTERS[-2:] else 1]
+
+
 def simplify(graph: Graph) -> None:
     """It may make sizes equal, so it comes before any size is printed."""
     drop_empty_operands(graph)
@@ -136,4 +155,5 @@ def simplify(graph: Graph) -> None:
     with keeping_effects():
         graph.eliminate_dead_code()
     unify_sizes(graph)
+    mark_updates(graph)
     merge_repeats(graph)

@@ -3,6 +3,7 @@
 Comparing a SymInt makes PyTorch add a guard, so code that may meet one compares its text or its hint.
 """
 
+import bisect
 import functools
 import math
 import re
@@ -10,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
+from torch.utils._sympy import functions
 
 SYMBOL = re.compile(r"\bs\d+\b")
 # What both Python and the expression language can evaluate, once Max and Min are in lower case.
@@ -21,6 +23,18 @@ MOST_BITS, LONGEST = 44, 1 << 24
 
 @functools.lru_cache(4096)
 def print_formula(formula: Any) -> str:
+    """Remainders, and quotients that went through floats, are written with `//`."""
+    divide = functions.FloorDiv
+    if formula.has(functions.IntTrueDiv):
+        for rounding, extra in ((functions.CeilToInt, 1), (functions.FloorToInt, 0)):
+            formula = formula.replace(
+                lambda one, rounding=rounding: isinstance(one, rounding) and isinstance(one.args[0], functions.IntTrueDiv),
+                lambda one, extra=extra: divide(one.args[0].args[0] + extra * (one.args[0].args[1] - 1), one.args[0].args[1])
+                if one.args[0].args[1].is_positive
+                else one,
+            )
+    for remainder in (functions.Mod, functions.PythonMod):
+        formula = formula.replace(remainder, lambda a, b: a - divide(a, b) * b)
     return str(formula)
 
 
@@ -65,6 +79,14 @@ def symbols_in(*codes: str) -> list[str]:
     return list(dict.fromkeys(symbol for code in codes for symbol in SYMBOL.findall(code)))
 
 
+def least_that_fits(symbol: Any, formulas: set[Any], low: int, traced: int) -> int:
+    """Each convolution without padding needs a larger image than the next."""
+    own = [one for one in formulas if free_symbols(one) == {symbol} and one != symbol]
+    if all(one.xreplace({symbol: low}) >= 1 for one in own):
+        return low
+    return low + bisect.bisect(range(low, traced), False, key=lambda value: all(one.xreplace({symbol: value}) >= 1 for one in own))
+
+
 def ranges(symbols: list[str], values: Iterable[Any]) -> list[tuple[int, int, int]]:
     """Each symbol's value to time at, its least and its greatest. `values` are the tensors and sizes that use them.
 
@@ -79,20 +101,21 @@ def ranges(symbols: list[str], values: Iterable[Any]) -> list[tuple[int, int, in
     hints = environment.backed_var_to_val if hasattr(environment, "backed_var_to_val") else environment.var_to_val
     counts: list[Any] = [math.prod(shape) for shape in varying]
 
-    def fits(top: int) -> bool:
-        return all(
-            count.node.expr.subs(dict.fromkeys(count.node.expr.free_symbols, top)) <= 2**MOST_BITS for count in counts
-        )
+    def fits(tops: dict[Any, int]) -> bool:
+        return all(count.node.expr.xreplace(hints | tops) <= 2**MOST_BITS for count in counts)
 
-    top = LONGEST
-    while top > 4 and not fits(top):
-        top //= 2
+    # All ranges reach equally far beyond their timed values, since a batch stays smaller than a length.
+    timed = {known[name][0]: 2 ** round(math.log2(max(int(hints[known[name][0]]), 1))) for name in symbols}
+    growth = LONGEST
+    while growth > 1 and not fits({symbol: min(value * growth, LONGEST) for symbol, value in timed.items()}):
+        growth //= 2
+    formulas = {size.node.expr for shape in varying for size in shape if isinstance(size, torch.SymInt)}
     found = []
     for name in symbols:
         symbol, bounds = known[name]
         traced = int(hints[symbol])
         # An integer argument may be at most 1, but a task's range needs two values.
-        least = int(max(bounds.lower, 1))
-        greatest = int(max(min(bounds.upper, max(top, traced)), least + 1))
-        found.append((min(max(2 ** round(math.log2(max(traced, 1))), least), greatest), least, greatest))
+        least = least_that_fits(symbol, formulas, int(max(bounds.lower, 1)), traced)
+        greatest = int(max(min(bounds.upper, max(min(timed[symbol] * growth, LONGEST), traced)), least + 1))
+        found.append((min(max(timed[symbol], least), greatest), least, greatest))
     return found

@@ -81,6 +81,10 @@ def hone_span(tensor: torch.Tensor) -> tuple[int, int]:
 def hone_overlapping(values: typing.Sequence[typing.Any], changed: typing.Sequence[int]) -> list[int]:
     """The positions of the tensors that may share memory with another at one of the positions `changed`."""
     spans = {at: hone_span(one) for at, one in enumerate(values) if isinstance(one, torch.Tensor)}
+    # Most calls have no overlap at all, which shows in the order of the addresses.
+    ordered = sorted(spans.values())
+    if all(map(operator.le, (end for _, end in ordered), (start for start, _ in ordered[1:]))):
+        return []
     written = [(at, *spans[at]) for at in changed]
     return [
         at

@@ -57,7 +57,7 @@ class HoneProgram(HoneKernel):
 
 
 class HonePart:
-    """A program in the place of `eager`, a function of tensors and then of sizes, which has no side effects.
+    """A program in the place of `eager`, a function of tensors and then of sizes, whose only effects are changes to its inputs.
 
     `describe` takes the sizes. It gives the inputs' shapes, their strides, and each output's shape and strides.
     `types` has the inputs' and then the outputs'. Only the first `varying` inputs depend on the sizes.
@@ -96,7 +96,7 @@ class HonePart:
             if one.stride() != steps and any(
                 size > 1 and has != wanted for size, has, wanted in zip(shape, one.stride(), steps, strict=True)
             ):
-                if 0 in steps:
+                if 0 in steps or at in self.program.changed:
                     return None
                 adapted[at] = torch.empty_strided(shape, steps, dtype=dtype, device=device).copy_(one)
         fixed = adapted[self.varying :]
@@ -128,9 +128,13 @@ class HonePart:
             return program.launch([table, *rest], workspace, device)
 
         status = launch(inputs)
-        if status == program.MISALIGNED:
+        changed = [inputs[at] for at in program.changed]
+        if status == program.MISALIGNED and all(program.usable(one) is one for one in changed):
             status = launch(list(map(program.usable, inputs)))
+        if changed and not status:
+            torch.autograd.graph.increment_version(changed)
         return None if status else outputs
 
     def __call__(self, *arguments: typing.Any) -> list[torch.Tensor]:
-        return self.attempt(*arguments) or list(self.eager(*arguments))
+        results = self.attempt(*arguments)
+        return list(self.eager(*arguments)) if results is None else results

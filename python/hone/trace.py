@@ -10,8 +10,11 @@ from torch._functorch.aot_autograd import aot_function
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, Node
 
+from hone.resizing import keeping_resizes
 from hone.subclasses import contents
 
+# They change a part of their first argument, which they return.
+SCATTERS = ("scatter", "scatter_add", "index_copy", "index_add", "index_put", "slice_scatter", "select_scatter")
 LOOKUPS = ("index", "gather", "index_select", "embedding", "take", "nll_loss_forward", "nll_loss2d_forward")
 OWN_NAMESPACES = ("aten", "prims", "quantized_decomposed")
 DIVISIONS = ("div", "floor_divide", "remainder", "fmod")
@@ -86,7 +89,7 @@ def can_fail(node: Node) -> bool:
     """True if it raises an error for a bad index or a zero divisor, which it must even where its result is unused."""
     value = value_of(node)
     is_integer = isinstance(value, torch.Tensor) and not (value.is_floating_point() or value.is_complex())
-    return name_of(node) in LOOKUPS or (name_of(node) in DIVISIONS and is_integer)
+    return name_of(node) in LOOKUPS + SCATTERS[:-2] or (name_of(node) in DIVISIONS and is_integer)
 
 
 def has_effect(node: Node) -> bool:
@@ -165,7 +168,7 @@ def trace(function: Callable[..., list[Any]], tensors: Sequence[torch.Tensor]) -
         raise Traced(module)
 
     try:
-        with torch.no_grad(), keeping_effects():
+        with torch.no_grad(), keeping_effects(), keeping_resizes():
             aot_function(counted, stop, keep_inference_input_mutations=True)(*tensors)
     except Traced as traced:
         graph = adopt(traced.args[0])

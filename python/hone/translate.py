@@ -14,8 +14,9 @@ from torch.fx.node import map_arg
 
 from hone.call import Call
 from hone.rules import RULES, reshaped
+from hone.scatter_rules import Update, selecting, slicing, update_of
 from hone.sizes import hint, is_size, text
-from hone.trace import Uncovered, bind, can_fail, is_operator, listed, name_of, value_of
+from hone.trace import SCATTERS, Uncovered, bind, can_fail, is_operator, listed, name_of, value_of
 from hone.worker import TYPES
 
 TYPE_NAMES = {getattr(torch, long): short for short, long in TYPES.items()}
@@ -53,6 +54,25 @@ class Translator:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.names: dict[Node, Any] = {}
+        # By name: what a slice is taken from in the end, and how; and likewise for a change to one, with that change.
+        self.views: dict[str, tuple[str, str]] = {}
+        self.updates: dict[str, tuple[tuple[str, str], Update]] = {}
+
+    def view_of(self, name: str, taking: str = "{}") -> tuple[str, str]:
+        root, earlier = self.views.get(name, (name, "{}"))
+        return root, taking.format(earlier)
+
+    def scatter(self, node: Node, call: Call) -> bool:
+        """PyTorch changes `x[a][b]` by changing a copy of `x[a]`, and putting that back. Here those become one."""
+        update = update_of(name_of(node), call)
+        if not update:
+            return False
+        inner = self.updates.get(update.values) if name_of(node) in SCATTERS[-2:] else None
+        if inner and inner[0] == self.view_of(call["self"], update.part):
+            update = inner[1].within(update.part)
+        name = self.names[node] = self.assign(update.spell(call["self"]), call.result, [node.args[0]])
+        self.updates[name] = self.view_of(call["self"]), update
+        return True
 
     def spell(self, argument: Any) -> str:
         if isinstance(argument, Node):
@@ -113,12 +133,16 @@ class Translator:
             raise Uncovered(f"{name_of(node)} with f64 as the default type")
         rule = reshaped if node.meta.get("only_reshapes") else RULES.get(name_of(node))
         call = Call(values, {key: self.spell(one) for key, one in arguments.items()}, value)
+        if name_of(node) in SCATTERS and (node.meta.get("is_update") or not rule or call.step != 1) and self.scatter(node, call):
+            return
         is_reinterpretation = name_of(node) == "view" and "dtype" in arguments
         spelled = (
             None if rule is None or is_reinterpretation else call.say(rule) if isinstance(rule, str) else rule(call)
         )
         if isinstance(spelled, str):
             self.names[node] = self.assign(spelled, value, operands)
+            if name_of(node) in ("slice", "select"):
+                self.views[self.names[node]] = self.view_of(call["self"], (slicing if name_of(node) == "slice" else selecting)(call))
         elif spelled and all(user.args[1] < len(spelled) and spelled[user.args[1]] for user in node.users):
             self.names[node] = lambda at, piece: self.assign(spelled[at], piece, operands)
         else:

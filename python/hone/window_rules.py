@@ -1,7 +1,11 @@
 """The rules for convolution, pooling, padding and resizing."""
 
+from typing import Any
+
 from hone import sizes
 from hone.call import Call, Rule, Spelled
+from hone.resizing import scaled
+from hone.trace import Uncovered
 
 RANKS = (1, 2, 3)
 SMOOTH = {"linear1d": "linear", "bilinear2d": "bilinear", "bicubic2d": "bicubic", "trilinear3d": "trilinear"}
@@ -17,12 +21,30 @@ def convolution(call: Call) -> Spelled:
     return f"conv{rank}d({common}, {call.say('{dilation}, {groups}')})"
 
 
+def as_traced(call: Call, pooled: str, rank: int, result: Any) -> str:
+    """With `ceil_mode` a last window may be dropped. PyTorch's sizes hold only for the calls in which it was."""
+    each = [(list(one) * rank)[:rank] for one in (call.kernel_size, call.stride or call.kernel_size, call.padding)]
+    may_drop = any(taps < stride + padding for taps, stride, padding in zip(*each, strict=True))
+    if not (call.ceil_mode and may_drop and sizes.SYMBOL.search(sizes.text(result.shape[-rank:]))):
+        return pooled
+    more = ", ".join(f"0, {result.shape[axis]} - size({pooled}, {axis})" for axis in range(-1, -rank - 1, -1))
+    return f"pad({pooled}, [{more}])"
+
+
+def average_pool(rank: int) -> Rule:
+    def rule(call: Call) -> Spelled:
+        pooled = as_traced(call, call.say(f"avg_pool{rank}d{AVERAGE}"), rank, call.result)
+        return pooled if call.self.is_floating_point() else None
+
+    return rule
+
+
 def max_pool(rank: int) -> Rule:
     def rule(call: Call) -> Spelled:
         start = call.say(
             f"max_pool{rank}d({{self}}, {{kernel_size}}, {{stride}}, {{padding}}, {{dilation}}, {{ceil_mode}}"
         )
-        return f"{start})", f"{start}, True)[1]"
+        return tuple(as_traced(call, start + end, rank, call.result[0]) for end in (")", ", True)[1]"))
 
     return rule
 
@@ -32,25 +54,29 @@ def of_floats(template: str) -> Rule:
 
 
 def interpolate(mode: str) -> Rule:
-    """A factor that is given decides the positions, even where the size is given too."""
+    """A factor that is given decides the positions, even where the size is given too.
 
-    def rule(call: Call) -> Spelled:
-        name = "input" if "scale_factors" in call.values else "self"
-        rank = call.values[name].ndim - 2
-        factors = call.scale_factors or [one for key, one in call.values.items() if key.startswith("scales")]
-        corners = "" if call.align_corners is None else f", align_corners={call.align_corners}"
-        if not (mode.startswith("nearest") or call.values[name].is_floating_point()):
-            return None
-        if not any(factors) or call.align_corners:
-            return f"interpolate({call[name]}, {list(call.result.shape[2:])}, mode='{mode}'{corners})"
-        pairs = zip(call.values[name].shape[2:], call.result.shape[2:], strict=True)
-        fits = len(factors) == rank and all(
+    It raises where it does not apply, since PyTorch's decomposition differs from its kernels.
+    """
+
+    def fits(factor: Any, given: Any, made: Any) -> bool:
+        # With other factors, PyTorch's kernels take shortcuts at some sizes.
+        is_steady = isinstance(factor, float) and (factor.is_integer() or factor in (0.125, 0.25, 0.5, 0.75, 1.5))
+        return (
             isinstance(factor, float)
             and int(sizes.hint(given) * factor) == sizes.hint(made)
-            and (isinstance(given, int) or factor.is_integer())
-            for factor, (given, made) in zip(factors, pairs, strict=True)
+            and (isinstance(given, int) or (is_steady and sizes.text(scaled(given, factor)) == sizes.text(made)))
         )
-        return f"interpolate({call[name]}, scale_factor={list(factors)}, mode='{mode}'{corners})" if fits else None
+
+    def rule(call: Call) -> Spelled:
+        factors = [one for key, one in call.values.items() if key.startswith("scales")]
+        corners = "" if call.align_corners is None else f", align_corners={call.align_corners}"
+        if mode.startswith("nearest") or call.self.is_floating_point():
+            if not any(factors) or call.align_corners:
+                return f"interpolate({call['self']}, {list(call.result.shape[2:])}, mode='{mode}'{corners})"
+            if all(map(fits, factors, call.self.shape[2:], call.result.shape[2:])):
+                return f"interpolate({call['self']}, scale_factor={factors}, mode='{mode}'{corners})"
+        raise Uncovered("this resizing")
 
     return rule
 
@@ -60,7 +86,7 @@ AVERAGE = "({self}, {kernel_size}, {stride}, {padding}, {ceil_mode}, {count_incl
 RULES: dict[str, str | Rule] = {
     "convolution": convolution,
     **{f"max_pool{rank}d_with_indices": max_pool(rank) for rank in (2, 3)},
-    **{f"avg_pool{rank}d": of_floats(f"avg_pool{rank}d{AVERAGE}") for rank in (2, 3)},
+    **{f"avg_pool{rank}d": average_pool(rank) for rank in (2, 3)},
     **{
         f"_adaptive_avg_pool{rank}d": of_floats(f"adaptive_avg_pool{rank}d({{self}}, {{output_size}})")
         for rank in (2, 3)

@@ -7,7 +7,7 @@
 #include "task/kernel/plan.h"
 
 const Generator *const generators[] = {
-    &plain_generator,    &depthwise_generator,   &matvec_generator,       &wgmma_generator,   &matmul_generator,
+    &plain_generator, &attention_generator, &scatter_generator,   &depthwise_generator,   &matvec_generator,       &wgmma_generator,   &matmul_generator,
     &winograd_generator, &convolution_generator, &scan_generator,         &columns_generator, &rows_generator,
     &stages_generator,   &late_stages_generator, &early_stages_generator, &split_generator,   NULL};
 

@@ -7,7 +7,9 @@
 #define HONE_GENERATE_WRITERS_H
 
 #include "generate/generator.h"
+#include "generate/lower/attention.h"
 #include "generate/lower/product.h"
+#include "generate/lower/scatter.h"
 #include "generate/lower/windowed.h"
 
 enum {
@@ -39,5 +41,10 @@ bool winograd_is_faster(const Windowed *windowed, const DeviceLimits *limits);
 // Pooling, and convolutions with few channels in a group.
 const char *depthwise_for_cpu(const Windowed *windowed, const DeviceLimits *limits);
 const char *depthwise_for_gpu(const Windowed *windowed, const DeviceLimits *limits);
+
+const char *attention_for_cpu(const Attention *attention, const DeviceLimits *limits);
+const char *attention_for_gpu(const Attention *attention, const DeviceLimits *limits);
+const char *scatter_for_cpu(const Scatter *scatter, const DeviceLimits *limits);
+const char *scatter_for_gpu(const Scatter *scatter, const DeviceLimits *limits);
 
 #endif

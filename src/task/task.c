@@ -68,7 +68,7 @@ static bool read_sizes(Evaluator *evaluator, const Yaml *sizes, const Strings *o
 // The last statement that assigns the name.
 static const Expr *find_assignment(const Script *script, const char *name) {
     for (int i = script->count - 1; i >= 0; i--) {
-        const Expr *target = script->statements[i].target;
+        const Expr *target = syntax_assigned(script->statements[i].target);
         for (int part = 0; part < MAX(target->count, 1); part++) {
             const Expr *one = target->count ? target->parts[part] : target;
             if (one->text && same(one->text, name))
@@ -81,9 +81,13 @@ static const Expr *find_assignment(const Script *script, const char *name) {
 static bool read_result(Evaluator *evaluator, const Script *script, const Tensor *tensor, const Node **result) {
     Graph *graph = evaluator->graph;
     const Expr *target = find_assignment(script, tensor->name);
+    const Value *bound = binding_find(evaluator->names, tensor->name);
+    evaluator->place = target ? target->place : tensor->place;
+    if (bound && !bound->kind)
+        return evaluate_stale(evaluator, tensor->name, bound).kind;
     if (!target)
         return FAIL_AT(evaluator->error, tensor->place, "`compute` never assigns the output `%s`", tensor->name);
-    const Node *node = value_node(graph, *binding_find(evaluator->names, tensor->name));
+    const Node *node = bound ? value_node(graph, *bound) : NULL;
     if (node && !shape_equal(&node->shape, &tensor->shape))
         return FAIL_AT(evaluator->error, target->place, "`%s` comes out with shape %s, but line %d declares %s",
                        tensor->name, shape_spell(graph->arena, &node->shape), tensor->place.line,

@@ -2,6 +2,7 @@
 
 #include "task/graph/convolution.h"
 #include "task/graph/narrow.h"
+#include "task/graph/scatter.h"
 
 #include <stdlib.h>
 
@@ -84,7 +85,7 @@ static void through_padding(const Node *node, const Need *need, Need *source) {
 }
 
 static void pass_back(const Node *node, const Need *need, int operand, Need *source) {
-    const bool lines_up = op_is_elementwise(node->op) || (node->op == OP_GATHER && operand == 1);
+    const bool lines_up = op_is_elementwise(node->op) || (node->op == OP_GATHER && operand == 1) || (node->op == OP_SCATTER && operand == 0);
     if (lines_up || node->op == OP_VIEW)
         source->picked = MAX(source->picked, need->picked);
     if (node->op == OP_VIEW) {
@@ -125,11 +126,27 @@ static double count_terms(const Node *product, bool winograd) {
                : (double)node_count(product) * (double)product->from[0]->shape.size[2].hint;
 }
 
-static void count_graph(const Graph *graph, bool winograd, Work *work) {
+// A tensor that is scattered into where it lies is written only at those places, and is not read for that.
+static void count_result(const Workload *workload, int tensor, Need *needs, Work *work) {
+    const Node *node = workload->graph->results[tensor], *origin = scatter_origin(node);
+    if (origin == node || origin->op != OP_INPUT || origin->integer != tensor) {
+        needs[node->id].all = true;
+        return;
+    }
+    int64_t count = 0;
+    for (; node != origin; node = node->from[0]) {
+        needs[node->from[1]->id].all = needs[node->from[2]->id].all = true;
+        count += node_count(node->from[1]);
+    }
+    work->bytes -= (double)MAX(node_count(node) - count, 0) * type_info(node->type)->bytes;
+}
+
+static void count_graph(const Workload *workload, Work *work) {
+    const Graph *graph = workload->graph;
     Need *needs = memory_take((size_t)graph->count * sizeof *needs);
-    for (int i = 0; i < COUNT_OF(graph->results); i++)
+    for (int i = 0; i < workload->tensor_count; i++)
         if (graph->results[i])
-            needs[graph->results[i]->id].all = true;
+            count_result(workload, i, needs, work);
     for (int id = graph->count - 1; id >= 0; id--) {
         const Node *node = graph->nodes[id];
         const Need *need = &needs[id];
@@ -139,7 +156,7 @@ static void count_graph(const Graph *graph, bool winograd, Work *work) {
             work->bytes += (double)needed_count(node, need) * type_info(node->type)->bytes;
         if (node->op == OP_MATMUL) {
             work->flop_type = work->flops > 0 ? MIN(work->flop_type, factor_type(node)) : factor_type(node);
-            work->flops += 2 * count_terms(node, winograd);
+            work->flops += 2 * count_terms(node, workload->task->winograd);
         }
         for (int i = 0; i < op_arity(node->op); i++)
             pass_back(node, need, i, &needs[node->from[i]->id]);
@@ -162,7 +179,7 @@ Work work_count(const Workload *workload) {
     }
     work.flop_type = has_float ? work.flop_type : TYPE_F32;
     if (workload->graph)
-        count_graph(workload->graph, workload->task->winograd, &work);
+        count_graph(workload, &work);
     work.flops = workload->flops >= 0 ? workload->flops : work.flops;
     work.bytes = workload->bytes >= 0 ? workload->bytes : work.bytes;
     return work;

@@ -87,6 +87,11 @@ TABLE = {
         x.tile([2]); x.repeat_interleave(2, 0); F.pixel_shuffle(cube.view(4, 3, 5), 2); torch.einsum('ij,kj', x, y)
         F.pixel_unshuffle(cube[..., :4], 2); F.batch_norm(cube, each, each, each); F.instance_norm(cube, weight=each)
     """),
+    "scatters and sorts": listed("""
+        x.scatter(1, t[:, None], y); x.scatter_add(0, at, y); h.scatter_add(0, at, h); x.index_add(1, t, y[:, :4], alpha=2)
+        x.index_copy(1, torch.arange(4) * 3, y[:, :4]); i.scatter_add(0, at, i); x.sort()[0]; (x * y).sort(0, True)[0]
+        torch.argsort(s, dim=1, stable=True); x.topk(3)[1]; (x + y).topk(2, 0, False).values; torch.topk(x.view(-1), 70)[1]
+    """),
     "integers": listed("""
         i // j; -i % j; i % -j; torch.div(i, j, rounding_mode='trunc'); i.fmod(j); i / j; k**3; i << 3; i >> 2
         s + s; u * u; u - 200; ~u; -u; s.abs(); torch.bitwise_not(i); i.bitwise_and(k); torch.bitwise_or(m, m.flip(0))

@@ -74,6 +74,12 @@ F.interpolate(IMAGE, scale_factor=2, mode='bicubic'); F.unfold(IMAGE, 2, 2, 1); 
 F.pixel_shuffle(x.view(1, 4, 4, 6), 2); x.repeat(2, 1, 2); torch.einsum('ij,kj->ik', x, y); x.unfold(1, 4, 3);
 """)
 ]
+SCATTERS = expressions("""
+x.scatter(1, t[:, None], y); x.scatter(0, t[None], 2.5); x.scatter_add(0, t[:, None].expand(-1, 5), y); x.sort(0)[0];
+x.index_add(1, t, y[:, :8], alpha=3); x.index_copy(0, torch.arange(7, 0, -3), y[:3]); x.topk(3, largest=False)[1];
+x.index_put((t, t + 2), y[0, :8], True); x.index_put((torch.arange(4).view(2, 2),), y[0]); t.argsort(stable=True);
+x.select_scatter(y[0], 0, -2); x.slice_scatter(y[:, :4], 1, 1, None, 3); x.slice_scatter(y[:2], 0, -3, -1);
+""")
 NARROW = expressions("""
 (x * 300).to(torch.float8_e4m3fn).T[1:]; y.to(torch.float8_e5m2)[t]; (t * 9000).short() * 3; (t - 4).to(torch.uint16);
 (t * 37).byte() >> 4; (t * 37).char() >> 3; (t * 37).char() << 4; torch.bitwise_right_shift(-t, 1);
@@ -84,7 +90,7 @@ torch._scaled_mm(x.to(torch.float8_e4m3fn), y.to(torch.float8_e4m3fn).T, y[:, :1
 
 
 @pytest.mark.parametrize(
-    "results", [ELEMENTWISE, OTHERS, NARROW, WINDOWS], ids=["elementwise", "others", "narrow", "windows"]
+    "results", [ELEMENTWISE, OTHERS, NARROW, WINDOWS, SCATTERS], ids=["elementwise", "others", "narrow", "windows", "scatters"]
 )
 def test_translations_give_pytorchs_results_and_its_changes_to_buffers(tmp_path, results):
     source = MODEL.replace(
@@ -112,7 +118,7 @@ def test_every_rule_names_an_operation_of_atens():
     "function",
     [
         lambda x: x.view(torch.int32),
-        lambda x: x.sort()[0],
+        lambda x: x.median(0)[0],
         lambda x: x.to(torch.float8_e4m3fnuz),
         lambda x: x.to(torch.float8_e5m2) * x.to(torch.float8_e5m2),
         lambda x: x * float("nan"),

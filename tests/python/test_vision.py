@@ -1,6 +1,7 @@
 """A network of convolutions runs as one program, at any batch and image size."""
 
 import copy
+import math
 
 import hone
 import pytest
@@ -53,4 +54,46 @@ def test_norms_in_training_update_their_statistics(warm):
         eager(x)
     assert_close(fast(2 * x), eager(2 * x), atol=1e-4, rtol=1e-4, check_stride=True)
     assert_close(model.state_dict(), eager.state_dict())
-    assert hone.explain().count("keeps") == hone.explain().count("x copy_")
+    assert "keeps" not in hone.explain()
+
+
+def same_padding(x):
+    return F.pad(x, [0, max((math.ceil(x.shape[3] / 2) - 1) * 2 + 3 - x.shape[3], 0), 0, -x.shape[2] % 4])
+
+
+def shrinking(x):
+    weights = x.new_ones(4, 4, 5, 5)
+    return F.conv2d(F.conv2d(x, weights, stride=2), weights, stride=2)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: F.interpolate(x, scale_factor=1.5, mode="bilinear"),
+        lambda x: F.interpolate(F.max_pool2d(x, 2), x.shape[2:]) + F.interpolate(x, scale_factor=2)[..., ::2, ::2],
+        lambda x: F.max_pool2d(x, 2, 2, 1, ceil_mode=True).sum((2, 3)) + F.avg_pool2d(x, 3, 3, 1, True).sum((2, 3)),
+        lambda x: F.pad(x, [1, 2, 2, 1], "circular"),
+        same_padding,
+        shrinking,
+    ],
+)
+def test_sizes_that_follow_from_dynamic_ones(warm, function):
+    x = torch.randn(2, 4, 33, 31)
+    for axis in (2, 3):
+        torch._dynamo.maybe_mark_dynamic(x, axis)
+    fast = warm(function, x)
+    for x in (torch.randn(2, 4, 33, 31), torch.randn(2, 4, 45, 37)):
+        assert_close(fast(x), function(x), atol=1e-3, rtol=1e-4)
+    assert "keeps" not in hone.explain()
+
+
+def test_resizing_is_that_of_pytorchs_kernels(warm):
+    def resize(x):
+        return [F.interpolate(x, scale_factor=1.03, mode=mode) for mode in ("nearest", "bilinear")]
+
+    x = torch.randn(2, 4, 44, 26)
+    fast = warm(resize, x)
+    assert_close(fast(x), resize(x))
+    x[0, 0, 5, 5] = -math.inf
+    fast = warm(lambda x: F.interpolate(x, (51, 37), mode="bilinear"), x)
+    assert_close(fast(x), F.interpolate(x, (51, 37), mode="bilinear"))

@@ -1,5 +1,7 @@
 #include "generate/cpu/vector.h"
 
+#include "generate/lower/softmax.h"
+
 #include <inttypes.h>
 
 const char *vector_type(Type working) {
@@ -82,7 +84,7 @@ static const char *function_name(const Step *step) {
         return op == OP_REMAINDER ? "floor_remainder" : "floor_divide";
     // exp(x - max(x)) cannot overflow, which saves a clamp.
     if (step->type == TYPE_F32)
-        return op == OP_EXP && step_is_lowered_by_peak(step->from[0]) ? "exp_nonpositive" : names[op];
+        return softmax_is_at_most_one(step) ? "exp_nonpositive" : names[op];
     return op == OP_ABS || op == OP_EXP || op == OP_SQRT || op >= OP_MAXIMUM ? names[op] : NULL;
 }
 

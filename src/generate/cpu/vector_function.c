@@ -1,5 +1,12 @@
 #include "generate/cpu/vector_function.h"
 
+void vector_function_add_types(Text *code, const Pipeline *pipeline, Type real, int per_lane) {
+    const Type operand = per_lane > 1 ? TYPE_I32 : real;
+    TEMPLATE_ADD(code, "vector_function.c", "types", {"per_lane", spell_integer(code->arena, per_lane)},
+                 {"real", working_name(real)}, {"vector", vector_type(real)}, {"operand", working_name(operand)},
+                 {"operands", vector_type(operand)}, {"types", vector_types(pipeline, "")});
+}
+
 void vector_function_need(VectorFunction *function, const Step *step) {
     if (!step || function->needed[step->id])
         return;

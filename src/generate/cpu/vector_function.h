@@ -12,6 +12,8 @@ typedef struct {
     Text end; // its last statements
 } VectorFunction;
 
+// The types of a kernel that sums in `real`, and whose operands have `per_lane` terms in a lane.
+void vector_function_add_types(Text *code, const Pipeline *pipeline, Type real, int per_lane);
 // The function will compute this step, which may be null.
 void vector_function_need(VectorFunction *function, const Step *step);
 // Ends it with the pipeline's stores, each from its `start`.

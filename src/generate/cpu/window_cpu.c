@@ -41,15 +41,6 @@ int64_t window_padding_after(const WindowAxis *line) {
     return line->padded ? CLAMP(size_most(beyond) / line->spacing, 0, INT32_MAX) : 0;
 }
 
-static void add_types(WindowWriter *writer) {
-    const Windowed *windowed = writer->windowed;
-    const Type operand = writer->per_lane > 1 ? TYPE_I32 : windowed->real;
-    TEMPLATE_ADD(&writer->code, FILE_NAME, "types", {"per_lane", spell_integer(writer->arena, writer->per_lane)},
-                 {"real", working_name(windowed->real)}, {"vector", vector_type(windowed->real)},
-                 {"operand", working_name(operand)}, {"operands", vector_type(operand)},
-                 {"types", vector_types(windowed->epilogue, "")});
-}
-
 static VectorFunction function_of(const Pipeline *pipeline, bool is_planar) {
     return (VectorFunction){pipeline, "line", is_planar ? "channel" : "x", is_planar ? "x" : "channel",
                             .end = text_start(pipeline->arena)};
@@ -150,7 +141,8 @@ int window_add_result_addresses(WindowWriter *writer) {
 void window_add_common(WindowWriter *writer) {
     const bool *shared = find_shared(writer->windowed);
     window_code_add_sizes(&writer->code, writer->windowed);
-    add_types(writer);
+    vector_function_add_types(&writer->code, writer->windowed->epilogue, writer->windowed->real, writer->per_lane);
+    template_add(&writer->code, FILE_NAME, "types", NULL);
     template_add(&writer->code, "product_cpu.c", "transpose", NULL);
     add_reading(writer);
     add_sharing(writer, shared);

@@ -1,6 +1,7 @@
 // Fills the GPU's template for pooling, and for convolutions whose groups are too small for a product's tiles.
 #include "generate/emit/window_code.h"
 #include "generate/gpu/gpu_pipeline.h"
+#include "generate/gpu/scalar_function.h"
 #include "generate/writers.h"
 
 #include <inttypes.h>
@@ -13,65 +14,16 @@ static bool multiplies(const Windowed *windowed) {
     return windowed->weights.tensor >= 0;
 }
 
-// Every live step, and then `end`.
-static void add_function(Text *code, const Pipeline *pipeline, Language language, bool is_planar, const char *name,
-                         const char *end) {
-    Arena *arena = code->arena;
-    const bool finishes = pipeline->product;
-    Text steps = text_start(arena);
-    for (int id = 0; id < pipeline->step_count; id++) {
-        const Step *step = pipeline->steps[id];
-        if (!step_is_literal(step) && (step->live || (finishes && step->kind == STEP_COLUMN)))
-            text_format(&steps, "const %s %s = %s;\n", working_name(step->type), step_name(arena, step),
-                        step->kind == STEP_ROW       ? "line"
-                        : step->kind == STEP_PRODUCT ? "sum"
-                        : step->kind > STEP_LEVEL
-                            ? step_spell(pipeline, &(Speller){arena, language, .fast = true}, step, "", step_name)
-                        : (step->kind == STEP_COLUMN) == is_planar ? "x"
-                                                                   : "channel");
+static void add_function(Text *code, const Pipeline *pipeline, Language language, bool is_planar) {
+    ScalarFunction function = scalar_function_start(pipeline, "line", is_planar ? "channel" : "x", is_planar ? "x" : "channel");
+    if (pipeline->product) {
+        function.given[pipeline->product->id] = "sum";
+        scalar_function_store(&function);
+        scalar_function_add(code, &function, language, "void", "finish", "i64 line, i64 x, int channel, Real sum");
+    } else {
+        scalar_function_return(&function, pipeline->stores->value);
+        scalar_function_add(code, &function, language, "Real", "read_source", "i64 line, i64 x, int channel");
     }
-    text_add(&steps, end);
-    TEMPLATE_ADD(code, FILE_NAME, "function", {"type", finishes ? "void" : "Real"}, {"name", name},
-                 {"more", finishes ? "Real sum," : ""}, {"steps", steps.data});
-}
-
-static const char *spell_stores(const Pipeline *epilogue) {
-    Arena *arena = epilogue->arena;
-    Text code = text_start(arena);
-    for (const Store *store = epilogue->stores; store < epilogue->stores + epilogue->store_count; store++) {
-        const Tensor *tensor = &epilogue->workload->tensors[store->tensor];
-        text_format(&code, "%s[(i64)%s + %s] = %s;\n", tensor_variable(arena, tensor), step_name(arena, store->start),
-                    step_name(arena, epilogue->steps[STEP_COLUMN]),
-                    spell_store(arena, tensor->type, step_name(arena, store->value)));
-    }
-    return code.data;
-}
-
-static bool is_read(const Pipeline *pipeline, int tensor) {
-    for (int id = 0; id < pipeline->step_count; id++)
-        if (pipeline->steps[id]->live && pipeline->steps[id]->kind == STEP_LOAD &&
-            pipeline->steps[id]->tensor == tensor)
-            return true;
-    return false;
-}
-
-typedef struct {
-    Text arguments, variables, parameters;
-} TensorLists;
-
-static TensorLists list_tensors(const Windowed *windowed, const Pipeline *source, Language language) {
-    Arena *arena = source->arena;
-    TensorLists lists = {text_start(arena), text_start(arena), text_start(arena)};
-    for (int i = 0; i < source->workload->tensor_count; i++) {
-        const Tensor *tensor = &source->workload->tensors[i];
-        if (!tensor->is_output && !is_read(source, i) && !is_read(windowed->epilogue, i))
-            continue;
-        const char *comma = lists.arguments.length ? ", " : "";
-        text_format(&lists.arguments, "%s%s", comma, tensor->name);
-        text_format(&lists.variables, "%s%s", comma, tensor_variable(arena, tensor));
-        text_format(&lists.parameters, "%s%s", comma, tensor_parameter(arena, language, tensor));
-    }
-    return lists;
 }
 
 static const char *spell_packing(Arena *arena, const Windowed *windowed) {
@@ -104,7 +56,7 @@ static void write_header(Text *header, const Windowed *windowed, const DeviceLim
     TEMPLATE_ADD(
         header, FILE_NAME, "header", {"packing", spell_packing(arena, windowed)},
         {"arguments",
-         arena_format(arena, "$size_arguments, %s%s", arguments, multiplies(windowed) ? ", _weights" : "")},
+         arena_format(arena, "%s%s", arguments, multiplies(windowed) ? ", _weights" : "")},
         {"lines", size_expression(arena, windowed_lines(windowed))}, {"width", size_expression(arena, line->outputs)},
         {"columns", spell_integer(arena, shape->groups.hint * shape->columns.hint)},
         {"blocks", gpu_powers_of_two(arena, MIN(64, limits->most_threads), MIN(256, limits->most_threads))},
@@ -122,13 +74,11 @@ const char *depthwise_for_gpu(const Windowed *windowed, const DeviceLimits *limi
                    *source = by_pixel ? by_pixel : windowed_source(windowed, true, false);
     if (!windowed_has_few_channels(windowed))
         return NULL;
-    const TensorLists lists = list_tensors(windowed, source, language);
     const Fold fold = multiplies(windowed) ? FOLD_SUM : windowed->shape.node->fold;
     Text header = text_start(arena), code = text_start(arena);
-    write_header(&header, windowed, limits, lists.arguments.data);
+    write_header(&header, windowed, limits, scalar_function_add_tensors(&code, (const Pipeline *[]){source, windowed->epilogue, NULL}, language));
     window_code_add_sizes(&code, windowed);
-    TEMPLATE_ADD(&code, FILE_NAME, "types", {"tensors", lists.variables.data}, {"parameters", lists.parameters.data},
-                 {"real", working_name(windowed->real)});
+    TEMPLATE_ADD(&code, FILE_NAME, "types", {"real", working_name(windowed->real)});
     if (multiplies(windowed)) {
         window_code_add_weights(&code, windowed);
         TEMPLATE_ADD(
@@ -137,9 +87,8 @@ const char *depthwise_for_gpu(const Windowed *windowed, const DeviceLimits *limi
              spell_load(arena, windowed_weights(windowed)->type,
                         "*weight_at(from, i % ALL_COLUMNS, i / ALL_COLUMNS % CHANNELS, i / ALL_COLUMNS / CHANNELS)")});
     }
-    add_function(&code, source, language, !by_pixel, "read_source",
-                 arena_format(arena, "return %s;\n", step_name(arena, source->stores->value)));
-    add_function(&code, windowed->epilogue, language, windowed->is_planar, "finish", spell_stores(windowed->epilogue));
+    add_function(&code, source, language, !by_pixel);
+    add_function(&code, windowed->epilogue, language, windowed->is_planar);
     TEMPLATE_ADD(&code, FILE_NAME, "kernel",
                  {"value", multiplies(windowed) ? "total + value * weight"
                                                 : spell_fold(&(Speller){arena, language, .fast = true}, fold,

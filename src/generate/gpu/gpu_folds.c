@@ -1,5 +1,6 @@
 // The totals of a pipeline on a GPU: how a thread gathers its own, and what is then folded across threads.
 #include "generate/gpu/gpu_pipeline.h"
+#include "generate/lower/softmax.h"
 
 // A float sum of more terms than this is gathered in stretches, since one thread may get them all.
 enum { LONGEST_PLAIN_SUM = 16384 };
@@ -23,13 +24,7 @@ void gpu_add_scan_functions(GpuWriter *writer) {
 static const Step *merged_difference(const GpuWriter *writer, const Step *step) {
     if (!writer->merges || !step->live || step->kind != STEP_REDUCE || step->fold != FOLD_SUM)
         return NULL;
-    const Step *term = step->from[0], *difference = term->from[0];
-    if (term->kind != STEP_APPLY || term->op != OP_EXP || difference->kind != STEP_APPLY ||
-        difference->op != OP_SUBTRACT)
-        return NULL;
-    const Step *x = difference->from[0], *shift = difference->from[1];
-    return step_runs(writer->pipeline, x) && !step_runs(writer->pipeline, shift) && shift->ready > x->ready ? difference
-                                                                                                            : NULL;
+    return softmax_exponent(writer->pipeline, step->from[0]) ? step->from[0]->from[0] : NULL;
 }
 
 // The merged sum that finds this reduction's maximum on its way, or null.

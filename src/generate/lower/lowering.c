@@ -1,6 +1,6 @@
 #include "generate/lower/lowering.h"
 
-enum { MOST_VISITS = 2048 };
+enum { MOST_VISITS = 2048, MOST_SINKS = 4 };
 
 struct Visit {
     const Node *node;
@@ -134,14 +134,27 @@ static bool access_runs(const Pipeline *pipeline, const Access *access) {
     return false;
 }
 
+// Attention's softmax may have a few more elements than there are keys, before them or after them.
 static const Step *lower_reduction(Lowering *lowering, const Node *node, const Access *access) {
     Pipeline *pipeline = lowering->pipeline;
-    if ((pipeline->kind != PIPELINE_ROWS && pipeline->kind != PIPELINE_COLUMNS) || access_runs(pipeline, access) ||
-        !size_same(node->from[0]->shape.size[node->axis], pipeline_length(pipeline)))
+    const Size length = pipeline_length(pipeline), sinks = size_subtract(node->from[0]->shape.size[node->axis], length);
+    const bool may_have_sinks = pipeline->kind == PIPELINE_SCORES && node->fold <= FOLD_PEAK && node->fold != FOLD_PROD && node->fold != FOLD_MIN;
+    if (pipeline->kind == PIPELINE_SCAN || pipeline->kind == PIPELINE_EPILOGUE || access_runs(pipeline, access) ||
+        size_varies(sinks) || sinks.hint < 0 || sinks.hint > (may_have_sinks ? MOST_SINKS : 0))
         return NULL;
     Access along = {0};
-    access_add_term(&along, term_of(pipeline_axis(pipeline)->id, pipeline_length(pipeline), size_of(1)));
-    return step_fold(pipeline, STEP_REDUCE, node->fold, lower_at(lowering, node, 0, access, &along));
+    access_add_term(&along, term_of(pipeline_axis(pipeline)->id, length, size_of(1)));
+    const Step *source = lower_at(lowering, node, 0, access, &along);
+    if (!source && sinks.hint) {
+        along.offset = sinks;
+        source = lower_at(lowering, node, 0, access, &along);
+    }
+    const Step *total = step_fold(pipeline, STEP_REDUCE, node->fold, source);
+    for (int i = 0; i < sinks.hint; i++) {
+        const Access sink = {.offset = along.offset.hint ? size_of(i) : size_plus(length, i)};
+        total = step_apply(pipeline, node->fold == FOLD_SUM ? OP_ADD : OP_MAXIMUM, node->type, total, lower_at(lowering, node, 0, access, &sink), NULL);
+    }
+    return total;
 }
 
 // The scan's axis must be the pipeline's, in either direction.
@@ -166,11 +179,21 @@ static const Step *lower_scan(Lowering *lowering, const Node *node, const Access
     return pipeline->scan = step_fold(pipeline, STEP_SCAN, node->fold, source);
 }
 
-static const Step *lower_product(Pipeline *pipeline, const Node *node, const Access *access) {
+// The scores may be read in any order, but only in one, and with no lookup.
+static bool settle_scores(Pipeline *pipeline, const Node *node, const Access *access) {
+    for (int i = 0; i < access->count; i++)
+        if (access->terms[i].variable > STEP_LEVEL)
+            return false;
+    if (!pipeline->product)
+        pipeline->product_at = *access;
+    return node == pipeline->products[0];
+}
+
+const Step *lower_product(Pipeline *pipeline, const Node *node, const Access *access) {
     int number = 0;
     while (number < pipeline->product_count && pipeline->products[number] != node)
         number++;
-    if (pipeline->kind != PIPELINE_EPILOGUE || number == MOST_PRODUCTS ||
+    if ((pipeline->kind == PIPELINE_SCORES ? !settle_scores(pipeline, node, access) : pipeline->kind != PIPELINE_EPILOGUE) || number == MOST_PRODUCTS ||
         memcmp(access, &pipeline->product_at, sizeof *access) != 0)
         return NULL;
     pipeline->products[number] = node;
@@ -204,6 +227,13 @@ static const Step *lower_concatenation(Lowering *lowering, const Node *node, con
     Access coordinates[3];
     if (!split_around_axis(node, access, coordinates))
         return NULL;
+    for (int side = 0; side < 2; side++) {
+        const Size length = node->from[side]->shape.size[node->axis];
+        Access within = coordinates[1], unused;
+        within.offset = side ? size_subtract(within.offset, first) : within.offset;
+        if (size_is_positive(length) && size_at_most(size_of(0), within.offset) && access_split(&within, &(Shape){1, {length}}, &unused))
+            return lower_at(lowering, node, side, access, &within);
+    }
     Access run = {0}, rest = {.offset = coordinates[1].offset};
     const Term across = term_of(STEP_COLUMN, columns, size_of(1));
     bool by_rows = size_divides(columns, first, NULL) && size_divides(columns, node->shape.size[node->axis], NULL) &&
@@ -277,6 +307,8 @@ static const Step *lower_elementwise(Lowering *lowering, const Node *node, const
 
 static const Step *lower_kind(Lowering *lowering, const Node *node, const Access *access) {
     Pipeline *pipeline = lowering->pipeline;
+    if (lowering->lower_total && (node->op == OP_MATMUL || node->op == OP_REDUCE))
+        return lowering->lower_total(lowering, node, access);
     switch (node->op) {
     case OP_CONSTANT:
         return lower_constant(pipeline, node);

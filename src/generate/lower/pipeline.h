@@ -15,6 +15,7 @@ typedef enum {
     PIPELINE_SCAN,     // one level; one scan along the columns
     PIPELINE_COLUMNS,  // reductions or one scan down the levels; or a transposition
     PIPELINE_EPILOGUE, // elementwise work on a matrix product: a row is a batch, and a level is a row of the matrix
+    PIPELINE_SCORES,   // the same on attention's first product, with reductions along the columns
 } PipelineKind;
 
 typedef enum {
@@ -29,6 +30,7 @@ typedef enum {
     STEP_REDUCE,  // `fold`, over the pipeline's axis
     STEP_SCAN,    // the same, running; its source is in pass 0, and what uses it in pass 1
     STEP_PRODUCT, // that of the pipeline's products which is numbered `integer`
+    STEP_GIVEN,   // a value that the kernel supplies, and that is the same for all columns
 } StepKind;
 
 typedef struct Step {
@@ -49,6 +51,7 @@ typedef struct Step {
     Size end;         // of a position: it stays below this; 0 where that is not known
     bool varies;      // with the column
     bool descends;    // varies with the level
+    bool of_product;  // it depends on a product
     bool dear;        // it or a source that varies costs more than a load from the cache
     int ready;        // how many passes must end before it can be computed
     unsigned passes;  // those that need it, one bit each, if it runs along the pipeline's axis
@@ -113,6 +116,9 @@ const Pipeline *pipeline_after(Arena *arena, const Workload *workload, const Nod
 const Step *step_add(Pipeline *pipeline, Step draft);
 const Step *step_integer(Pipeline *pipeline, int64_t value);
 const Step *step_size(Pipeline *pipeline, Size size);
+const Step *step_real(Pipeline *pipeline, Type working, double value);
+// A new STEP_GIVEN, with the type and the range of `like`.
+const Step *step_given(Pipeline *pipeline, const char *name, const Step *like);
 // Brings integer operands to one width.
 const Step *step_apply(Pipeline *pipeline, Op op, Type declared, const Step *a, const Step *b, const Step *c);
 // These two are in step_float.c. The first is a STRICT_OPERATION; the second may multiply by a reciprocal.
@@ -175,13 +181,6 @@ static inline int64_t step_stretch(const Pipeline *pipeline, const Step *load) {
 // The type of a reduction's running value.
 static inline Type step_total_type(const Step *reduction) {
     return reduction->from[0]->type;
-}
-
-// Whether it is x - max(x), which is never positive.
-static inline bool step_is_lowered_by_peak(const Step *step) {
-    const Step *peak = step->from[1];
-    return step->kind == STEP_APPLY && step->op == OP_SUBTRACT && peak->kind == STEP_REDUCE &&
-           (peak->fold == FOLD_PEAK || peak->fold == FOLD_MAX) && peak->from[0] == step->from[0];
 }
 
 // A load or an application, on single values. Steps are named as `operand` says.

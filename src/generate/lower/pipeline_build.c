@@ -1,8 +1,7 @@
 // Makes pipelines at given sizes: lowers what they store, and finds their passes.
 #include "generate/lower/lowering.h"
 
-// Finds the passes, and which of them need each step.
-static bool schedule(Pipeline *pipeline) {
+bool pipeline_schedule(Pipeline *pipeline) {
     for (int i = 0; i < pipeline->store_count; i++) {
         const Store *store = &pipeline->stores[i];
         pipeline->steps[store->value->id]->live = true;
@@ -39,8 +38,7 @@ static void add_counter(Pipeline *pipeline, StepKind kind, const char *name, Siz
     step_add(pipeline, (Step){.kind = kind, .type = type, .name = name, .high = (double)most - 1, .end = count});
 }
 
-// A compiler folds constant steps of a level of 64 bits into addresses.
-static Pipeline *pipeline_start(Arena *arena, const Workload *workload, PipelineKind kind, Grid grid,
+Pipeline *pipeline_start(Arena *arena, const Workload *workload, PipelineKind kind, Grid grid,
                                 bool has_wide_levels) {
     Pipeline *pipeline = ARENA_NEW(arena, Pipeline, 1);
     *pipeline = (Pipeline){arena,
@@ -107,13 +105,13 @@ const Pipeline *pipeline_lower(Arena *arena, const Workload *workload, PipelineK
             return NULL;
         store->value = before_last_rounding(store->value, workload->tensors[i].type);
     }
-    return schedule(pipeline) ? pipeline : NULL;
+    return pipeline_schedule(pipeline) ? pipeline : NULL;
 }
 
 static const Pipeline *with_only_value(Pipeline *pipeline, const Node *node, const Access *access) {
     const Step *value = lower(&(Lowering){pipeline, .visits = NULL}, node, access);
     pipeline->stores[pipeline->store_count++] = (Store){.tensor = -1, value, .whole = true};
-    return value && !pipeline->product && schedule(pipeline) ? pipeline : NULL;
+    return value && !pipeline->product && pipeline_schedule(pipeline) ? pipeline : NULL;
 }
 
 const Pipeline *pipeline_of_node(Arena *arena, const Workload *workload, const Node *node, const Access *access,
@@ -127,10 +125,10 @@ const Pipeline *pipeline_on_grid(Arena *arena, const Workload *workload, const N
     return with_only_value(pipeline_start(arena, workload, PIPELINE_EPILOGUE, grid, true), node, access);
 }
 
-const Pipeline *pipeline_after(Arena *arena, const Workload *workload, const Node *node, const Access *own, Grid grid) {
+bool pipeline_add_stores(Lowering *lowering, const Node *node, const Access *own) {
+    Pipeline *pipeline = lowering->pipeline;
+    const Workload *workload = pipeline->workload;
     const Graph *graph = workload->graph;
-    Pipeline *pipeline = pipeline_start(arena, workload, PIPELINE_EPILOGUE, grid, true);
-    Lowering lowering = {pipeline, .visits = NULL};
     pipeline->products[pipeline->product_count++] = node;
     pipeline->product_at = *own;
     for (int i = 0; i < workload->tensor_count; i++) {
@@ -141,10 +139,15 @@ const Pipeline *pipeline_after(Arena *arena, const Workload *workload, const Nod
         *store = (Store){.tensor = i, .whole = true};
         Access access;
         if (!size_same(node_size(result), node_size(node)) ||
-            !access_of_permuted_product(arena, graph, result, own, &access) || !find_start(pipeline, store, &access) ||
-            !(store->value = lower(&lowering, result, &access)))
-            return NULL;
+            !access_of_permuted_product(pipeline->arena, graph, result, own, &access) || !find_start(pipeline, store, &access) ||
+            !(store->value = lower(lowering, result, &access)))
+            return false;
         store->value = before_last_rounding(store->value, workload->tensors[i].type);
     }
-    return pipeline->product && schedule(pipeline) ? pipeline : NULL;
+    return pipeline->product && pipeline_schedule(pipeline);
+}
+
+const Pipeline *pipeline_after(Arena *arena, const Workload *workload, const Node *node, const Access *own, Grid grid) {
+    Pipeline *pipeline = pipeline_start(arena, workload, PIPELINE_EPILOGUE, grid, true);
+    return pipeline_add_stores(&(Lowering){pipeline, .visits = NULL}, node, own) ? pipeline : NULL;
 }

@@ -23,7 +23,7 @@ static bool is_extreme(const Node *node) {
 static bool passes_on(const Node *node) {
     const Op op = node->op;
     return op == OP_CONVERT || op == OP_NEGATE || op == OP_ABS || op == OP_MAXIMUM || op == OP_MINIMUM ||
-           (op >= OP_WHERE && op <= OP_GATHER);
+           (op >= OP_WHERE && op <= OP_GATHER) || node->fold == FOLD_LAST;
 }
 
 // Whether the last bit of a source can change the result by a whole step.
@@ -31,7 +31,7 @@ static bool is_discontinuous(const Node *node) {
     const Op op = node->op;
     return op_is_comparison(op) || (op >= OP_FLOOR && op <= OP_ROUND) || op == OP_FLOOR_DIVIDE || op == OP_REMAINDER ||
            (op == OP_CAST && (!type_is_float(node->type) || type_is_fp8(node->type))) ||
-           (op == OP_REDUCE && fold_finds_position(node->fold));
+           fold_finds_position(node->fold);
 }
 
 bool rounding_keeps_number_wide(Op op, int operand) {
@@ -80,7 +80,7 @@ static Facts *survey(Arena *arena, const Graph *graph, const bool *live) {
 static Rounding asked_by(const Node *node, const Facts *facts, Rounding own) {
     if (is_discontinuous(node))
         return ROUNDING_EAGER;
-    if (op_accumulates(node->op) && !is_extreme(node))
+    if (op_accumulates(node->op) && !is_extreme(node) && !passes_on(node))
         return ROUNDING_FREE;
     // A 16-bit extreme may pass through memory, so what it meets must be rounded too.
     if (is_addition(node) && facts->from_extreme)

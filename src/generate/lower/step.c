@@ -24,12 +24,15 @@ const Step *step_add(Pipeline *pipeline, Step draft) {
                folds = reduces || draft.kind == STEP_SCAN, whole = draft.kind == STEP_PRODUCT;
     draft.varies = draft.kind == STEP_COLUMN || draft.kind == STEP_SCAN || whole || (reduces && down);
     draft.descends = draft.kind == STEP_LEVEL || (draft.kind == STEP_SCAN && down) || whole;
+    draft.descends |= draft.kind == STEP_GIVEN;
+    draft.of_product = whole;
     draft.dear = (draft.kind == STEP_APPLY && (op_is_function(draft.op) || draft.op == OP_DIVIDE)) ||
                  (draft.kind == STEP_LOAD && draft.from[1] && !step_is_contiguous(&draft));
     for (int i = 0; i < 3; i++) {
         const Step *source = draft.from[i];
         draft.varies |= source && source->varies && !reduces;
         draft.descends |= source && source->descends && !reduces;
+        draft.of_product |= source && source->of_product;
         draft.dear |= source && source->varies && source->dear;
         draft.ready = MAX(draft.ready, source ? source->ready + folds : 0);
     }
@@ -48,6 +51,14 @@ const Step *step_integer(Pipeline *pipeline, int64_t value) {
     return step_add(
         pipeline,
         (Step){.kind = STEP_CONSTANT, .type = width_for(real, real), .integer = value, .low = real, .high = real});
+}
+
+const Step *step_real(Pipeline *pipeline, Type working, double value) {
+    return step_add(pipeline, (Step){.kind = STEP_CONSTANT, .type = working, .real = value});
+}
+
+const Step *step_given(Pipeline *pipeline, const char *name, const Step *like) {
+    return step_add(pipeline, (Step){.kind = STEP_GIVEN, .type = like->type, .integer = pipeline->step_count, .name = name, .low = like->low, .high = like->high});
 }
 
 const Step *step_size(Pipeline *pipeline, Size size) {

@@ -1,5 +1,5 @@
 // Products and quotients of floats, as steps of a pipeline.
-#include "generate/lower/pipeline.h"
+#include "generate/lower/softmax.h"
 
 #include <math.h>
 
@@ -11,17 +11,13 @@ const Step *step_strict(Pipeline *pipeline, Op op, Type declared, const Step *a,
             .kind = STEP_APPLY, .op = op, .type = type, .declared = type, .from = {a, b}, .integer = STRICT_OPERATION});
 }
 
-static const Step *constant(Pipeline *pipeline, Type type, double real) {
-    return step_add(pipeline, (Step){.kind = STEP_CONSTANT, .type = type, .real = real});
-}
-
 // Whether the step is zero or else so large that its reciprocal is finite.
 static bool is_never_tiny(const Step *x) {
     const Step *a = x->from[0], *b = x->from[1];
     if (x->kind == STEP_CONSTANT)
         return fabs(x->real) > 0x1p-100;
     if (x->kind == STEP_REDUCE)
-        return x->fold == FOLD_SUM && a->kind == STEP_APPLY && a->op == OP_EXP && step_is_lowered_by_peak(a->from[0]);
+        return x->fold == FOLD_SUM && softmax_is_at_most_one(a);
     if (x->kind != STEP_APPLY)
         return false;
     if (x->op == OP_ADD || x->op == OP_MAXIMUM)
@@ -34,12 +30,12 @@ const Step *step_divide(Pipeline *pipeline, Type declared, const Step *a, const 
         return step_apply(pipeline, OP_DIVIDE, declared, a, b, NULL);
     // All along the axis share the divisor, so one division serves. Both sides grow first if it would overflow.
     const Type type = b->type;
-    const Step *one = constant(pipeline, type, 1);
+    const Step *one = step_real(pipeline, type, 1);
     if (!is_never_tiny(b)) {
         const Step *size = step_apply(pipeline, OP_ABS, declared, b, NULL, NULL);
         const Step *is_tiny =
-            step_apply(pipeline, OP_LESS, TYPE_BOOL, size, constant(pipeline, type, type_info(type)->tiny), NULL);
-        const Step *scale = step_apply(pipeline, OP_WHERE, declared, is_tiny, constant(pipeline, type, 0x1p64), one);
+            step_apply(pipeline, OP_LESS, TYPE_BOOL, size, step_real(pipeline, type, type_info(type)->tiny), NULL);
+        const Step *scale = step_apply(pipeline, OP_WHERE, declared, is_tiny, step_real(pipeline, type, 0x1p64), one);
         a = step_apply(pipeline, OP_MULTIPLY, declared, a, scale, NULL);
         b = step_apply(pipeline, OP_MULTIPLY, declared, b, scale, NULL);
     }

@@ -4,6 +4,7 @@
 
 #include "generate/program/layout.h"
 #include "generate/program/piece.h"
+#include "task/graph/attention.h"
 
 enum {
     MOST_GATES = 64,
@@ -88,7 +89,7 @@ static bool try_reordered(Cutter *cutter, Outputs *outputs) {
     const Buffer inherited = *buffer;
     layout_make_dense(buffer);
     const Extract *part = extract_outputs(cutter, outputs);
-    if (part && product_from_graph(cutter->trial, &part->workload, language))
+    if (part && (product_from_graph(cutter->trial, &part->workload, language) || attention_from_graph(cutter->trial, &part->workload)))
         return true;
     *buffer = inherited;
     return false;
@@ -118,7 +119,8 @@ static void release(Cutter *cutter, const Node *node) {
 static void hold(Cutter *cutter, const Buffer *buffer) {
     const Node *node = buffer->node;
     const bool was_held = is_held(cutter, node), is_tasks = buffer->home == HOME_TASK;
-    const bool replaces_input = is_tasks && cutter->program->workload->tensors[buffer->tensor].is_input;
+    const bool is_update = is_tasks && !was_held && cutter->facts[node->id].update == buffer->tensor + 1;
+    const bool replaces_input = is_tasks && !is_update && cutter->program->workload->tensors[buffer->tensor].is_input;
     // Work on constants may be done ahead, when no output is there to read.
     const bool is_constant = cutter->facts[node->id].constant;
     if (!is_tasks || (!was_held && !replaces_input && !is_constant && buffer->type == node->type)) {
@@ -126,7 +128,7 @@ static void hold(Cutter *cutter, const Buffer *buffer) {
         for (int i = 0; !was_held && i < op_arity(node->op); i++)
             release(cutter, node->from[i]);
     }
-    if (is_tasks && !cutter->written[buffer->tensor]) {
+    if (is_tasks && !cutter->written[buffer->tensor] && (!is_update || node == cutter->graph->results[buffer->tensor])) {
         cutter->written[buffer->tensor] = true;
         cutter->unwritten--;
         release(cutter, cutter->graph->results[buffer->tensor]);
@@ -151,8 +153,27 @@ static bool is_costly(const Cutter *cutter, const Node *node, int *operations) {
     return costly;
 }
 
+// The same beside attention, where storing a mask would take memory for each pair of a query and a key. So only
+// functions count, and lookups in small tables.
+static bool is_costly_for_scores(const Cutter *cutter, const Node *node, int *visits) {
+    if (is_held(cutter, node) || node->weak || ++*visits > LONGEST_WORK)
+        return false;
+    bool costly = op_is_function(node->op) || (node->op == OP_GATHER && node->shape.size[node->axis].hint > node->from[0]->shape.size[node->axis].hint);
+    for (int i = 0; i < op_arity(node->op) && !costly; i++)
+        costly = is_costly_for_scores(cutter, node->from[i], visits);
+    return costly;
+}
+
 static bool is_computed_once(const Windowed *windowed, int64_t channels, const Node *node) {
     return windowed && size_is(node_size(node), channels);
+}
+
+static void clear_marks(Cutter *cutter, const Extract *part) {
+    for (int at = 0; at < part->inside_count; at++) {
+        cutter->marks[part->inside[at]->id] = 0;
+        for (int i = 0; i < op_arity(part->inside[at]->op); i++)
+            cutter->marks[part->inside[at]->from[i]->id] = 0;
+    }
 }
 
 // The last costly value within the piece that later pieces need too, or that it repeats many times; or null.
@@ -165,6 +186,7 @@ static const Node *find_shared_work(Cutter *cutter, const Extract *part, const O
     const int64_t channels = windowed && !windowed->is_planar && cutter->program->limits.language == LANGUAGE_C
                                  ? windowed->epilogue->columns.hint
                                  : 0;
+    const bool attends = attention_from_graph(cutter->trial, &part->workload);
     for (int at = 0; at < part->inside_count; at++) {
         const Node *node = part->inside[at];
         marks[node->id] |= op_accumulates(node->op) ? FOLDED : 0;
@@ -178,14 +200,10 @@ static const Node *find_shared_work(Cutter *cutter, const Extract *part, const O
         const NodeFacts *facts = &cutter->facts[node->id];
         if (!(marks[node->id] & FOLDED) && node->op != OP_VIEW && !facts->is_window &&
             (marks[node->id] < facts->uses || (facts->broadcast && !is_computed_once(windowed, channels, node))) &&
-            is_costly(cutter, node, &(int){0}))
+            (attends ? (!found || node_count(node) <= node_count(found)) && is_costly_for_scores(cutter, node, &(int){0}) : is_costly(cutter, node, &(int){0})))
             found = node;
     }
-    for (int at = 0; at < part->inside_count; at++) {
-        marks[part->inside[at]->id] = 0;
-        for (int i = 0; i < op_arity(part->inside[at]->op); i++)
-            marks[part->inside[at]->from[i]->id] = 0;
-    }
+    clear_marks(cutter, part);
     return found;
 }
 
@@ -256,7 +274,7 @@ static int find_gates(Cutter *cutter, const Node *first, const Node **gates) {
             arriving += follows[node->from[i]->id];
         if (!arriving && node != first)
             continue;
-        if (node != first && (node->op == OP_MATMUL || cutter->facts[id].is_window ||
+        if (node != first && (node->op >= OP_SORT || cutter->facts[id].is_window ||
                               cutter->facts[id].constant != cutter->facts[first->id].constant))
             break;
         follows[id] = 1;
@@ -459,7 +477,80 @@ static bool is_too_long(Cutter *cutter, const Node *node) {
     return *work > LONGEST_WORK;
 }
 
+// Whether the piece is all that needs the scores, and what follows from them.
+static bool keeps_scores(Cutter *cutter, const Node *scores, const Outputs *outputs) {
+    enum { OF_SCORES = 1 << 30 };
+    const Extract *part = extract_outputs(cutter, outputs);
+    int *marks = cutter->marks;
+    bool keeps = true;
+    marks[scores->id] = OF_SCORES;
+    for (int at = 0; at < part->inside_count; at++)
+        for (int i = 0; i < op_arity(part->inside[at]->op); i++)
+            marks[part->inside[at]->id] |= ++marks[part->inside[at]->from[i]->id] & OF_SCORES;
+    for (int at = 0; at < part->inside_count; at++) {
+        const Node *node = part->inside[at];
+        keeps &= node == outputs->items->node || marks[node->id] < OF_SCORES || marks[node->id] - OF_SCORES == cutter->facts[node->id].uses;
+    }
+    clear_marks(cutter, part);
+    return keeps;
+}
+
+// Keys and values that go to a cache are read from there. If no kernel can do the work on its inputs, that is stored.
+static bool cut_attention(Cutter *cutter, const Node *scores, const Node *product) {
+    const Node *const inputs[] = {scores->from[0], scores->from[1], product->from[1]};
+    for (int stores_all = 0; stores_all < 2; stores_all++) {
+        for (int i = 0; i < COUNT_OF(inputs); i++) {
+            const Node *work = work_behind(cutter, inputs[i]);
+            while (work && work->op == OP_CONVERT && !cutter->facts[work->id].output)
+                work = work_behind(cutter, work->from[0]);
+            if (work && (stores_all || cutter->facts[work->id].output) && !store(cutter, work))
+                return false;
+        }
+        const Outputs outputs = choose_cut(cutter, product);
+        if (outputs.count)
+            return !keeps_scores(cutter, scores, &outputs) || add_call_after_shared_work(cutter, &outputs);
+    }
+    return true;
+}
+
+// A scatter changes the task's tensor where it lies, if nothing else still needs the old values.
+static bool cut_scatter(Cutter *cutter, const Node *node) {
+    const int tensor = cutter->facts[node->id].update - 1;
+    const Node *old = node->from[0], *values = node->from[2];
+    const Buffer *held = cutter->extractor.held[old->id];
+    if (tensor < 0 || !held || held->home != HOME_TASK)
+        return store(cutter, node);
+    const Outputs outputs = {{task_buffer(cutter, node, tensor)}, 1};
+    const bool is_blocked = cutter->facts[old->id].uses > 1 || !fuses(cutter, &outputs);
+    if (is_blocked && !is_held(cutter, values) && op_arity(values->op) && !store(cutter, values))
+        return false;
+    return cutter->facts[old->id].uses == 1 && fuses(cutter, &outputs) ? add_call_after_shared_work(cutter, &outputs) : store(cutter, node);
+}
+
+static bool visit(Cutter *cutter, const Node *node);
+
+// The scores have waited for their second product. Whatever is still needed of them afterwards gets pieces of its own.
+static bool visit_attention(Cutter *cutter, const Node *scores, const Node *product) {
+    if (!cut_attention(cutter, scores, product))
+        return false;
+    for (int id = scores->id; id < product->id; id++) {
+        if (cutter->facts[id].attention != product)
+            continue;
+        cutter->facts[id].attention = NULL;
+        if (is_pending(cutter, cutter->graph->nodes[id]) && !visit(cutter, cutter->graph->nodes[id]))
+            return false;
+    }
+    return !is_pending(cutter, product) || cut_after(cutter, product);
+}
+
 static bool visit(Cutter *cutter, const Node *node) {
+    const Node *scores = attention_scores(node);
+    if (cutter->facts[node->id].attention)
+        return true;
+    if (scores && cutter->facts[scores->id].attention == node)
+        return visit_attention(cutter, scores, node);
+    if (node->op == OP_SCATTER)
+        return cut_scatter(cutter, node);
     if (op_accumulates(node->op))
         return cut_after(cutter, node);
     return !((is_too_long(cutter, node) && !cutter->facts[node->id].is_window) || cutter->facts[node->id].prepared) ||

@@ -2,7 +2,9 @@
 #ifndef HONE_GENERATE_PROGRAM_EXTRACT_H
 #define HONE_GENERATE_PROGRAM_EXTRACT_H
 
+#include "generate/lower/attention.h"
 #include "generate/lower/product.h"
+#include "generate/lower/scatter.h"
 #include "generate/lower/windowed.h"
 #include "generate/program/program.h"
 

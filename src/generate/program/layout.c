@@ -84,7 +84,7 @@ static Spacing grouped_spacing(const Node *product, Spacing windows) {
 static Spacing spacing_of(const Node *node, const Buffer *const *held, int *visits) {
     if (held[node->id])
         return stored_spacing(node, held[node->id]->order);
-    if (++*visits > MOST_VISITS || !op_arity(node->op) ||
+    if (++*visits > MOST_VISITS || !op_arity(node->op) || node->op == OP_SCATTER ||
         (node->op == OP_MATMUL && (size_is(node->shape.size[0], 1) || !convolution_slides(node))))
         return stored_spacing(node, NULL);
     Spacing best = spacing_of(node->from[0], held, visits);

@@ -3,6 +3,7 @@
 #include "generate/emit/template.h"
 #include "generate/generator.h"
 #include "generate/reference/plain.h"
+#include "task/graph/attention.h"
 #include "task/graph/convolution.h"
 #include "task/graph/print.h"
 
@@ -83,10 +84,14 @@ static const char *declaration_of(Arena *arena, const Tensor *tensor) {
 static const char *kind_of(const Graph *graph) {
     Op most = OP_INPUT;
     for (int id = 0; id < graph->count; id++) {
+        if (attention_scores(graph->nodes[id]))
+            return "attention";
         if (convolution_slides(graph->nodes[id]))
             return graph->nodes[id]->op == OP_MATMUL ? "convolution" : "pooling";
         most = MAX(most, graph->nodes[id]->op);
     }
+    if (most == OP_SORT || most == OP_SCATTER)
+        return op_name(most);
     return most == OP_MATMUL ? "product" : most == OP_SCAN ? "scan" : most == OP_REDUCE ? "reduction" : "elementwise";
 }
 
@@ -246,6 +251,10 @@ static const char *describe_windows(Arena *arena, const Convolution *shape) {
 const char *piece_describe(Arena *arena, const Piece *piece) {
     const Graph *graph = piece_workload(piece)->graph;
     const Node *largest = NULL;
+    for (int id = 0; id < graph->count; id++)
+        if (attention_scores(graph->nodes[id]))
+            return arena_format(arena, "attention %s over %s", shape_spell(arena, &graph->nodes[id]->shape),
+                                shape_spell(arena, &graph->nodes[id]->from[1]->shape));
     for (int id = 0; id < graph->count; id++) {
         const Node *node = graph->nodes[id], *shown = node->op == OP_REDUCE ? node->from[0] : node;
         Convolution shape;

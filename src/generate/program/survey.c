@@ -2,26 +2,17 @@
 
 #include "generate/lower/product.h"
 #include "generate/lower/quantization.h"
+#include "task/graph/attention.h"
 #include "task/graph/convolution.h"
 #include "task/graph/draw.h"
 #include "task/graph/range.h"
+#include "task/graph/scatter.h"
 
 // A value that is repeated this often, into this many elements, is worth a call of its own if it is costly.
 enum { MANY_REPEATS = 8, MANY_ELEMENTS = 1 << 14 };
 // Work on constants is done ahead only where its result is about as small as they are. Unpacking weights is not.
 #define MOST_GROWTH 1.25
 enum { FEW_BYTES = 1 << 14 };
-
-const Node *node_behind_reshapes(const Node *node) {
-    while (node->op == OP_VIEW) {
-        const View whole = view_of(node), view = view_simplified(&whole);
-        if (!size_same(node_size(node), node_size(view.source)) || view.shape.rank > 1 ||
-            (view.shape.rank && !size_is(view.stride[0], 1)))
-            break;
-        node = view.source;
-    }
-    return node;
-}
 
 // `from` says so of its sources.
 static bool is_nonnegative(const Node *node, const bool from[3]) {
@@ -161,6 +152,17 @@ static void mark_windows(const Node *node, NodeFacts *facts) {
     facts[node->id].has_windows = true;
 }
 
+static void mark_attention(const Graph *graph, const Node *product, NodeFacts *facts) {
+    const Node *scores = attention_scores(product);
+    if (!scores || facts[scores->id].attention)
+        return;
+    facts[scores->id].attention = product;
+    for (int id = scores->id + 1; id < product->id; id++)
+        for (int i = 0; i < op_arity(graph->nodes[id]->op); i++)
+            if (facts[graph->nodes[id]->from[i]->id].attention == product)
+                facts[id].attention = product;
+}
+
 NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language language) {
     const Graph *graph = workload->graph;
     const bool *live = graph_live_nodes(arena, graph);
@@ -174,6 +176,10 @@ NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language languag
         const bool slides = live[id] && convolution_slides(node);
         if (slides)
             mark_windows(node, facts);
+        else if (live[id])
+            mark_attention(graph, node, facts);
+        for (const Node *at = node->from[1]; live[id] && node->op == OP_SCATTER && (at->op == OP_VIEW || at->op == OP_GATHER); at = at->from[0])
+            facts[at->id].is_window = true;
         for (int i = 0; live[id] && i < op_arity(node->op); i++) {
             facts[node->from[i]->id].uses++;
             NodeFacts *source =
@@ -189,6 +195,9 @@ NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language languag
         const Node *result = graph->results[i];
         if (result)
             facts[result->id].uses++;
+        if (result && workload->tensors[i].is_input && scatter_origin(result)->op == OP_INPUT && scatter_origin(result)->integer == i)
+            for (const Node *state = result; state->op == OP_SCATTER; state = state->from[0])
+                facts[state->id].update = i + 1;
         if (result && !workload->tensors[i].is_input && result->type == workload->tensors[i].type)
             facts[node_behind_reshapes(result)->id].output = i + 1;
     }

@@ -1,6 +1,7 @@
 // Walks the graph, gives each node its value and its bound, and follows overflow, NaN and infinities.
 #include "generate/lower/rounding.h"
 #include "generate/reference/allowance_context.h"
+#include "task/graph/attention.h"
 #include "task/graph/draw.h"
 
 static const Node *movement_error(const Context *context) {
@@ -50,7 +51,9 @@ static const Node *find_error(const Context *context) {
     if (op <= OP_WHERE)
         return op == OP_WHERE ? allowance_choice_error(context) : allowance_comparison_error(context);
     if (op <= OP_GATHER)
-        return movement_error(context);
+        return allowance_is_sorted(node) ? allowance_sorted_error(context) : movement_error(context);
+    if (op == OP_SORT || op == OP_SCATTER)
+        return op == OP_SORT ? allowance_sort_error(context) : allowance_scatter_error(context);
     if (op == OP_MATMUL)
         return allowance_matmul_error(context);
     if (node->fold <= FOLD_PROD)
@@ -123,7 +126,7 @@ static bool can_give_nan(const Context *context) {
     if (!type_is_float(context->node->type))
         return false;
     if (op_accumulates(op))
-        return true;
+        return context->node->fold != FOLD_LAST;
     if (op == OP_ADD || op == OP_SUBTRACT || op == OP_MULTIPLY || op == OP_DIVIDE)
         return inexact == 2 && !(op == OP_MULTIPLY && context->from[0] == context->from[1]);
     return inexact && (op == OP_SIN || op == OP_COS || op == OP_REMAINDER || op == OP_FLOOR_DIVIDE);
@@ -138,7 +141,7 @@ static double count_terms(const Context *context) {
     if (op == OP_MATMUL)
         return (double)node->from[0]->shape.size[2].hint;
     if (op_accumulates(op))
-        return node->fold == FOLD_SUM ? allowance_fold_length(context) : 0;
+        return node->fold == FOLD_SUM && op != OP_SCATTER ? allowance_fold_length(context) : 0;
     if (op == OP_ADD || op == OP_SUBTRACT || op == OP_MULTIPLY)
         return fmax(context->from[0]->terms, context->from[1]->terms);
     const bool keeps = op == OP_CONVERT || op == OP_NEGATE || op == OP_DIVIDE ||
@@ -161,19 +164,19 @@ static Estimate estimate(Context *context) {
     result.error = tensor_expand(graph, find_error(context), &node->shape);
     const bool steps = op == OP_CAST || (op >= OP_FLOOR && op <= OP_ROUND) || op_is_comparison(op) ||
                        op == OP_FLOOR_DIVIDE || op == OP_REMAINDER ||
-                       (op == OP_REDUCE && fold_finds_position(node->fold));
+                       fold_finds_position(node->fold);
     for (int i = 0; i < COUNT_OF(node->from) && node->from[i]; i++) {
         result.may_be_nan |= context->from[i]->may_be_nan;
         result.raw &= context->from[i]->raw;
         result.stepped |= context->from[i]->stepped || (steps && context->from[i]->error);
         result.infinite |= context->from[i]->infinite && type_is_float(node->type);
     }
-    const bool computes = op > OP_INDEX && (op < OP_WHERE || op > OP_GATHER) && result.error != context->from[0]->error;
+    const bool computes = op > OP_INDEX && (op < OP_WHERE || op > OP_GATHER) && op != OP_SCATTER && result.error != context->from[0]->error;
     if (computes && result.error && type_is_float(node->type))
         result.error = within_range(context, &result);
     const Node *doubt = op == OP_MATMUL ? allowance_matmul_doubt(context) : NULL;
     result.error = add(graph, result.error, doubt);
-    result.infinite |= doubt != NULL;
+    result.infinite |= doubt != NULL || op == OP_SCATTER;
     return result;
 }
 
@@ -189,6 +192,20 @@ static const Estimate *operand_of(Graph *graph, const Node *node, int operand, c
     rounded->value = graph_constant(graph, TYPE_F64, &source->shape, type_round(type, source->real), 0);
     rounded->error = NULL;
     return rounded;
+}
+
+// By id: attention's last products, and what lies between each and its exponentials.
+static bool *find_attention_weights(Arena *arena, const Graph *graph) {
+    bool *found = ARENA_NEW(arena, bool, graph->count);
+    for (int id = graph->count - 1; id >= 0; id--) {
+        const Node *node = graph->nodes[id];
+        if (attention_scores(node))
+            found[id] = found[node->from[0]->id] = true;
+        else if (found[id] && (node->op == OP_VIEW || (op_is_elementwise(node->op) && node->op != OP_EXP)))
+            for (int i = 0; i < op_arity(node->op); i++)
+                found[node->from[i]->id] |= node->from[i]->op != OP_MATMUL && type_is_float(node->from[i]->type) && node_count(node->from[i]) >= node_count(node);
+    }
+    return found;
 }
 
 const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const Node *pattern, bool follows_calls) {
@@ -209,9 +226,11 @@ const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const
                        .follows_calls = follows_calls};
     const bool *live = graph_live_nodes(graph->arena, own);
     const Rounding *roundings = rounding_choose(graph->arena, own);
+    const bool *weights = find_attention_weights(graph->arena, own);
     Estimate *estimates = ARENA_NEW(graph->arena, Estimate, own->count);
     for (int id = 0; id < own->count && !graph->problem[0]; id++) {
         context.node = own->nodes[id];
+        context.is_attention = weights[id];
         context.strict = roundings[id] != ROUNDING_FREE;
         for (int i = 0; i < 3; i++)
             context.from[i] = i < op_arity(context.node->op) ? operand_of(graph, context.node, i, estimates) : &absent;

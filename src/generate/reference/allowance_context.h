@@ -22,6 +22,7 @@ typedef struct {
     const Node *hard, *nonfinite; // booleans, of the pattern
     const Node *extreme;          // 1 where the pattern reaches the ends of a type's range, and otherwise 0
     bool tf32, winograd, all_half, follows_calls;
+    bool is_attention; // the node is attention's last product, or its weights on their way there
     bool strict;             // the node may not be fused into its users
     const Node *node;        // of the workload's graph
     const Node *value;       // its counterpart
@@ -108,5 +109,12 @@ const Node *allowance_position_error(const Context *context);
 const Node *allowance_matmul_error(const Context *context);
 // Null; or for a product, infinite where a kernel may differ from the reference in whether its result is finite.
 const Node *allowance_matmul_doubt(const Context *context);
+
+// In allowance_order.c.
+const Node *allowance_sort_error(const Context *context);
+// Whether the node is a sort's values; and their bound.
+bool allowance_is_sorted(const Node *node);
+const Node *allowance_sorted_error(const Context *context);
+const Node *allowance_scatter_error(const Context *context);
 
 #endif

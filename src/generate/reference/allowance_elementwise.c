@@ -87,6 +87,9 @@ const Node *allowance_conversion_error(const Context *context) {
                    type_is_float(from) ? rounding(context, to == TYPE_F32 ? 1 : 0)
                                        : moved(context, OP_CAST, context->value));
     }
+    // A fused kernel rounds attention's weights before it divides them by their sum, and the reference afterwards.
+    if (type_is_half(to) && context->is_attention)
+        return add(graph, error, scaled(graph, rounding(context, 0), 2));
     if (type_is_float(to))
         return type_is_fp8(to) ? fp8_rounding_error(context) : allowance_moved_either_way(context, OP_CAST);
     if (!type_is_float(from))

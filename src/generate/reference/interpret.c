@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { BATCH = 1024 };
+enum { BATCH = 1024, PAGE = 512 };
 
 typedef struct {
     Arena *arena; // of its cells
@@ -16,14 +16,21 @@ typedef struct {
     int64_t serial;
 } Batch;
 
+// Attention's scores are far too many to reserve room for.
+typedef struct {
+    Cell cells[PAGE];
+    bool known[PAGE];
+} Page;
+
 typedef struct {
     int64_t serial; // of the last batch that it was evaluated at
     const Cell *cells;
     int64_t evaluated; // elements so far, with repeats
     // Its elements, where they are known. Folds keep them, and so does any node once it has been asked for more
     // elements than it has. That bounds the time by the whole graph's, however often paths part and meet.
-    Cell *kept;
-    bool *known;
+    Page **kept;
+    // Of a scatter: for each place the number of its last value plus one, and for each value that of the one before.
+    int64_t *last, *earlier;
 } NodeState;
 
 struct GraphInterpreter {
@@ -31,21 +38,25 @@ struct GraphInterpreter {
     const HostTensor *inputs;
     NodeState *states;
     int64_t serial;
+    Arena *pages;
 };
 
 GraphInterpreter *graph_interpreter_create(const Graph *graph, const HostTensor *inputs) {
     GraphInterpreter *interpreter = memory_take(sizeof *interpreter);
-    *interpreter = (GraphInterpreter){graph, inputs, memory_take((size_t)(graph->count + 1) * sizeof(NodeState)), 0};
+    *interpreter = (GraphInterpreter){graph, inputs, memory_take((size_t)(graph->count + 1) * sizeof(NodeState)), 0, arena_create()};
     return interpreter;
 }
 
 void graph_interpreter_free(GraphInterpreter *interpreter) {
     for (int id = 0; interpreter && id < interpreter->graph->count; id++) {
-        free(interpreter->states[id].kept);
-        free(interpreter->states[id].known);
+        free((void *)interpreter->states[id].kept);
+        free(interpreter->states[id].last);
+        free(interpreter->states[id].earlier);
     }
-    if (interpreter)
+    if (interpreter) {
         free(interpreter->states);
+        arena_free(interpreter->pages);
+    }
     free(interpreter);
 }
 
@@ -59,6 +70,19 @@ Cell host_tensor_element(const HostTensor *tensor, int64_t position) {
     if (type_is_float(tensor->type))
         return (Cell){type_decode(tensor->type, bits)};
     return (Cell){.integer = tensor->type == TYPE_I64 ? (int64_t)bits : (int64_t)type_decode(tensor->type, bits)};
+}
+
+// Null where it is not known.
+static const Cell *find_kept(const NodeState *state, int64_t position) {
+    const Page *page = state->kept[position / PAGE];
+    return page && page->known[position % PAGE] ? &page->cells[position % PAGE] : NULL;
+}
+
+static void keep(GraphInterpreter *interpreter, NodeState *state, int64_t position, Cell cell) {
+    Page **page = &state->kept[position / PAGE];
+    *page = *page ? *page : ARENA_NEW(interpreter->pages, Page, 1);
+    (*page)->cells[position % PAGE] = cell;
+    (*page)->known[position % PAGE] = true;
 }
 
 static const Cell *evaluate(GraphInterpreter *interpreter, const Node *node, const Batch *batch);
@@ -139,23 +163,83 @@ static Cell fold(GraphInterpreter *interpreter, const Node *node, int64_t positi
     const int64_t start = position / (scans ? inner * length : inner) * length * inner + position % inner;
     const int64_t end = scans ? position / inner % length + 1 : length;
     int64_t done = scans ? end - 1 : 0;
-    while (done > 0 && !state->known[start + (done - 1) * inner])
+    while (done > 0 && !find_kept(state, start + (done - 1) * inner))
         done--;
-    Total total = done ? (Total){state->kept[start + (done - 1) * inner], 0} : total_start(node);
+    Total total = done ? (Total){*find_kept(state, start + (done - 1) * inner), 0} : total_start(node);
     Arena *arena = arena_create();
     for (int count; (count = (int)MIN(end - done, BATCH)); done += count) {
         arena_reset(arena);
         const Cell *cells = evaluate_line(interpreter, node->from[0], arena, start + done * inner, inner, count);
         for (int i = 0; i < count; i += scans ? 1 : count) {
             total_add(node, &total, cells + i, scans ? 1 : count, done + i);
-            if (scans) {
-                state->kept[start + (done + i) * inner] = total.value;
-                state->known[start + (done + i) * inner] = true;
-            }
+            if (scans)
+                keep(interpreter, state, start + (done + i) * inner, total.value);
         }
     }
     arena_free(arena);
     return total_result(node, &total);
+}
+
+typedef struct {
+    const Node *sort;
+    Cell value;
+    int64_t position;
+} Entry;
+
+static int compare_entries(const void *first, const void *second) {
+    const Entry *a = first, *b = second;
+    const int order = cell_compare(a->sort->from[0]->type, a->value, b->value);
+    return order ? (a->sort->fold == FOLD_ARGMAX ? -order : order) : a->position < b->position ? -1 : 1;
+}
+
+// It keeps the whole line.
+static Cell sort(GraphInterpreter *interpreter, const Node *node, int64_t position) {
+    const int64_t inner = node_inner(node, node->axis).hint, count = node->shape.size[node->axis].hint;
+    const int64_t length = node->from[0]->shape.size[node->axis].hint, line = position / inner / count;
+    Arena *arena = arena_create();
+    const Cell *cells = evaluate_line(interpreter, node->from[0], arena, line * length * inner + position % inner, inner, (int)length);
+    Entry *entries = ARENA_NEW(arena, Entry, length);
+    for (int64_t i = 0; i < length; i++)
+        entries[i] = (Entry){node, cells[i], i};
+    qsort(entries, (size_t)length, sizeof *entries, compare_entries);
+    for (int64_t i = 0; i < count; i++)
+        keep(interpreter, &interpreter->states[node->id], (line * count + i) * inner + position % inner, (Cell){.integer = entries[i].position});
+    const Cell found = {.integer = entries[position / inner % count].position};
+    arena_free(arena);
+    return found;
+}
+
+static void find_places(GraphInterpreter *interpreter, const Node *node, NodeState *state, Arena *arena) {
+    const int64_t count = node_count(node->from[1]);
+    state->last = memory_take((size_t)node_count(node) * sizeof *state->last);
+    state->earlier = memory_take((size_t)(count + 1) * sizeof *state->earlier);
+    for (int64_t done = 0; done < count; done += BATCH) {
+        arena_reset(arena);
+        const Cell *places = evaluate_line(interpreter, node->from[1], arena, done, 1, (int)MIN(count - done, BATCH));
+        for (int64_t i = 0; i < MIN(count - done, BATCH); i++) {
+            int64_t *last = &state->last[CLAMP(places[i].integer, 0, node_count(node) - 1)];
+            state->earlier[done + i] = *last;
+            *last = done + i + 1;
+        }
+    }
+}
+
+static const Cell *scatter(GraphInterpreter *interpreter, const Node *node, const Batch *batch) {
+    NodeState *state = &interpreter->states[node->id];
+    Arena *arena = arena_create();
+    if (!state->last)
+        find_places(interpreter, node, state, arena);
+    Cell *cells = ARENA_NEW(batch->arena, Cell, batch->count);
+    memcpy(cells, evaluate(interpreter, node->from[0], batch), (size_t)batch->count * sizeof *cells);
+    for (int i = 0; i < batch->count; i++)
+        for (int64_t next = state->last[batch->at[i]]; next; next = node->fold == FOLD_SUM ? state->earlier[next - 1] : 0) {
+            arena_reset(arena);
+            Total total = {cells[i], -1};
+            total_add(node, &total, evaluate_line(interpreter, node->from[2], arena, next - 1, 1, 1), 1, 0);
+            cells[i] = total.value;
+        }
+    arena_free(arena);
+    return cells;
 }
 
 static Cell multiply(GraphInterpreter *interpreter, const Node *node, int64_t position) {
@@ -196,6 +280,8 @@ static Cell element(GraphInterpreter *interpreter, const Node *node, int64_t pos
                                          : (Cell){.integer = node->integer};
     case OP_INDEX:
         return (Cell){.integer = position};
+    case OP_SORT:
+        return sort(interpreter, node, position);
     case OP_MATMUL:
         return multiply(interpreter, node, position);
     default:
@@ -206,6 +292,8 @@ static Cell element(GraphInterpreter *interpreter, const Node *node, int64_t pos
 static const Cell *compute(GraphInterpreter *interpreter, const Node *node, const Batch *batch) {
     if (node->op == OP_VIEW)
         return through_view(interpreter, node, batch);
+    if (node->op == OP_SCATTER)
+        return scatter(interpreter, node, batch);
     if (node->op == OP_GATHER)
         return along_axis(interpreter, node, node->from[0], batch, evaluate(interpreter, node->from[1], batch));
     Cell *cells = ARENA_NEW(batch->arena, Cell, batch->count);
@@ -227,22 +315,24 @@ static const Cell *compute(GraphInterpreter *interpreter, const Node *node, cons
 static const Cell *compute_once(GraphInterpreter *interpreter, const Node *node, const Batch *batch) {
     NodeState *state = &interpreter->states[node->id];
     int64_t *missing = ARENA_NEW(batch->arena, int64_t, batch->count);
+    const bool is_single = op_accumulates(node->op) && node->op != OP_SCATTER;
     int count = 0;
     for (int i = 0; i < batch->count; i++) {
         const int64_t at = batch->at[i];
-        if (!state->known[at] && op_accumulates(node->op))
-            state->kept[at] = element(interpreter, node, at);
-        else if (!state->known[at])
-            missing[count++] = at;
-        state->known[at] = true;
+        if (find_kept(state, at))
+            continue;
+        // Marking it keeps a repeated position from being listed twice.
+        keep(interpreter, state, at, is_single ? element(interpreter, node, at) : (Cell){0});
+        missing[count] = at;
+        count += !is_single;
     }
     const Cell *found =
         count ? compute(interpreter, node, &(Batch){batch->arena, missing, count, ++interpreter->serial}) : NULL;
     for (int i = 0; i < count; i++)
-        state->kept[missing[i]] = found[i];
+        keep(interpreter, state, missing[i], found[i]);
     Cell *cells = ARENA_NEW(batch->arena, Cell, batch->count);
     for (int i = 0; i < batch->count; i++)
-        cells[i] = state->kept[batch->at[i]];
+        cells[i] = *find_kept(state, batch->at[i]);
     return cells;
 }
 
@@ -252,10 +342,8 @@ static const Cell *evaluate(GraphInterpreter *interpreter, const Node *node, con
         return state->cells;
     state->evaluated += batch->count;
     // Untouched pages take no memory.
-    if (!state->kept && op_arity(node->op) && (op_accumulates(node->op) || state->evaluated > node_count(node))) {
-        state->kept = memory_take((size_t)node_count(node) * sizeof *state->kept);
-        state->known = memory_take((size_t)node_count(node));
-    }
+    if (!state->kept && op_arity(node->op) && ((op_accumulates(node->op) && node->op != OP_SCATTER) || state->evaluated > node_count(node)))
+        state->kept = (Page **)memory_take((size_t)ceil_div(node_count(node), PAGE) * sizeof(Page *));
     const Cell *cells = state->kept ? compute_once(interpreter, node, batch) : compute(interpreter, node, batch);
     state->serial = batch->serial;
     return state->cells = cells;

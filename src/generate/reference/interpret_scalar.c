@@ -160,6 +160,10 @@ static bool beats(Fold fold, bool reals, Cell a, Cell b) {
     return compare(OP_LESS, reals, least ? a : b, least ? b : a);
 }
 
+int cell_compare(Type type, Cell a, Cell b) {
+    return beats(FOLD_MAX, type_is_float(type), a, b) - beats(FOLD_MAX, type_is_float(type), b, a);
+}
+
 void total_add(const Node *fold, Total *total, const Cell *cells, int count, int64_t first) {
     const bool reals = type_is_float(fold->from[0]->type);
     const Op op = fold->fold == FOLD_SUM ? OP_ADD : OP_MULTIPLY;

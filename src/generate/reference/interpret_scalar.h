@@ -7,6 +7,9 @@
 // An elementwise node, from its sources' cells.
 void interpret_apply(const Node *node, const Cell *const from[3], int count, Cell *cells);
 
+// As for qsort, with NaN as the greatest.
+int cell_compare(Type type, Cell a, Cell b);
+
 // What a reduction or a scan has so far.
 typedef struct {
     Cell value;

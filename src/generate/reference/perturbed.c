@@ -34,7 +34,7 @@ static bool rounds(const Node *node) {
     if (node->op == OP_CONVERT)
         return type_is_half(node->type);
     return op_is_function(node->op) || (node->op >= OP_ADD && node->op <= OP_DIVIDE) ||
-           (op_accumulates(node->op) && node->fold <= FOLD_PROD);
+           (op_accumulates(node->op) && node->op != OP_SCATTER && node->fold <= FOLD_PROD);
 }
 
 bool perturbed_is_needed(Arena *arena, const Graph *graph) {

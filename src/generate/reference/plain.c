@@ -10,7 +10,7 @@
 #include <math.h>
 
 // Elements that one thread folds. Each pass shortens the axis by this factor.
-enum { FAN = 16, MOST_BLOCKS = 1 << 20, LONGEST_RUN = 1 << 12 };
+enum { FAN = 16, MOST_BLOCKS = 1 << 20, LONGEST_RUN = 1 << 12, FEW_OF_THE_BEST = 64 };
 
 typedef struct {
     const char *entry;
@@ -245,6 +245,41 @@ static PlainBuffer *add_product(Plain *plain, const Node *node) {
     return target;
 }
 
+static PlainBuffer *add_scatter(Plain *plain, const Node *node) {
+    Body *body = &plain->body;
+    const Node *positions = node->from[1];
+    const Size length = node->axis < 0 ? size_of(1) : positions->shape.size[node->axis];
+    const Size inner = node->axis < 0 ? node_size(positions) : node_inner(positions, node->axis);
+    PlainBuffer *target = add_map(plain, node->from[0]);
+    const char *position = body_value(body, positions, "at"), *value = body_value(body, node->from[2], "at"), *variable = body_use(body, target);
+    if (node->fold == FOLD_SUM)
+        value = spell_fold(&body->speller, FOLD_SUM, target->tensor.type, arena_format(plain->arena, "%s[place]", variable), value);
+    ADD_KERNEL(plain, "scatter", "a scatter; each thread takes the values that may go to one place",
+               size_multiply(shape_span(&positions->shape, 0, MAX(node->axis, 0)), inner), {"body", body_take(body)}, {"position", position},
+               {"value", value}, {"target", variable}, {"length", code_of(plain, length)}, {"inner", spell_divisor(plain->arena, inner)},
+               {"size", code_of(plain, node_size(node))});
+    return target;
+}
+
+// A few of the best are kept in order as the line goes by. For more it is sorted whole.
+static PlainBuffer *add_sort(Plain *plain, const Node *node) {
+    Body *body = &plain->body;
+    const Operand from = first_operand(node);
+    const Type type = working_type(from.node->type);
+    const Size kept = node->shape.size[node->axis], room = size_times(node_size(from.node), 2);
+    const bool are_few = size_most(kept) <= FEW_OF_THE_BEST, descends = node->fold == FOLD_ARGMAX;
+    PlainBuffer *target = add_scratch(plain, node, TYPE_I64, node_size(node));
+    const char *value = operand_value(plain, &from), *variable = body_use(body, target);
+    const char *keys = are_few ? "" : body_use(body, add_scratch(plain, node, type, room)),
+               *order = are_few ? "" : body_use(body, add_scratch(plain, node, TYPE_I64, room));
+    ADD_KERNEL(plain, are_few ? "best" : "sort", "the order of each line", size_multiply(from.outer, from.inner), {"body", body_take(body)},
+               {"value", value}, {"target", variable}, {"keys", keys}, {"order", order}, {"type", working_name(type)},
+               {"length", code_of(plain, from.length)}, {"inner", spell_divisor(plain->arena, from.inner)}, {"kept", code_of(plain, kept)},
+               {"most", number(plain, size_most(kept))},
+               {"precedes", spell_beats(plain->arena, FOLD_ARGMAX, type, descends ? "a" : "b", descends ? "b" : "a")});
+    return target;
+}
+
 static void add_outputs(Plain *plain, int group) {
     const Workload *workload = plain->workload;
     const Node *const *results = workload->graph->results;
@@ -356,7 +391,9 @@ const char *plain_generate(Arena *arena, const Workload *workload, const DeviceL
         if (stored[id])
             plain.stored[id] = node->op == OP_REDUCE   ? add_reduction(&plain, node)
                                : node->op == OP_SCAN   ? add_scan(&plain, node, first_operand(node))
-                               : node->op == OP_MATMUL ? add_product(&plain, node)
+                               : node->op == OP_SORT ? add_sort(&plain, node)
+ : node->op == OP_SCATTER ? add_scatter(&plain, node)
+ : node->op == OP_MATMUL ? add_product(&plain, node)
                                                        : add_map(&plain, node);
         for (int i = 0; ends[id] && i < workload->tensor_count; i++)
             if (graph->results[i] && due[i] == id && plain_output_group(workload, i, options.fused) == i)

@@ -59,6 +59,8 @@ static const Node *cut_product(const Cutter *cutter, const Node *node) {
 static const Node *cut_node(const Cutter *cutter, const Node *node) {
     if (node->op == OP_VIEW || node->op == OP_MATMUL)
         return node->op == OP_VIEW ? cut_view(cutter, node) : cut_product(cutter, node);
+    if (node->op == OP_SCATTER)
+        return NULL;
     const bool has_axis = node->op >= OP_CONCAT;
     if (has_axis ? shape_span(&node->shape, 0, node->axis).hint % cutter->rows != 0
                  : !op_is_elementwise(node->op) && node->op != OP_CONSTANT)

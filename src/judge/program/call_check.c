@@ -119,6 +119,17 @@ static int choose_positions(CallChecker *checker, const Tensor *tensor, const Ho
     return taken;
 }
 
+// Few of a cache's elements change, so half of the samples go there.
+static void aim_at_changes(CallChecker *checker, GraphInterpreter *interpreter, const Node *value, int64_t *positions, int count) {
+    while (value->op == OP_CAST || value->op == OP_CONVERT)
+        value = value->from[0];
+    for (int i = EDGES; value->op == OP_SCATTER && node_count(value->from[1]) && i < count; i += 2) {
+        Cell place;
+        interpret(interpreter, value->from[1], &(int64_t){random_below(&checker->random, node_count(value->from[1]))}, 1, &place);
+        positions[i] = CLAMP(place.integer, 0, node_count(value) - 1);
+    }
+}
+
 static void reject(const CallChecker *checker, int call, const Tensor *tensor, Mismatch worst, Verdict *verdict) {
     const Piece *piece = checker->program->calls[call].piece;
     Arena *arena = arena_create();
@@ -159,6 +170,7 @@ void call_check(CallChecker *checker, int call, int samples, Verdict *verdict) {
             tensor->is_output ? choose_positions(checker, tensor, &part.inputs[i], samples, positions) : 0;
         if (!count)
             continue;
+        aim_at_changes(checker, interpreter, estimates[own->graph->results[i]->id].value, positions, count);
         interpret(interpreter, estimates[own->graph->results[i]->id].value, positions, count, wanted);
         interpret(interpreter, bounds[i], positions, count, allowed);
         for (int at = 0; at < count && !verdict->outcome; at++) {

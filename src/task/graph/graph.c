@@ -26,9 +26,9 @@ const Node *graph_fail(Graph *graph, const char *format, ...) {
 int op_arity(Op op) {
     if (op <= OP_INDEX)
         return 0;
-    if (op == OP_WHERE)
+    if (op == OP_WHERE || op == OP_SCATTER)
         return 3;
-    return (op >= OP_CONVERT && op <= OP_ROUND) || op == OP_VIEW || op == OP_PAD || op == OP_REDUCE || op == OP_SCAN
+    return (op >= OP_CONVERT && op <= OP_ROUND) || op == OP_VIEW || op == OP_PAD || op == OP_REDUCE || op == OP_SCAN || op == OP_SORT
                ? 1
                : 2;
 }
@@ -41,13 +41,13 @@ const char *op_name(Op op) {
         "cos",         "atan",       "floor",        "ceil",      "trunc",   "round",   "add",   "subtract", "multiply",
         "divide",      "power",      "floor_divide", "remainder", "maximum", "minimum", "and",   "or",       "xor",
         "less",        "less_equal", "equal",        "not_equal", "where",   "view",    "slab",  "concat",   "pad",
-        "gather",      "reduce",     "scan",         "matmul"};
+        "gather",      "reduce",     "scan", "sort", "scatter", "matmul"};
     _Static_assert(COUNT_OF(names) == OP_COUNT, "every operation needs its name");
     return names[op];
 }
 
 const char *fold_name(Fold fold) {
-    static const char *const names[] = {"sum", "prod", "max", "min", "peak", "argmax", "argmin"};
+    static const char *const names[] = {"sum", "prod", "max", "min", "peak", "argmax", "argmin", "last"};
     return names[fold];
 }
 
@@ -76,7 +76,7 @@ const Node *graph_add(Graph *graph, const Node *draft) {
     for (int i = 0; i < op_arity(draft->op); i++)
         if (!draft->from[i])
             return graph_fail(graph, "a tensor is missing");
-    if (type_is_fp8(draft->type) && !needs_no_rounding(draft->op))
+    if (type_is_fp8(draft->type) && !needs_no_rounding(draft->op) && draft->fold != FOLD_LAST)
         return graph_refuse_arithmetic(graph, draft->type);
     if (node_count(draft) > MOST_ELEMENTS)
         return graph_fail(graph, "a tensor of shape %s is too large", shape_spell(graph->arena, &draft->shape));
@@ -225,4 +225,15 @@ const Node *graph_view(Graph *graph, const View *view) {
         identity = identity && (single || size_same(view->stride[axis], node_inner(source, axis)));
     }
     return identity ? source : graph_add(graph, &draft);
+}
+
+const Node *node_behind_reshapes(const Node *node) {
+    while (node->op == OP_VIEW) {
+        const View whole = view_of(node), view = view_simplified(&whole);
+        if (!size_same(node_size(node), node_size(view.source)) || view.shape.rank > 1 ||
+            (view.shape.rank && !size_is(view.stride[0], 1)))
+            break;
+        node = view.source;
+    }
+    return node;
 }

@@ -73,12 +73,16 @@ typedef enum {
     // Along `axis`, by `fold`.
     OP_REDUCE, // the axis stays, with size 1
     OP_SCAN,   // inclusive
+    OP_SORT,   // the positions of the first few elements in the order of `fold`, with NaN as the greatest; see STABLE_SORT
+    OP_SCATTER, // from[0], with the values from[2] at its flat positions from[1]; see scatter.h
     OP_MATMUL, // [batch, m, k] by [batch, k, n]
     OP_COUNT
 } Op;
 
 // The result is rounded on its own: a product is not fused into an addition, and a quotient uses no reciprocal.
 enum { STRICT_OPERATION = 1 };
+// As a sort's `integer`: equal elements must keep their order. hone's own kernels keep it anyway.
+enum { STABLE_SORT = 1 };
 
 typedef enum {
     FOLD_SUM,
@@ -88,6 +92,7 @@ typedef enum {
     FOLD_PEAK, // a maximum that only keeps exponentials in range: it cancels out, and may ignore NaN
     FOLD_ARGMAX,
     FOLD_ARGMIN,
+    FOLD_LAST, // of a scatter
 } Fold;
 
 typedef struct Node {
@@ -167,6 +172,8 @@ View view_reshaped(const Node *node, const Shape *shape);
 // The same mapping with the fewest axes.
 View view_simplified(const View *view);
 const Node *graph_view(Graph *graph, const View *view);
+// What a node is a mere reshaping of, or else itself.
+const Node *node_behind_reshapes(const Node *node);
 
 int op_arity(Op op);
 const char *op_name(Op op);
@@ -185,7 +192,7 @@ static inline bool op_is_function(Op op) {
     return (op >= OP_EXP && op <= OP_ATAN) || op == OP_POWER;
 }
 
-// Reductions, scans and products.
+// Reductions, scans, sorts, scatters and products.
 static inline bool op_accumulates(Op op) {
     return op >= OP_REDUCE;
 }

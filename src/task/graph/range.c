@@ -189,7 +189,10 @@ static Range of_node(const Node *node, const Range *ranges) {
                                           : either(a, between(size_of(node->integer), size_of(node->integer)));
     case OP_REDUCE:
     case OP_SCAN:
+    case OP_SORT:
         return of_fold(node, a);
+    case OP_SCATTER:
+        return node->fold == FOLD_LAST ? either(a, ranges[node->from[2]->id]) : unknown;
     default:
         return unknown;
     }

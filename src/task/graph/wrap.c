@@ -92,6 +92,8 @@ static Range range_of(const Node *x, int depth) {
         return a;
     case OP_PAD:
         return hull(a, (Range){x->real, x->real});
+    case OP_SCATTER:
+        return x->fold == FOLD_LAST ? hull(a, range_of(x->from[2], depth - 1)) : unknown;
     case OP_REDUCE:
         return x->fold == FOLD_MAX || x->fold == FOLD_MIN ? a : unknown;
     case OP_NEGATE:

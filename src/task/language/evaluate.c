@@ -50,7 +50,7 @@ static Value evaluate_name(Evaluator *evaluator, const char *name) {
     const Value *bound = look_up(evaluator, name);
     Value constant;
     if (bound)
-        return *bound;
+        return bound->kind ? *bound : evaluate_stale(evaluator, name, bound);
     if (find_constant(name, false, &constant))
         return constant;
     Suggestion suggestion = {.wanted = name};
@@ -256,29 +256,6 @@ Value evaluate(Evaluator *evaluator, const Expr *expr) {
                                   : evaluate_kind(evaluator, expr);
     evaluator->place = outer;
     return value;
-}
-
-static void assign(Evaluator *evaluator, const char *name, Value value) {
-    if (value.kind == VALUE_TENSOR && !value.node->name)
-        evaluator->graph->nodes[value.node->id]->name = name;
-    evaluator->names = binding_add(evaluator->arena, evaluator->names, name, value);
-}
-
-bool evaluate_script(Evaluator *evaluator, const Script *script) {
-    for (int i = 0; i < script->count; i++) {
-        const Expr *target = script->statements[i].target;
-        const Value value = evaluate(evaluator, script->statements[i].value);
-        if (value.kind == VALUE_FAILED)
-            return false;
-        if (target->kind == EXPR_NAME)
-            assign(evaluator, target->text, value);
-        else if (value.kind != VALUE_LIST || value.count != target->count)
-            return FAIL_AT(evaluator->error, target->place, "%d names are assigned %d value(s)", target->count,
-                           value.kind == VALUE_LIST ? value.count : 1);
-        for (int part = 0; part < target->count; part++)
-            assign(evaluator, target->parts[part]->text, value.items[part]);
-    }
-    return true;
 }
 
 bool evaluate_count(Evaluator *evaluator, const Expr *expr, const char *what, int64_t least, int64_t *count) {

@@ -1,4 +1,5 @@
 // Indexing and slicing of lists and tensors.
+#include "task/graph/scatter.h"
 #include "task/language/value.h"
 
 typedef struct {
@@ -72,19 +73,18 @@ static Value index_list(Evaluator *evaluator, Value list, Value index) {
 }
 
 static bool check_indices(Evaluator *evaluator, const Node *x, const Value *items, int count, int *skipped) {
-    int ellipses = 0, tensors = 0, integers = 0;
+    int ellipses = 0, tensors = 0;
     *skipped = (int)x->shape.rank;
     for (int i = 0; i < count; i++) {
         ellipses += items[i].kind == VALUE_ELLIPSIS;
         tensors += items[i].kind == VALUE_TENSOR;
-        integers += value_is_scalar(items[i]);
         *skipped -= items[i].kind != VALUE_NONE && items[i].kind != VALUE_ELLIPSIS;
     }
     if (*skipped < 0 || ellipses > 1)
         return FAIL_AT(evaluator->error, evaluator->place, "too many indices for shape %s",
                        shape_spell(evaluator->arena, &x->shape));
-    if (tensors && tensors + integers > 1)
-        return FAIL_AT(evaluator->error, evaluator->place, "a tensor as an index goes only with slices; use `gather`");
+    if (tensors > 1)
+        return FAIL_AT(evaluator->error, evaluator->place, "only one index can be a tensor; use `gather`, or flatten those axes");
     return true;
 }
 
@@ -106,7 +106,10 @@ static const Node *from_either_end(Graph *graph, const Node *index, Size size) {
                         plus(graph, index, graph_size(graph, size)), index);
 }
 
-static Value index_tensor(Evaluator *evaluator, const Node *x, const Value *items, int count) {
+// Sets `picked` to the result's axes that a tensor's elements stand for.
+static Value index_tensor(Evaluator *evaluator, const Node *x, Value index, Axes *picked) {
+    const Value *items = index.kind == VALUE_LIST ? index.items : &index;
+    const int count = index.kind == VALUE_LIST ? index.count : 1;
     Graph *graph = evaluator->graph;
     int skipped, axis = 0;
     if (!check_indices(evaluator, x, items, count, &skipped))
@@ -120,6 +123,7 @@ static Value index_tensor(Evaluator *evaluator, const Node *x, const Value *item
         } else if (items[i].kind == VALUE_TENSOR) {
             value_note_lookup(evaluator, (Lookup){items[i].node, x->shape.size[axis], .from_end = true});
             x = tensor_select(graph, x, axis, from_either_end(graph, items[i].node, x->shape.size[axis]));
+            *picked = all_axes(items[i].node) << axis;
             axis += (int)items[i].node->shape.rank;
         } else if (items[i].kind == VALUE_SLICE) {
             if (!resolve_slice(evaluator, items[i], x->shape.size[axis], &span))
@@ -139,6 +143,28 @@ Value value_index(Evaluator *evaluator, Value base, Value index) {
         return index_list(evaluator, base, index);
     if (base.kind != VALUE_TENSOR)
         return value_fail(evaluator, "%s cannot be indexed", value_describe(base));
-    return index.kind == VALUE_LIST ? index_tensor(evaluator, base.node, index.items, index.count)
-                                    : index_tensor(evaluator, base.node, &index, 1);
+    return index_tensor(evaluator, base.node, index, &(Axes){0});
+}
+
+Value value_assign(Evaluator *evaluator, const Node *x, const Value *subscripts, int count, Value value) {
+    Graph *graph = evaluator->graph;
+    Value part = value_tensor(evaluator, scatter_positions(graph, x));
+    Axes picked = 0;
+    for (int i = count - 1; i >= 0 && part.kind; i--)
+        part = picked ? value_fail(evaluator, "a tensor as an index makes a copy, so only the last subscript may have one")
+                      : index_tensor(evaluator, part.node, subscripts[i], &picked);
+    if (!part.kind)
+        return part;
+    const Node *values = value_node(graph, value);
+    while (values && values->shape.rank > part.node->shape.rank && size_is(values->shape.size[0], 1))
+        values = tensor_squeeze(graph, values, 1);
+    // The axes of the index become one.
+    const Shape *own = &part.node->shape;
+    const int first = picked ? __builtin_ctz(picked) : -1, end = first + __builtin_popcount(picked);
+    Shape shape = {0};
+    for (int axis = 0; axis < own->rank; axis++)
+        if (axis <= first || axis >= end)
+            shape.size[shape.rank++] = axis == first ? shape_span(own, first, end) : own->size[axis];
+    return value_tensor(evaluator, scatter_into(graph, x, tensor_reshape(graph, part.node, &shape),
+                                                tensor_reshape(graph, tensor_expand(graph, values, own), &shape), FOLD_LAST, first));
 }

@@ -300,11 +300,17 @@ const Expr *syntax_parse(Arena *arena, const char *source, Place place, Error *e
     return expr;
 }
 
+const Expr *syntax_assigned(const Expr *target) {
+    while (target->kind == EXPR_INDEX)
+        target = target->parts[0];
+    return target;
+}
+
 static bool is_target(const Expr *target) {
     for (int i = 0; target->kind == EXPR_LIST && i < target->count; i++)
         if (target->parts[i]->kind != EXPR_NAME)
             return false;
-    return target->kind == EXPR_NAME || target->kind == EXPR_LIST;
+    return syntax_assigned(target)->kind == EXPR_NAME || target->kind == EXPR_LIST;
 }
 
 static bool parse_statement(Parser *parser, Statement *statement) {
@@ -328,8 +334,7 @@ static bool parse_statement(Parser *parser, Statement *statement) {
         return refuse(parser, "`=`: each line is `name = value`") != NULL;
     if (!is_target(target))
         return FAIL_AT(parser->error, target->place,
-                       "only names can be assigned; to change part of a tensor, use "
-                       "`where` or `cat`");
+                       "only names can be assigned, or a part of a tensor, as in `x[i] = y`");
     if (!accept(parser, ";") && parser->next->kind != TOKEN_NEWLINE && parser->next->kind != TOKEN_END)
         return refuse(parser, "the end of the line") != NULL;
     return true;

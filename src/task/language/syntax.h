@@ -72,7 +72,7 @@ typedef struct Expr {
     int count;
 } Expr;
 
-// `target = value`, where the target is a name or a list of names.
+// `target = value`, where the target is a name, a list of names, or a name with subscripts.
 typedef struct {
     const Expr *target, *value;
 } Statement;
@@ -86,6 +86,8 @@ typedef struct {
 const Expr *syntax_parse(Arena *arena, const char *source, Place place, Error *error);
 bool syntax_parse_script(Arena *arena, const char *source, Place place, Script *script, Error *error);
 
+// The target without its subscripts.
+const Expr *syntax_assigned(const Expr *target);
 // The name, with `_` added if the language keeps that word for itself.
 const char *syntax_free_name(Arena *arena, const char *name);
 

@@ -74,6 +74,8 @@ const Value *binding_find(const Binding *names, const char *name);
 
 Value evaluate(Evaluator *evaluator, const Expr *expr);
 // Leaves the assigned variables in `evaluator->names`.
+// Fails, for a variable whose value is VALUE_FAILED since another name of its memory was assigned to.
+Value evaluate_stale(Evaluator *evaluator, const char *name, const Value *bound);
 bool evaluate_script(Evaluator *evaluator, const Script *script);
 // An integer, or a float that is exactly one. `what` names it in the error.
 bool evaluate_count(Evaluator *evaluator, const Expr *expr, const char *what, int64_t least, int64_t *count);
@@ -110,6 +112,8 @@ Value value_truth(Evaluator *evaluator, Value value);
 Op operator_op(Operator operation);
 Value value_unary(Evaluator *evaluator, Operator operation, Value x);
 Value value_binary(Evaluator *evaluator, Operator operation, Value a, Value b);
+// `x` after `x[a][b] = value`. The subscripts are listed from the last to the first.
+Value value_assign(Evaluator *evaluator, const Node *x, const Value *subscripts, int count, Value value);
 Value value_index(Evaluator *evaluator, Value base, Value index);
 // A negative position counts from the end of an axis of that size.
 Size position_from_either_end(const Evaluator *evaluator, Size position, Size size);

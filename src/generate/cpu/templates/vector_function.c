@@ -1,5 +1,22 @@
 // Some of a pipeline's steps, at one position.
 
+//@ types
+// So many terms of a product share a lane of an operand.
+#define PER_LANE $per_lane
+typedef $real Real;
+typedef $vector Vector;
+typedef $operand Operand;
+typedef $operands Operands;
+typedef Vector Sums;
+
+$types;
+#define LOAD_REALS load_$vector
+#define STORE_REALS store_$vector
+#define SPLAT splat_$vector
+#define SELECT select_$vector
+#define LOAD_OPERANDS load_$operands
+#define SPLAT_OPERAND splat_$operands
+
 //@ function
 INLINE $type $name($size_parameters, const Tensors *t, $parameters) {
     $row;

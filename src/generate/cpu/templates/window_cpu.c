@@ -2,22 +2,7 @@
 // deliver their sums.
 
 //@ types
-// So many channels share a lane of an operand.
-#define PER_LANE $per_lane
 #define DEPTH PARTS_OF(CHANNELS, PER_LANE)
-typedef $real Real;
-typedef $vector Vector;
-typedef $operand Operand;
-typedef $operands Operands;
-typedef Vector Sums;
-
-$types;
-#define LOAD_REALS load_$vector
-#define STORE_REALS store_$vector
-#define SPLAT splat_$vector
-#define SELECT select_$vector
-#define LOAD_OPERANDS load_$operands
-#define SPLAT_OPERAND splat_$operands
 
 // Items, which are runs of pixels, and panels of columns.
 typedef struct {

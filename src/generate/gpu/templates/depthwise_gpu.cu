@@ -46,8 +46,6 @@ launches:
     block: 64
 //@ types
 // clang-format on
-#define TENSORS $tensors
-#define TENSOR_PARAMETERS $parameters
 #define ALL_COLUMNS (GROUPS * COLUMNS)
                                                                                           typedef $real Real;
 
@@ -57,11 +55,6 @@ KERNEL pack_weights(GLOBAL const Weight *__restrict__ from, GLOBAL Real *__restr
     EACH(i, (i64)ALL_TAPS * CHANNELS * ALL_COLUMNS) {
         to[i] = $value;
     }
-}
-
-//@ function
-INLINE $type $name($size_parameters, i64 line, i64 x, int channel, $more TENSOR_PARAMETERS) {
-    $steps;
 }
 
 //@ kernel

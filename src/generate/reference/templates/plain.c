@@ -110,3 +110,77 @@ KERNEL $entry($parameters) {
                 $target[(batch * m + top + r) * n + left + c * LANES] = total[r][c];
     }
 }
+
+//@ scatter
+// $what
+KERNEL $entry($parameters) {
+    EACH(i, $count) {
+        for (i64 position = 0; position < $length; position++) {
+            const i64 at = (i / $inner * $length + position) * $inner + i % $inner;
+            $body;
+            const i64 place = clamp_index($position, $size);
+            $target[place] = $value;
+        }
+    }
+}
+
+//@ sort
+// $what
+KERNEL $entry($parameters) {
+    EACH(i, $count) {
+        const i64 length = $length, base = i / $inner * length * $inner + i % $inner;
+        i64 from = 2 * i * length, to = from + length;
+        for (i64 position = 0; position < length; position++) {
+            const i64 at = base + position * $inner;
+            $body;
+            $keys[from + position] = $value;
+            $order[from + position] = position;
+        }
+        // Neighbouring runs are merged, and the left one wins a tie.
+        for (i64 run = 1; run < length; run *= 2) {
+            for (i64 first = 0; first < length; first += 2 * run) {
+                const i64 middle = from + (first + run < length ? first + run : length);
+                const i64 end = from + (first + 2 * run < length ? first + 2 * run : length);
+                for (i64 left = from + first, right = middle, next = to + first; left < middle || right < end; next++) {
+                    const $type a = $keys[right < end ? right : left], b = $keys[left < middle ? left : right];
+                    const int takes_right = (left == middle) | ((right < end) & $precedes);
+                    $keys[next] = takes_right ? a : b;
+                    $order[next] = $order[takes_right ? right : left];
+                    right += takes_right;
+                    left += !takes_right;
+                }
+            }
+            const i64 merged = to;
+            to = from;
+            from = merged;
+        }
+        for (i64 rank = 0; rank < $kept; rank++)
+            $target[(i / $inner * $kept + rank) * $inner + i % $inner] = $order[from + rank];
+    }
+}
+
+//@ best
+// $what
+KERNEL $entry($parameters) {
+    EACH(i, $count) {
+        $type best[$most];
+        i64 found[$most], held = 0;
+        for (i64 position = 0; position < $length && $kept > 0; position++) {
+            const i64 at = (i / $inner * $length + position) * $inner + i % $inner;
+            $body;
+            const $type a = $value;
+            i64 rank = held;
+            for (; rank > 0; rank--) {
+                const $type b = best[rank - 1];
+                if (!$precedes)
+                    break;
+                if (rank < $kept)
+                    best[rank] = b, found[rank] = found[rank - 1];
+            }
+            if (rank < $kept)
+                best[rank] = a, found[rank] = position, held += held < $kept;
+        }
+        for (i64 rank = 0; rank < held; rank++)
+            $target[(i / $inner * $kept + rank) * $inner + i % $inner] = found[rank];
+    }
+}

@@ -1,0 +1,146 @@
+#include "generate/lower/attention.h"
+
+#include "generate/lower/lowering.h"
+#include "generate/lower/softmax.h"
+#include "generate/lower/windowed.h"
+#include "task/graph/attention.h"
+
+// With more features, the products are large enough alone, and a block of keys no longer fits a cache.
+enum { MOST_FEATURES = 1024 };
+
+// The epilogue is lowered first. It turns to the scores for each reduction that it meets, and for the product.
+typedef struct {
+    Lowering after, scores;
+    Softmax softmax;
+    const Step *weight;
+} Joint;
+
+static const Step *lower_total(Lowering *lowering, const Node *node, const Access *access) {
+    Joint *joint = (Joint *)lowering;
+    Pipeline *epilogue = lowering->pipeline;
+    if (node->op == OP_REDUCE) {
+        for (int i = 0; i < access->count; i++)
+            if (access->terms[i].variable != STEP_ROW && access->terms[i].variable != STEP_LEVEL)
+                return NULL;
+        return softmax_row_value(&joint->softmax, lower(&joint->scores, node, access));
+    }
+    const Access whole = dense_access(joint->scores.pipeline, true);
+    const Step *sum = lower_product(epilogue, node, access), *weights = sum ? lower(&joint->scores, node->from[0], &whole) : NULL;
+    joint->weight = NULL;
+    const Step *factor = weights ? softmax_factor(&joint->softmax, weights, &joint->weight) : NULL;
+    const Size keys = joint->scores.pipeline->columns;
+    if (factor && !size_is_positive(keys))
+        factor = step_apply(epilogue, OP_WHERE, factor->type,
+                            step_apply(epilogue, OP_LESS, TYPE_BOOL, step_integer(epilogue, 0), step_size(epilogue, keys), NULL),
+                            factor, step_real(epilogue, factor->type, 0));
+    return step_apply(epilogue, OP_MULTIPLY, node->type, sum, factor, NULL);
+}
+
+static bool has_variable(const Access *access, int variable) {
+    for (int i = 0; i < access->count; i++)
+        if (access->terms[i].variable == variable)
+            return true;
+    return false;
+}
+
+// `head` and `position` are its coordinates, the latter over one variable. `along` is the axis of its features.
+static const Pipeline *lower_input(const Pipeline *scores, const Node *node, int along, const Access *head, Access position,
+                                   int variable, bool is_turned) {
+    const Size count = variable == STEP_LEVEL ? scores->levels : scores->columns, features = node->shape.size[along];
+    Access access = {0}, own = *head;
+    for (int i = 0; i < position.count; i++)
+        if (position.terms[i].variable == variable)
+            position.terms[i].variable = is_turned ? STEP_COLUMN : STEP_LEVEL;
+    const bool is_placed = access_add(&access, &own, node_inner(node, 0)) && access_add(&access, &position, node_inner(node, 3 - along)) &&
+                           access_add_term(&access, term_of(is_turned ? STEP_LEVEL : STEP_COLUMN, features, node_inner(node, along)));
+    const Grid grid = {scores->rows, is_turned ? features : count, is_turned ? count : features, .is_unaligned = false};
+    return is_placed ? pipeline_on_grid(scores->arena, scores->workload, node, &access, grid) : NULL;
+}
+
+static bool find_input(AttentionInput *input, const Pipeline *scores, const Node *node, int along, const Access *head,
+                       const Access *position, int variable) {
+    const Pipeline *own = lower_input(scores, node, along, head, *position, variable, false);
+    const bool may_turn = variable == STEP_COLUMN && (!own || windowed_count_scattered(own));
+    const Pipeline *turned = may_turn ? lower_input(scores, node, along, head, *position, variable, true) : NULL;
+    input->is_turned = turned && (!own || windowed_count_scattered(turned) < windowed_count_scattered(own));
+    input->pipeline = input->is_turned ? turned : own;
+    const Step *value = input->pipeline ? input->pipeline->stores->value : NULL;
+    input->plain = value && step_is_contiguous(value) && !value->from[2] ? value : NULL;
+    return value;
+}
+
+// The scores may be written as keys by queries, and their heads may be divided otherwise than the result's.
+static bool find_inputs(Attention *attention, const Node *node) {
+    const Pipeline *scores = attention->scores;
+    const Node *first = scores->products[0];
+    Access at[3], head = {0}, key = {0};
+    if (!access_split(&scores->product_at, &first->shape, at))
+        return false;
+    const int side = !has_variable(&at[1], STEP_COLUMN) && !has_variable(&at[2], STEP_LEVEL);
+    access_add_term(&head, term_of(STEP_ROW, scores->rows, size_of(1)));
+    access_add_term(&key, term_of(STEP_COLUMN, scores->columns, size_of(1)));
+    return !has_variable(&at[0], STEP_LEVEL) && !has_variable(&at[0], STEP_COLUMN) && !has_variable(&at[1 + side], STEP_LEVEL) &&
+           !has_variable(&at[2 - side], STEP_COLUMN) &&
+           find_input(&attention->q, scores, first->from[!side], 1 + side, at, &at[2 - side], STEP_LEVEL) &&
+           find_input(&attention->k, scores, first->from[side], 2 - side, at, &at[1 + side], STEP_COLUMN) &&
+           find_input(&attention->v, scores, node->from[1], 2, &head, &key, STEP_COLUMN);
+}
+
+static int64_t heads_that_share(const Pipeline *pipeline) {
+    int64_t runs[MOST_STEPS];
+    pipeline_find_runs(pipeline, STEP_ROW, false, runs);
+    return runs[pipeline->stores->value->id];
+}
+
+static bool is_made_of(const Node *node, Type type) {
+    return node->type == type || ((node->op == OP_VIEW || node->op == OP_CONVERT) && is_made_of(node->from[0], type));
+}
+
+// Null unless it has just two products, and updates nothing in place.
+static const Node *last_product(Arena *arena, const Workload *workload) {
+    const bool *live = graph_live_nodes(arena, workload->graph);
+    const Node *last = NULL;
+    int count = 0;
+    for (int id = 0; id < workload->graph->count; id++)
+        if (live[id] && workload->graph->nodes[id]->op == OP_MATMUL)
+            last = workload->graph->nodes[id], count++;
+    for (int i = 0; i < workload->tensor_count; i++)
+        if (workload->tensors[i].is_input && workload->tensors[i].is_output)
+            return NULL;
+    return count == 2 && !workload->checked && workload->tensor_count <= MOST_FUSED_TENSORS ? last : NULL;
+}
+
+const Attention *attention_from_graph(Arena *arena, const Workload *workload) {
+    const Node *node = last_product(arena, workload), *first = node ? attention_scores(node) : NULL;
+    if (!first || working_type(first->type) != working_type(node->type))
+        return NULL;
+    Attention *attention = ARENA_NEW(arena, Attention, 1);
+    *attention = (Attention){node->shape.size[0], node->shape.size[1], node->from[0]->shape.size[2], first->from[0]->shape.size[2],
+                             node->shape.size[2], .real = working_type(node->type)};
+    if (attention->depth.hint > MOST_FEATURES || attention->width.hint > MOST_FEATURES || !node_count(first) || !node_count(node))
+        return NULL;
+    Pipeline *scores = pipeline_start(arena, workload, PIPELINE_SCORES, (Grid){attention->heads, attention->queries, attention->keys, false}, true);
+    Pipeline *epilogue = pipeline_start(arena, workload, PIPELINE_EPILOGUE, (Grid){attention->heads, attention->queries, attention->width, false}, true);
+    const Step *like = step_real(epilogue, attention->real, 0);
+    Joint *joint = ARENA_NEW(arena, Joint, 1);
+    joint->after = (Lowering){epilogue, .lower_total = lower_total};
+    joint->scores.pipeline = joint->softmax.scores = scores;
+    joint->softmax.after = epilogue;
+    attention->peak = joint->softmax.peak = step_given(epilogue, "peak", like);
+    attention->total = joint->softmax.total = step_given(epilogue, "total", like);
+    scores->products[scores->product_count++] = first;
+    attention->scores = scores;
+    attention->epilogue = epilogue;
+    const Access own = epilogue->product_at;
+    if (!pipeline_add_stores(&joint->after, node, &own) || !joint->softmax.score->of_product || !find_inputs(attention, node))
+        return NULL;
+    attention->score = joint->softmax.score;
+    attention->weight = joint->weight;
+    if (!attention->weight)
+        attention->masking = masking_find(scores, attention->score);
+    attention->group = greatest_common_divisor(
+        size_divisor(attention->heads), greatest_common_divisor(heads_that_share(attention->k.pipeline), heads_that_share(attention->v.pipeline)));
+    const bool is_narrow = type_is_half(node->type) && is_made_of(first->from[0], node->type) && is_made_of(first->from[1], node->type);
+    attention->operand = is_narrow ? node->type : attention->real;
+    return attention;
+}

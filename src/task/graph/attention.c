@@ -1,0 +1,38 @@
+#include "task/graph/attention.h"
+
+enum { MOST_VISITS = 192 };
+
+typedef struct {
+    Size count; // of the scores
+    const Node *seen[MOST_VISITS], *scores;
+    int seen_count;
+} Search;
+
+// Scores are never fewer than the weights that they become, so smaller values lead elsewhere.
+static bool is_new(Search *search, const Node *node) {
+    if (search->seen_count == MOST_VISITS || !type_is_float(node->type) || size_exceeds(search->count, node_size(node)))
+        return false;
+    for (int i = 0; i < search->seen_count; i++)
+        if (search->seen[i] == node)
+            return false;
+    search->seen[search->seen_count++] = node;
+    return true;
+}
+
+static void walk(Search *search, const Node *node, bool is_in_exponent) {
+    if (search->scores || !is_new(search, node))
+        return;
+    if (node->op == OP_MATMUL && is_in_exponent)
+        search->scores = node;
+    is_in_exponent |= node->op == OP_EXP && node->from[0]->op == OP_SUBTRACT;
+    for (int i = 0; (op_is_elementwise(node->op) || node->op == OP_VIEW || node->op == OP_CONCAT) && i < op_arity(node->op); i++)
+        walk(search, node->from[i], is_in_exponent);
+}
+
+const Node *attention_scores(const Node *node) {
+    if (node->op != OP_MATMUL)
+        return NULL;
+    Search search = {node_size(node->from[0]), .scores = NULL};
+    walk(&search, node->from[0], false);
+    return search.scores;
+}

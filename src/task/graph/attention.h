@@ -1,0 +1,11 @@
+// Finds attention in a graph: a product whose left factor comes from a softmax of another product.
+#ifndef HONE_TASK_GRAPH_ATTENTION_H
+#define HONE_TASK_GRAPH_ATTENTION_H
+
+#include "task/graph/graph.h"
+
+// The product that gives the scores, where `node` is the one that weighs the values; otherwise null. This looks only at
+// the kinds of operation between the two, so a kernel may still be unable to fuse them.
+const Node *attention_scores(const Node *node);
+
+#endif
