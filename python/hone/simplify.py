@@ -59,6 +59,9 @@ def unify_attention(given: dict[str, Any]) -> None:
         sizes.unify(first, second)
     if mask is not None:
         sizes.unify(key[2], value_of(mask).shape[-1])
+    # A head's features decide the tiles.
+    for count in (query[3], value[3]):
+        sizes.unify(count, sizes.hint(count))
     # Which heads share their keys decides the schedule.
     if not sizes.unify(query[1], key[1]):
         for count in (query[1], key[1]):

@@ -60,10 +60,12 @@ def interpolate(mode: str) -> Rule:
     """
 
     def fits(factor: Any, given: Any, made: Any) -> bool:
-        # With other factors, PyTorch's kernels take shortcuts at some sizes.
+        # Some of PyTorch's kernels ignore a factor where it keeps or doubles a size.
         is_steady = isinstance(factor, float) and (factor.is_integer() or factor in (0.125, 0.25, 0.5, 0.75, 1.5))
+        is_shortcut = mode.startswith("nearest") and sizes.hint(made) / sizes.hint(given) in (1, 2)
         return (
             isinstance(factor, float)
+            and (factor.is_integer() or not is_shortcut)
             and int(sizes.hint(given) * factor) == sizes.hint(made)
             and (isinstance(given, int) or (is_steady and sizes.text(scaled(given, factor)) == sizes.text(made)))
         )

@@ -76,8 +76,8 @@ static const char *likely_winograd(Arena *arena, const Workload *workload, const
 }
 
 static const char *attention(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
-    const Attention *found = attention_from_graph(arena, workload);
-    const char *source = found && limits->language == LANGUAGE_C ? attention_for_cpu(found, limits) : NULL;
+    const Attention *found = attention_from_graph(arena, workload, limits->language);
+    const char *source = found ? (limits->language == LANGUAGE_C ? attention_for_cpu : attention_for_gpu)(found, limits) : NULL;
     return source ? size_slots_fill(arena, workload, source) : NULL;
 }
 

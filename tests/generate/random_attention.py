@@ -113,7 +113,7 @@ def choose_sizes(chooser, is_small):
     sizes = {"b": chooser.choice((1, 1, 2)), "g": groups, "h": groups * chooser.choice((1, 1, 2, 3, 4)), "d": depth}
     sizes["w"] = chooser.choice((depth, depth, 3, 24, 96))
     sizes["l"] = chooser.choice((1, 1, 2, 5, 19, 35) if is_small else (1, 1, 2, 5, 19, 64, 111, 200))
-    sizes["s"] = chooser.choice((2, 16, 37, 72, 133) if is_small else (2, 16, 37, 72, 133, 200, 399))
+    sizes["s"] = chooser.choice((2, 16, 37, 72, 133, 264, 399))
     return sizes
 
 
@@ -123,6 +123,7 @@ def random_case(seed, is_small=False):
     if chooser.random() < 0.4:
         ends = {"b": 9, "l": 400, "s": 400, "d": 100, "w": 100}
         case.ranges = {name: end for name, end in ends.items() if chooser.random() < (0.15 if name in "dw" else 0.8)}
+        case.ranges = dict(list(case.ranges.items())[-4:])
     for _ in range(2 * bool(case.ranges)):
         case.runs.append(case.runs[0] | {name: choose_sizes(chooser, is_small)[name] for name in case.ranges})
     shared = "h" if case.runs[0]["g"] == case.runs[0]["h"] else "g"

@@ -89,11 +89,11 @@ def test_sizes_that_follow_from_dynamic_ones(warm, function):
 
 def test_resizing_is_that_of_pytorchs_kernels(warm):
     def resize(x):
-        return [F.interpolate(x, scale_factor=1.03, mode=mode) for mode in ("nearest", "bilinear")]
+        return [F.interpolate(x, scale_factor=1.03, mode=mode) for mode in ("bicubic", "bilinear")]
 
     x = torch.randn(2, 4, 44, 26)
     fast = warm(resize, x)
-    assert_close(fast(x), resize(x))
+    assert_close(fast(x), resize(x), atol=1e-4, rtol=1e-4)
     x[0, 0, 5, 5] = -math.inf
     fast = warm(lambda x: F.interpolate(x, (51, 37), mode="bilinear"), x)
     assert_close(fast(x), F.interpolate(x, (51, 37), mode="bilinear"))

@@ -16,6 +16,15 @@ typedef struct {
     Text code;
 } Writer;
 
+// Up to so many queries read their keys and values in place. Each widens 16-bit ones again.
+static int fewest_queries(const Attention *attention) {
+    return attention->operand == attention->real ? 8 : 5;
+}
+
+static bool may_read_in_place(const Attention *attention) {
+    return !attention->k.is_turned && !attention->v.is_turned && size_least(attention->queries) * attention->group <= fewest_queries(attention);
+}
+
 static VectorFunction function_of(const Pipeline *pipeline) {
     return (VectorFunction){pipeline, "head", "level", "at", .end = text_start(pipeline->arena)};
 }
@@ -100,7 +109,7 @@ static void write_header(const Writer *writer, Text *header, int lanes) {
                  {"width", size_expression(arena, attention->width)}, {"columns", spell_integer(arena, columns)},
                  {"lanes", spell_integer(arena, lanes)}, {"threads", counts},
                  {"tile_vectors", spell_integer(arena, writer->microkernel->tile_vectors)},
-                 {"guess", arena_format(arena, "THREADS: %d, QUERY_BLOCK: %d, KEY_BLOCK: %d", threads, queries, keys)},
+                 {"guess", arena_format(arena, "THREADS: %d, QUERY_BLOCK: %d, KEY_BLOCK: %d, AHEAD: %d", threads, queries, keys, may_read_in_place(attention) && attention->group > 1 ? 16 : 0)}, {"ahead", may_read_in_place(attention) ? "0, 16, 64" : "0"},
                  {"title", generator_title(arena, attention->epilogue->workload)});
 }
 
@@ -113,7 +122,7 @@ const char *attention_for_cpu(const Attention *attention, const DeviceLimits *li
                  {"group", spell_integer(arena, attention->group)}, {"queries", spell_size(arena, attention->queries)},
                  {"keys", spell_size(arena, attention->keys)}, {"depth", spell_size(arena, attention->depth)},
                  {"width", spell_size(arena, attention->width)}, {"hides", spell_integer(arena, attention->masking.shows != NULL)},
-                 {"weighs", spell_integer(arena, attention->weight != NULL)});
+                 {"reads_in_place", spell_integer(arena, may_read_in_place(attention))}, {"fewest", spell_integer(arena, fewest_queries(attention))}, {"weighs", spell_integer(arena, attention->weight != NULL)});
     vector_function_add_types(&writer.code, attention->epilogue, attention->real, writer.microkernel->group);
     template_add(&writer.code, "product_cpu.c", "transpose", NULL);
     template_add(&writer.code, "microkernels_cpu.c", writer.microkernel->name, NULL);
@@ -122,7 +131,6 @@ const char *attention_for_cpu(const Attention *attention, const DeviceLimits *li
                  {"fold_peak", arena_format(arena, "fold_peak_%s", vector_type(attention->real))},
                  {"fold_sum", arena_format(arena, "fold_sum_%s", vector_type(attention->real))});
     add_functions(&writer);
-    TEMPLATE_ADD(&writer.code, FILE_NAME, "kernel", {"parameters", pipeline_parameters(attention->epilogue, LANGUAGE_C)},
-                 {"keys_are_turned", spell_integer(arena, attention->k.is_turned)}, {"values_are_turned", spell_integer(arena, attention->v.is_turned)});
+    TEMPLATE_ADD(&writer.code, FILE_NAME, "kernel", {"parameters", pipeline_parameters(attention->epilogue, LANGUAGE_C)});
     return vector_source(&header, &writer.code);
 }

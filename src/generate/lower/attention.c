@@ -7,6 +7,8 @@
 
 // With more features, the products are large enough alone, and a block of keys no longer fits a cache.
 enum { MOST_FEATURES = 1024 };
+// What 32 KiB of shared memory can hold for the smallest tiles on a GPU.
+enum { MOST_BYTES_ON_GPU = 1024 };
 
 // The epilogue is lowered first. It turns to the scores for each reduction that it meets, and for the product.
 typedef struct {
@@ -110,16 +112,22 @@ static const Node *last_product(Arena *arena, const Workload *workload) {
     return count == 2 && !workload->checked && workload->tensor_count <= MOST_FUSED_TENSORS ? last : NULL;
 }
 
-const Attention *attention_from_graph(Arena *arena, const Workload *workload) {
+static bool has_few_features(const Attention *attention, Language language) {
+    if (language == LANGUAGE_C)
+        return MAX(attention->depth.hint, attention->width.hint) <= MOST_FEATURES;
+    return MAX(size_most(attention->depth), size_most(attention->width)) <= MOST_BYTES_ON_GPU / type_info(attention->real)->bytes;
+}
+
+const Attention *attention_from_graph(Arena *arena, const Workload *workload, Language language) {
     const Node *node = last_product(arena, workload), *first = node ? attention_scores(node) : NULL;
     if (!first || working_type(first->type) != working_type(node->type))
         return NULL;
     Attention *attention = ARENA_NEW(arena, Attention, 1);
     *attention = (Attention){node->shape.size[0], node->shape.size[1], node->from[0]->shape.size[2], first->from[0]->shape.size[2],
                              node->shape.size[2], .real = working_type(node->type)};
-    if (attention->depth.hint > MOST_FEATURES || attention->width.hint > MOST_FEATURES || !node_count(first) || !node_count(node))
+    if (!has_few_features(attention, language) || !node_count(first) || !node_count(node))
         return NULL;
-    Pipeline *scores = pipeline_start(arena, workload, PIPELINE_SCORES, (Grid){attention->heads, attention->queries, attention->keys, false}, true);
+    Pipeline *scores = pipeline_start(arena, workload, PIPELINE_SCORES, (Grid){attention->heads, attention->queries, attention->keys, false}, false);
     Pipeline *epilogue = pipeline_start(arena, workload, PIPELINE_EPILOGUE, (Grid){attention->heads, attention->queries, attention->width, false}, true);
     const Step *like = step_real(epilogue, attention->real, 0);
     Joint *joint = ARENA_NEW(arena, Joint, 1);

@@ -27,7 +27,7 @@ typedef struct {
     const Step *peak, *total; // given to it: m, and the sum of exp(x - m)
 } Attention;
 
-// Null where the graph is not of this kind.
-const Attention *attention_from_graph(Arena *arena, const Workload *workload);
+// Null where the graph is not of this kind, or is more than kernels in that language take.
+const Attention *attention_from_graph(Arena *arena, const Workload *workload, Language language);
 
 #endif

@@ -89,7 +89,7 @@ static bool try_reordered(Cutter *cutter, Outputs *outputs) {
     const Buffer inherited = *buffer;
     layout_make_dense(buffer);
     const Extract *part = extract_outputs(cutter, outputs);
-    if (part && (product_from_graph(cutter->trial, &part->workload, language) || attention_from_graph(cutter->trial, &part->workload)))
+    if (part && (product_from_graph(cutter->trial, &part->workload, language) || attention_from_graph(cutter->trial, &part->workload, cutter->program->limits.language)))
         return true;
     *buffer = inherited;
     return false;
@@ -186,7 +186,7 @@ static const Node *find_shared_work(Cutter *cutter, const Extract *part, const O
     const int64_t channels = windowed && !windowed->is_planar && cutter->program->limits.language == LANGUAGE_C
                                  ? windowed->epilogue->columns.hint
                                  : 0;
-    const bool attends = attention_from_graph(cutter->trial, &part->workload);
+    const bool attends = attention_from_graph(cutter->trial, &part->workload, cutter->program->limits.language);
     for (int at = 0; at < part->inside_count; at++) {
         const Node *node = part->inside[at];
         marks[node->id] |= op_accumulates(node->op) ? FOLDED : 0;

@@ -122,7 +122,7 @@ static bool repeats_reductions(const Workload *workload) {
 
 bool extract_fuses(Arena *arena, const Extract *extract, Language language) {
     const Workload *workload = extract ? &extract->workload : NULL;
-    if (workload && language == LANGUAGE_C && attention_from_graph(arena, workload))
+    if (workload && attention_from_graph(arena, workload, language))
         return true;
     return workload && !repeats_reductions(workload) &&
            (product_from_graph(arena, workload, language) || windowed_for(arena, workload, language) || scatter_from_graph(arena, workload) ||

@@ -13,6 +13,7 @@ params:
   THREADS: [$threads]
   QUERY_BLOCK: [48, 96, 192, 384]
   KEY_BLOCK: [64, 128, 256, 512]
+  AHEAD: [$ahead]
 baseline: {$guess}
 */
 // clang-format on
@@ -21,7 +22,7 @@ baseline: {$guess}
 // Each of THREADS threads takes up to QUERY_BLOCK queries at a time, of the heads that share their keys. It packs
 // KEY_BLOCK keys and values, and takes a tile of queries through both products and the softmax between them. Each
 // query keeps the peak of its scores so far, and the sums of their exponentials about that. Where the queries are too
-// few for the threads, these divide the keys.
+// few for the threads, these divide the keys. The fewest read the keys where they lie, and request those AHEAD.
 
 #define LANES $lanes
 #define TILE_ROWS 6
@@ -38,6 +39,8 @@ baseline: {$guess}
 #define WIDTH $width
 #define HIDES $hides
 #define WEIGHS $weighs
+#define READS_IN_PLACE $reads_in_place
+#define FEWEST_QUERIES $fewest
 
 //@ tiles
 #define EXP $exp
@@ -47,6 +50,8 @@ baseline: {$guess}
 
 // The most queries whose keys are divided among threads.
 #define FEW_QUERIES 48
+// So many keys and values stay in the first cache.
+#define FEW_KEYS 64
 #define HELD_QUERIES LESSER(QUERY_BLOCK, QUERIES)
 #define HELD_KEYS LESSER(KEY_BLOCK, PARTS_OF(KEYS, TILE_COLUMNS) * TILE_COLUMNS)
 #define QUERY_PITCH (PARTS_OF(DEPTH, LANES * PER_LANE) * LANES)
@@ -156,7 +161,7 @@ INLINE Operands operands_of_$name($size_parameters, const Tensors *t, i64 head, 
     }
     Vector parts[PER_LANE] = {0};
 #pragma GCC unroll 1
-    for (int i = 0; i < PER_LANE && i * LANES < rest; i++) {
+    for (int i = 0, end = (int)PARTS_OF(rest, LANES); i < end; i++) {
         const int count = (int)LESSER(rest - i * LANES, LANES);
         parts[i] = SELECT(iota_vi32() < count, read_$name($sizes, t, head, level, at + i * LANES, count), SPLAT(0));
     }
@@ -302,6 +307,11 @@ INLINE Vector find_weights($size_parameters, const Tensors *t, i64 head, i64 lev
     return total;
 }
 
+// The threads that divide the keys take runs of so many in turn, since a mask may hide most of a cache.
+INLINE i64 split_run(i64 keys, i64 splits) {
+    return PARTS_OF(keys, (HIDES ? 8 : 1) * splits * FEW_KEYS) * FEW_KEYS;
+}
+
 // What a thread has packed.
 typedef struct {
     Operand *queries, *keys, *values;
@@ -343,18 +353,134 @@ static __attribute__((noinline)) int attend_tile($size_parameters, const Tensors
     return 1;
 }
 
+#if READS_IN_PLACE
+// Lane i gets the sum of the lanes of v[i].
+#define ADD_HALVES(v, d) \
+    UNROLLED for (int i = 0; i < d; i++) v[i] = SHUFFLE(v[i], v[i + d], PICK_LOW, d) + SHUFFLE(v[i], v[i + d], PICK_HIGH, d);
+INLINE Vector sum_each(Vector v[LANES]) {
+#if LANES > 8
+    ADD_HALVES(v, 8)
+#endif
+#if LANES > 4
+    ADD_HALVES(v, 4)
+#endif
+#if LANES > 2
+    ADD_HALVES(v, 2)
+#endif
+    ADD_HALVES(v, 1)
+    return v[0];
+}
+
+INLINE Vector multiply_key($size_parameters, const Tensors *t, const Real *query, i64 head, i64 key, int requests) {
+    Vector sum = SPLAT(0);
+    i64 at = 0;
+    for (; at + LANES <= DEPTH; at += LANES) {
+        sum += LOAD_REALS(query + at, LANES) * read_keys($sizes, t, head, key, at, LANES);
+        if (AHEAD && requests)
+            __builtin_prefetch(find_keys($sizes, t, head, LESSER(key + AHEAD, KEYS - 1), at));
+    }
+    const int count = (int)(DEPTH % LANES);
+    if (count)
+        sum += SELECT(iota_vi32() < count, LOAD_REALS(query + at, LANES) * read_keys($sizes, t, head, key, at, count), SPLAT(0));
+    return sum;
+}
+
+INLINE void add_values($size_parameters, const Tensors *t, const Real *weights, Real *sums, Vector share, i64 head, i64 key, i64 keys, i64 at, int vectors, int count, int requests) {
+    Vector sum[8];
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        sum[v] = SPLAT(0);
+    for (i64 i = 0; i < keys; i++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            sum[v] += SPLAT(weights[i]) * read_values($sizes, t, head, key + i, at + v * LANES, count);
+            if (AHEAD && requests)
+                __builtin_prefetch(find_values($sizes, t, head, LESSER(key + i + AHEAD, KEYS - 1), at + v * LANES));
+        }
+    }
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        STORE_REALS(sums + at + v * LANES, sum[v] + share * LOAD_REALS(sums + at + v * LANES, LANES), LANES, 0);
+}
+
+// Takes one query through up to FEW_KEYS keys and values, where they lie.
+INLINE void attend_in_place($size_parameters, const Tensors *t, const Real *query, Real *state, i64 group, i64 head, i64 level, i64 key, i64 count, int requests) {
+    _Alignas(64) Real scores[FEW_KEYS];
+    for (i64 at = 0; at < count; at += LANES) {
+        Vector v[LANES], held[LANES];
+        if (at + LANES <= count) {
+            UNROLLED
+            for (int i = 0; i < LANES; i++)
+                v[i] = multiply_key($sizes, t, query, group * GROUP, key + at + i, requests);
+        } else {
+#pragma GCC unroll 1
+            for (int i = 0; i < LANES; i++)
+                held[i] = at + i < count ? multiply_key($sizes, t, query, group * GROUP, key + at + i, 0) : SPLAT(0);
+            UNROLLED
+            for (int i = 0; i < LANES; i++)
+                v[i] = held[i];
+        }
+        STORE_REALS(scores + at, sum_each(v), LANES, 0);
+    }
+    const Real peak = find_scores($sizes, t, head, level, key, 0, count, scores, state[PEAK_AT]);
+    const Vector centre = centre_of(peak), share = EXP(SPLAT(state[PEAK_AT]) - centre);
+    Vector total = share * LOAD_REALS(state + TOTAL_AT, LANES);
+    for (i64 at = 0; at < count; at += LANES) {
+        const Vector exponential = EXP(LOAD_REALS(scores + at, LANES) - centre);
+        total += exponential;
+        STORE_REALS(scores + at, weigh($sizes, t, head, level, key + at, count - at, exponential), LANES, 0);
+    }
+    STORE_REALS(state + TOTAL_AT, total, LANES, 0);
+    state[PEAK_AT] = peak;
+    i64 at = 0;
+    for (; at + 8 * LANES <= WIDTH; at += 8 * LANES)
+        add_values($sizes, t, scores, state, share, group * GROUP, key, count, at, 8, LANES, requests);
+    for (; at + 4 * LANES <= WIDTH; at += 4 * LANES)
+        add_values($sizes, t, scores, state, share, group * GROUP, key, count, at, 4, LANES, requests);
+    for (; at < WIDTH; at += LANES)
+        add_values($sizes, t, scores, state, share, group * GROUP, key, count, at, 1, (int)LESSER(WIDTH - at, LANES), requests);
+}
+
+// As `attend`, for so few queries that packing would take longer than the products.
+static __attribute__((noinline)) void attend_few($size_parameters, const Tensors *tensors, Queries queries, Real *held, i64 split, i64 splits) {
+    const Tensors t = *tensors;
+    const i64 pitch = PARTS_OF(DEPTH, LANES) * LANES;
+    for (i64 i = 0; i < queries.count; i++) {
+        for (i64 at = 0; at < PEAK_AT; at += LANES)
+            STORE_REALS(queries.states + i * STATE_PITCH + at, SPLAT(0), LANES, 0);
+        queries.states[i * STATE_PITCH + PEAK_AT] = -INFINITE;
+        for (i64 at = 0; at < DEPTH; at += LANES)
+            STORE_REALS(held + i * pitch + at, read_queries($sizes, &t, HEAD(queries, i), LEVEL(queries, i), at, (int)LESSER(DEPTH - at, LANES)), LANES, 0);
+    }
+    const i64 run = split_run(KEYS, splits);
+    for (i64 first = split * run; first < KEYS; first += splits * run)
+        for (i64 key = first; key < LESSER(first + run, KEYS); key += FEW_KEYS) {
+            const i64 count = LESSER(KEYS - key, FEW_KEYS);
+#if HIDES
+            if (!sees($sizes, &t, queries, key, count))
+                continue;
+#endif
+#pragma GCC unroll 1
+            for (i64 i = 0; i < queries.count; i++)
+                attend_in_place($sizes, &t, held + i * pitch, queries.states + i * STATE_PITCH, queries.group, HEAD(queries, i), LEVEL(queries, i), key, count, i == 0);
+        }
+}
+#endif
+
 // Over the blocks of keys from number `split` on, in steps of `splits`.
 static void attend($size_parameters, const Tensors *t, Queries queries, const Packed *packed, i64 split, i64 splits) {
     // With few queries, nothing is gained from blocks that leave the first cache.
-    const i64 block = QUERIES <= 2 * TILE_ROWS ? 64 : KEY_BLOCK, head = queries.group * GROUP;
+    const i64 block = QUERIES <= 2 * TILE_ROWS ? FEW_KEYS : KEY_BLOCK, head = queries.group * GROUP;
     char has_begun[QUERY_BLOCK / TILE_ROWS] = {0};
     for (i64 i = 0; i < queries.count; i++) {
         queries.states[i * STATE_PITCH + PEAK_AT] = -INFINITE;
         for (i64 at = 0; at < DEPTH; at += LANES * PER_LANE)
             store_operands(packed->queries + i * QUERY_PITCH + at / PER_LANE, operands_of_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, DEPTH - at));
     }
-    for (i64 key = split * block; key < KEYS; key += splits * block) {
-        const i64 count = LESSER(KEYS - key, block);
+    const i64 run = split_run(KEYS, splits);
+    for (i64 first = split * run; first < KEYS; first += splits * run)
+    for (i64 key = first, end = LESSER(first + run, KEYS); key < end; key += block) {
+        const i64 count = LESSER(end - key, block);
 #if HIDES
         if (!sees($sizes, t, queries, key, count))
             continue;
@@ -410,7 +536,7 @@ INLINE Division divide_work(i64 groups, i64 queries, i64 keys) {
         blocks++;
     const i64 height = PARTS_OF(PARTS_OF(queries, blocks), TILE_ROWS) * TILE_ROWS;
     blocks = PARTS_OF(queries, height);
-    while (height <= FEW_QUERIES && !keeps_threads_busy(groups * blocks * splits) && groups * blocks * (splits + 1) <= 4 * THREADS && keys > 64 * splits)
+    while (height <= FEW_QUERIES && !keeps_threads_busy(groups * blocks * splits) && groups * blocks * (splits + 1) <= 4 * THREADS && keys > FEW_KEYS * splits)
         splits++;
     return (Division){blocks, height, splits};
 }
@@ -435,6 +561,11 @@ void attention($parameters, Real *restrict scratch) {
         // The threads take their turns back and forth, which evens out work that grows.
         for (i64 turn = 0, at = part; at < items * splits; turn++, at = turn * THREADS + (turn % 2 ? THREADS - 1 - part : part)) {
             const Queries queries = queries_of(division, QUERIES, at / splits, splits > 1 ? shared + at * split_pitch : states);
+#if READS_IN_PLACE
+            if (QUERIES <= FEWEST_QUERIES)
+                attend_few($sizes, &tensors, queries, (Real *)own, at % splits, splits);
+            else
+#endif
             attend($sizes, &tensors, queries, &packed, at % splits, splits);
             if (splits == 1)
                 deliver($sizes, &tensors, queries);
