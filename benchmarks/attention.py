@@ -31,7 +31,9 @@ class Shape(NamedTuple):
     features: int
 
     def __str__(self) -> str:
-        return f"{self.kind}, {self.batch} x {self.heads}/{self.groups} x {self.queries} x {self.keys} x {self.features}"
+        return (
+            f"{self.kind}, {self.batch} x {self.heads}/{self.groups} x {self.queries} x {self.keys} x {self.features}"
+        )
 
     def draw(self, dtype: torch.dtype) -> list[Tensor]:
         """Heads are split off the features, as a model has them; but a cache has them first."""
@@ -113,12 +115,19 @@ def race_fused(shape: Shape, dtype: torch.dtype, rounds: int) -> tuple[float, fl
     return race(with_hone(attend, *tensors), lambda: attend(*tensors), rounds)
 
 
-def race_variant(change: Function | None, mask: Function | None, dtype: torch.dtype, rounds: int) -> tuple[float, float]:
+def race_variant(
+    change: Function | None, mask: Function | None, dtype: torch.dtype, rounds: int
+) -> tuple[float, float]:
     shape = VARIANT_SHAPE
     tensors = shape.draw(dtype)
 
     def spelled(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        places = 0, torch.arange(shape.heads)[:, None, None], torch.arange(shape.queries)[:, None], torch.arange(shape.keys)
+        places = (
+            0,
+            torch.arange(shape.heads)[:, None, None],
+            torch.arange(shape.queries)[:, None],
+            torch.arange(shape.keys),
+        )
         x = q.float() @ k.float().mT * shape.features**-0.5
         x = change(x, *places) if change else x
         x = torch.where(mask(*places), x, -torch.inf) if mask else x
@@ -130,11 +139,16 @@ def race_variant(change: Function | None, mask: Function | None, dtype: torch.dt
 
 
 def print_table(title: str, cases: dict[str, Function], types: list[str]) -> None:
-    print(f"\n| against {title} | {' | '.join(f'{name}, ms | ratio' for name in types)} |\n|---{'|---|---' * len(types)}|")
+    print(
+        f"\n| against {title} | {' | '.join(f'{name}, ms | ratio' for name in types)} |\n|---{'|---|---' * len(types)}|"
+    )
     rows = []
     for name, case in cases.items():
         rows.append([case(getattr(torch, one)) for one in types])
-        print(f"| {name} | {' | '.join(f'{1e3 * seconds:.2f} | {ratio:.2f}' for seconds, ratio in rows[-1])} |", flush=True)
+        print(
+            f"| {name} | {' | '.join(f'{1e3 * seconds:.2f} | {ratio:.2f}' for seconds, ratio in rows[-1])} |",
+            flush=True,
+        )
     for name, summary in (("geometric mean", statistics.geometric_mean), ("least", min)):
         cells = (f"| {summary(ratio for _, ratio in column):.2f}" for column in zip(*rows, strict=True))
         print(f"| {name} | {' | '.join(cells)} |")
@@ -150,7 +164,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     print("A shape is batch x heads/heads of keys x queries x keys x features.")
     fused = {str(shape): lambda dtype, shape=shape: race_fused(shape, dtype, options.rounds) for shape in SHAPES}
-    variants = {name: lambda dtype, one=one: race_variant(*one, dtype, options.rounds) for name, one in VARIANTS.items()}
+    variants = {
+        name: lambda dtype, one=one: race_variant(*one, dtype, options.rounds) for name, one in VARIANTS.items()
+    }
     for title, cases in (("the fused kernel", fused), (f"FlexAttention; {VARIANT_SHAPE}", variants)):
         chosen = {name: case for name, case in cases.items() if any(word in name for word in options.words or [""])}
         if chosen:

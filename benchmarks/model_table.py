@@ -33,12 +33,16 @@ class Row:
         return f"{self.repository}, {self.batch} x {self.length} tokens{more}"
 
 
-def from_pretrained(kind: str, row: Row) -> tuple[Any, tuple[Any, Any]]:
-    """With tokens and their mask. Every second sequence is padded in its last quarter."""
+def load_pretrained(kind: str, row: Row) -> Any:
     transformers = importlib.import_module("transformers")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model = getattr(transformers, kind).from_pretrained(row.repository).eval().to(row.dtype)
+    return getattr(transformers, kind).from_pretrained(row.repository).eval().to(row.dtype)
+
+
+def from_pretrained(kind: str, row: Row) -> tuple[Any, tuple[Any, Any]]:
+    """With tokens and their mask. Every second sequence is padded in its last quarter."""
+    model = load_pretrained(kind, row)
     torch.manual_seed(0)
     tokens = torch.randint(1, model.config.vocab_size, (row.batch, row.length))
     mask = torch.ones_like(tokens)
@@ -54,6 +58,33 @@ def encoder(row: Row) -> Loaded:
 def scorer(row: Row) -> Loaded:
     model, inputs = from_pretrained("AutoModelForCausalLM", row)
     return Loaded(model, lambda tokens, mask: model(tokens, attention_mask=mask, use_cache=False).logits, inputs)
+
+
+def text_encoder(row: Row) -> Loaded:
+    model, inputs = from_pretrained("T5EncoderModel", row)
+    return Loaded(model, lambda tokens, mask: model(tokens, attention_mask=mask).last_hidden_state, inputs)
+
+
+def feature_encoder(row: Row) -> Loaded:
+    """Of an image, or of half a minute's speech."""
+    model = load_pretrained("AutoModel", row)
+    model, shape = (model.encoder, (80, 3000)) if hasattr(model, "decoder") else (model, (3, 224, 224))
+    torch.manual_seed(0)
+    return Loaded(model, lambda features: model(features)[0], (torch.randn(row.batch, *shape, dtype=row.dtype),))
+
+
+def stepper(row: Row) -> Loaded:
+    """One step of decoding, after `length` tokens. The step's keys are dropped again."""
+    model, (tokens, _) = from_pretrained("AutoModelForCausalLM", row)
+    cache = model(tokens).past_key_values
+    held = [(layer.keys.contiguous(), layer.values.contiguous()) for layer in cache.layers]
+
+    def step(token: Any) -> Any:
+        for layer, both in zip(cache.layers, held, strict=True):
+            layer.keys, layer.values = both
+        return model(token, past_key_values=cache).logits
+
+    return Loaded(model, step, (tokens[:, -1:].clone(),))
 
 
 def generator(row: Row) -> Loaded:
@@ -122,6 +153,10 @@ MODELS = {
     "bert": Row("google-bert/bert-base-uncased", encoder, 4, 128),
     "distilgpt2": Row("distilbert/distilgpt2", scorer, 1, 128),
     "distilgpt2-generate": Row("distilbert/distilgpt2", generator, 1, 32, new_tokens=32),
+    "smollm2-step": Row("HuggingFaceTB/SmolLM2-135M-Instruct", stepper, 1, 128, new_tokens=1),
+    "t5": Row("google-t5/t5-small", text_encoder, 4, 128),
+    "vit": Row("google/vit-base-patch16-224", feature_encoder, 1, 197),
+    "whisper": Row("openai/whisper-tiny", feature_encoder, 1, 1500),
     "resnet18": Row("timm/resnet18.a1_in1k", classifier, 1, 224, of_images=True),
     "resnet50": Row("timm/resnet50.a1_in1k", classifier, 1, 224, of_images=True),
     "mobilenetv3": Row("timm/mobilenetv3_large_100.ra_in1k", classifier, 1, 224, of_images=True),

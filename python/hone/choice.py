@@ -102,7 +102,9 @@ class Choice:
                 for at in changed:
                     copies[at].copy_(given[at].detach())
 
-            measured = timing.compare(partial(launcher, *copies), partial(launcher.eager, *copies), self.outline.gpus, reset)
+            measured = timing.compare(
+                partial(launcher, *copies), partial(launcher.eager, *copies), self.outline.gpus, reset
+            )
             self.take(name, launcher, timing.remember(self.key_of_part(name), measured))
         return self.scope[name](*given) if changed else got if name in self.used else wanted
 

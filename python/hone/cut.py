@@ -39,7 +39,9 @@ def is_covered(node: Node) -> bool:
         is_call = node.op in ("call_function", "get_attr") and not obstacle(node)
         made = [source] if isinstance(value_of(source), torch.Tensor) else source.users
         # The new value of a slice has that slice's gaps, but it needs no memory of its own.
-        is_placed = bool(node.users) and all(name_of(user) in SCATTERS[-2:] and user.args[0] is not node for user in node.users)
+        is_placed = bool(node.users) and all(
+            name_of(user) in SCATTERS[-2:] and user.args[0] is not node for user in node.users
+        )
         node.meta["is_covered"] = is_call and (
             node.op == "get_attr" or is_view(node) or is_placed or all(can_be_written(value_of(one)) for one in made)
         )
@@ -153,7 +155,9 @@ def cut(graph: Graph, frozen: Collection[Node] = ()) -> list[Part | Node]:
     return with_changes_in_place(steps, position, frozen)
 
 
-def with_changes_in_place(steps: list[Part | Node], position: dict[Node, int], frozen: Collection[Node]) -> list[Part | Node]:
+def with_changes_in_place(
+    steps: list[Part | Node], position: dict[Node, int], frozen: Collection[Node]
+) -> list[Part | Node]:
     """The last part writes the new values of inputs itself, if nothing comes after it but those changes."""
     changes = [step for step in steps if isinstance(step, Node) and name_of(step) == "copy_"]
     *earlier, last = [step for step in steps if step not in changes] or [None]
@@ -213,7 +217,10 @@ def join(graph: Graph, steps: list[Part | Node], name: str) -> str:
             printer.steps.append((f"[{results}] = {step.name}({arguments})", step.inputs))
             # A result may be a changed input.
             for change in (node for node in step.members if name_of(node) == "copy_" and node.users):
-                printer.steps[-1] = (f"{printer.define(change)} = {printer.spell(change.args[0])}; {printer.steps[-1][0]}", step.inputs)
+                printer.steps[-1] = (
+                    f"{printer.define(change)} = {printer.spell(change.args[0])}; {printer.steps[-1][0]}",
+                    step.inputs,
+                )
         else:
             need(step)
     returned = [node for node in results_of(graph) if isinstance(node, Node)]

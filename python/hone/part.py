@@ -48,7 +48,10 @@ class Part:
             if name_of(node) != "copy_":
                 translator.add(node)
         results = [self.layouts[node].to_memory(translator.names[node]) for node in self.outputs]
-        changes = [f"x{at} = {self.layouts[self.inputs[at]].to_memory(translator.names[new])}" for at, new in self.changed.items()]
+        changes = [
+            f"x{at} = {self.layouts[self.inputs[at]].to_memory(translator.names[new])}"
+            for at, new in self.changed.items()
+        ]
         return translator.lines + [f"y{at} = {result}" for at, result in enumerate(results)] + changes
 
     @cached_property

@@ -149,7 +149,9 @@ def sort(call: Call) -> Spelled:
     """On a GPU one thread sorts each line, so only short ones are worth it."""
     if not call.self.ndim or (call.self.is_cuda and not sizes.hint(call.self.shape[call.dim]) <= LONGEST_GPU_SORT):
         return None
-    both = call.say("topk({self}, {k}, {dim}, {largest})" if "k" in call.values else "sort({self}, {dim}, {descending}, True)")
+    both = call.say(
+        "topk({self}, {k}, {dim}, {largest})" if "k" in call.values else "sort({self}, {dim}, {descending}, True)"
+    )
     return f"{both}[0]", f"{both}[1]"
 
 

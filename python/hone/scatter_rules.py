@@ -23,7 +23,9 @@ class Update:
         return replace(self, part=self.part.format(view))
 
     def spell(self, tensor: str) -> str:
-        return f"_scatter({tensor}, {self.part.format(f'_positions({tensor})')}, {self.values}, {self.axis}, {self.adds})"
+        return (
+            f"_scatter({tensor}, {self.part.format(f'_positions({tensor})')}, {self.values}, {self.axis}, {self.adds})"
+        )
 
 
 def slicing(call: Call) -> str:

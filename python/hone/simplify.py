@@ -9,7 +9,18 @@ from torch.fx import Graph, Node
 
 from hone import sizes
 from hone.attention_rules import ATTENTION
-from hone.trace import LOOKUPS, SCATTERS, base_of, bind, changes_of, is_operator, keeping_effects, name_of, results_of, value_of
+from hone.trace import (
+    LOOKUPS,
+    SCATTERS,
+    base_of,
+    bind,
+    changes_of,
+    is_operator,
+    keeping_effects,
+    name_of,
+    results_of,
+    value_of,
+)
 from hone.translate import obstacle
 
 KEEP_ORDER = {"view", "_unsafe_view", "unsqueeze", "squeeze", "slice", "alias", "expand"}

@@ -28,10 +28,14 @@ def print_formula(formula: Any) -> str:
     if formula.has(functions.IntTrueDiv):
         for rounding, extra in ((functions.CeilToInt, 1), (functions.FloorToInt, 0)):
             formula = formula.replace(
-                lambda one, rounding=rounding: isinstance(one, rounding) and isinstance(one.args[0], functions.IntTrueDiv),
-                lambda one, extra=extra: divide(one.args[0].args[0] + extra * (one.args[0].args[1] - 1), one.args[0].args[1])
-                if one.args[0].args[1].is_positive
-                else one,
+                lambda one, rounding=rounding: (
+                    isinstance(one, rounding) and isinstance(one.args[0], functions.IntTrueDiv)
+                ),
+                lambda one, extra=extra: (
+                    divide(one.args[0].args[0] + extra * (one.args[0].args[1] - 1), one.args[0].args[1])
+                    if one.args[0].args[1].is_positive
+                    else one
+                ),
             )
     for remainder in (functions.Mod, functions.PythonMod):
         formula = formula.replace(remainder, lambda a, b: a - divide(a, b) * b)
@@ -84,7 +88,9 @@ def least_that_fits(symbol: Any, formulas: set[Any], low: int, traced: int) -> i
     own = [one for one in formulas if free_symbols(one) == {symbol} and one != symbol]
     if all(one.xreplace({symbol: low}) >= 1 for one in own):
         return low
-    return low + bisect.bisect(range(low, traced), False, key=lambda value: all(one.xreplace({symbol: value}) >= 1 for one in own))
+    return low + bisect.bisect(
+        range(low, traced), False, key=lambda value: all(one.xreplace({symbol: value}) >= 1 for one in own)
+    )
 
 
 def ranges(symbols: list[str], values: Iterable[Any]) -> list[tuple[int, int, int]]:

@@ -133,7 +133,11 @@ class Translator:
             raise Uncovered(f"{name_of(node)} with f64 as the default type")
         rule = reshaped if node.meta.get("only_reshapes") else RULES.get(name_of(node))
         call = Call(values, {key: self.spell(one) for key, one in arguments.items()}, value)
-        if name_of(node) in SCATTERS and (node.meta.get("is_update") or not rule or call.step != 1) and self.scatter(node, call):
+        if (
+            name_of(node) in SCATTERS
+            and (node.meta.get("is_update") or not rule or call.step != 1)
+            and self.scatter(node, call)
+        ):
             return
         is_reinterpretation = name_of(node) == "view" and "dtype" in arguments
         spelled = (
@@ -142,7 +146,9 @@ class Translator:
         if isinstance(spelled, str):
             self.names[node] = self.assign(spelled, value, operands)
             if name_of(node) in ("slice", "select"):
-                self.views[self.names[node]] = self.view_of(call["self"], (slicing if name_of(node) == "slice" else selecting)(call))
+                self.views[self.names[node]] = self.view_of(
+                    call["self"], (slicing if name_of(node) == "slice" else selecting)(call)
+                )
         elif spelled and all(user.args[1] < len(spelled) and spelled[user.args[1]] for user in node.users):
             self.names[node] = lambda at, piece: self.assign(spelled[at], piece, operands)
         else:

@@ -1,15 +1,15 @@
 // hone build: a task as a library, in seconds.
 #include "cli/command.h"
 #include "generate/emit/template.h"
+#include "generate/reference/masked_work.h"
 #include "session/build_order.h"
 #include "session/optimize.h"
-#include "task/work.h"
 
 static void add_piece(BuildOrder *order, int index, double total, Json *item, Table *table) {
     Arena *arena = order->setup.arena;
     const Piece *piece = order->build.program->pieces[index];
     const double seconds = order->build.piece_seconds[index];
-    const Work work = work_count(piece_workload(piece));
+    const Work work = work_count_unmasked(piece_workload(piece));
     json_add_integer(item, "number", piece->number);
     json_add_text(item, "work", piece_describe(arena, piece));
     json_add_text(item, "kernel", piece->space->kernel->name);

@@ -77,26 +77,31 @@ static const char *likely_winograd(Arena *arena, const Workload *workload, const
 
 static const char *attention(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
     const Attention *found = attention_from_graph(arena, workload, limits->language);
-    const char *source = found ? (limits->language == LANGUAGE_C ? attention_for_cpu : attention_for_gpu)(found, limits) : NULL;
+    const char *source =
+        found ? (limits->language == LANGUAGE_C ? attention_for_cpu : attention_for_gpu)(found, limits) : NULL;
     return source ? size_slots_fill(arena, workload, source) : NULL;
 }
 
 static const char *scatter(Arena *arena, const Workload *workload, const DeviceLimits *limits) {
     const Scatter *found = scatter_from_graph(arena, workload);
-    const char *source = found ? (limits->language == LANGUAGE_C ? scatter_for_cpu : scatter_for_gpu)(found, limits) : NULL;
+    const char *source =
+        found ? (limits->language == LANGUAGE_C ? scatter_for_cpu : scatter_for_gpu)(found, limits) : NULL;
     return source ? size_slots_fill(arena, workload, source) : NULL;
 }
 
 // These apply only where they are likelier to win than those after them.
 static const Generator likely_convolution_generator = {"convolution", likely_convolution},
                        likely_winograd_generator = {"winograd", likely_winograd};
-const Generator winograd_generator = {"winograd", winograd}, attention_generator = {"attention", attention}, scatter_generator = {"scatter", scatter};
+const Generator winograd_generator = {"winograd", winograd}, attention_generator = {"attention", attention},
+                scatter_generator = {"scatter", scatter};
 const Generator depthwise_generator = {"depthwise", depthwise}, convolution_generator = {"convolution", convolution};
 const Generator rows_generator = {"rows", rows}, columns_generator = {"columns", columns},
                 scan_generator = {"scan", scan}, matvec_generator = {"matvec", matvec},
                 wgmma_generator = {"wgmma", wgmma}, matmul_generator = {"matmul", matmul};
 
-const Generator *const fused_generators[] = {&attention_generator, &scatter_generator, &depthwise_generator,
+const Generator *const fused_generators[] = {&attention_generator,
+                                             &scatter_generator,
+                                             &depthwise_generator,
                                              &likely_winograd_generator,
                                              &likely_convolution_generator,
                                              &matvec_generator,

@@ -6,10 +6,23 @@
 #include "task/dynamic.h"
 #include "task/kernel/plan.h"
 
-const Generator *const generators[] = {
-    &plain_generator, &attention_generator, &scatter_generator,   &depthwise_generator,   &matvec_generator,       &wgmma_generator,   &matmul_generator,
-    &winograd_generator, &convolution_generator, &scan_generator,         &columns_generator, &rows_generator,
-    &stages_generator,   &late_stages_generator, &early_stages_generator, &split_generator,   NULL};
+const Generator *const generators[] = {&plain_generator,
+                                       &attention_generator,
+                                       &scatter_generator,
+                                       &depthwise_generator,
+                                       &matvec_generator,
+                                       &wgmma_generator,
+                                       &matmul_generator,
+                                       &winograd_generator,
+                                       &convolution_generator,
+                                       &scan_generator,
+                                       &columns_generator,
+                                       &rows_generator,
+                                       &stages_generator,
+                                       &late_stages_generator,
+                                       &early_stages_generator,
+                                       &split_generator,
+                                       NULL};
 
 // The same but for the outputs that never have an element. Null where it has no others.
 static const Workload *without_empty_outputs(Arena *arena, const Workload *workload) {

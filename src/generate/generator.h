@@ -14,8 +14,9 @@ typedef struct {
 
 extern const Generator plain_generator;
 // One fused kernel each. Where several apply, the first in the list is the likeliest to win. It ends with null.
-extern const Generator attention_generator, scatter_generator, depthwise_generator, winograd_generator, convolution_generator, matvec_generator,
-    wgmma_generator, matmul_generator, scan_generator, columns_generator, rows_generator;
+extern const Generator attention_generator, scatter_generator, depthwise_generator, winograd_generator,
+    convolution_generator, matvec_generator, wgmma_generator, matmul_generator, scan_generator, columns_generator,
+    rows_generator;
 extern const Generator *const fused_generators[];
 // Several fused kernels in turn. They differ in where they cut the graph; the last also splits long reductions.
 extern const Generator stages_generator, late_stages_generator, early_stages_generator, split_generator;

@@ -28,7 +28,7 @@ static const Op digested_ops[] = {
     OP_DIVIDE,      OP_POWER,    OP_FLOOR_DIVIDE, OP_REMAINDER, OP_MAXIMUM,   OP_MINIMUM, OP_AND,      OP_OR,
     OP_XOR,         OP_LESS,     OP_LESS_EQUAL,   OP_EQUAL,     OP_NOT_EQUAL, OP_WHERE,   OP_VIEW,     OP_SLAB,
     OP_CONCAT,      OP_GATHER,   OP_REDUCE,       OP_SCAN,      OP_MATMUL,    OP_SIZE,    OP_ERFC,     OP_LOG10,
-    OP_REINTERPRET, OP_PAD, OP_SORT, OP_SCATTER};
+    OP_REINTERPRET, OP_PAD,      OP_SORT,         OP_SCATTER};
 _Static_assert(COUNT_OF(digested_ops) == OP_COUNT, "every operation needs its place");
 
 // Likewise for a type.

@@ -102,7 +102,8 @@ static bool read_result(Evaluator *evaluator, const Script *script, const Tensor
     // An integer wraps in its own type first, and then in the output's.
     if (node && (type_is_float(tensor->type) || type_info(tensor->type)->bytes > type_info(node->type)->bytes))
         node = tensor_wrap(graph, node);
-    const bool wraps = node && !type_is_float(tensor->type) && tensor->type != TYPE_BOOL && tensor->type != TYPE_I64;
+    const bool wraps = node && !type_is_float(tensor->type) && tensor->type != TYPE_BOOL && tensor->type != TYPE_I64 &&
+                       (node->fold != FOLD_LAST || node->type != tensor->type);
     *result = wraps ? graph_elementwise(graph, OP_CAST, tensor->type, node, NULL, NULL)
                     : tensor_convert(graph, node, tensor->type);
     return *result || FAIL_AT(evaluator->error, target->place, "`%s`: %s", tensor->name, graph->problem);

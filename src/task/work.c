@@ -85,7 +85,8 @@ static void through_padding(const Node *node, const Need *need, Need *source) {
 }
 
 static void pass_back(const Node *node, const Need *need, int operand, Need *source) {
-    const bool lines_up = op_is_elementwise(node->op) || (node->op == OP_GATHER && operand == 1) || (node->op == OP_SCATTER && operand == 0);
+    const bool lines_up = op_is_elementwise(node->op) || (node->op == OP_GATHER && operand == 1) ||
+                          (node->op == OP_SCATTER && operand == 0);
     if (lines_up || node->op == OP_VIEW)
         source->picked = MAX(source->picked, need->picked);
     if (node->op == OP_VIEW) {

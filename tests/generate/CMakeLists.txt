@@ -19,7 +19,7 @@ hone_test(test_build.whole ENVIRONMENT HONE_TEST_SEEDS=8 COMMAND ${HONE_PYTHON} 
           ${CMAKE_CURRENT_SOURCE_DIR}/test_build.py)
 set_tests_properties(test_build.whole PROPERTIES LABELS long)
 
-foreach(kind rows scans columns stages any_size windows)
+foreach(kind rows scans columns stages any_size windows attention)
     hone_test_program(test_${kind}_on_device test_${kind}_on_device.c programs.c)
     hone_test_on_devices(test_${kind}_on_device)
 endforeach()

@@ -3,9 +3,9 @@
 // Prints the count of FLOPs and bytes. With a folder it also runs the plain kernel and the reference on each pattern
 // of input, and writes the raw elements to files named PATTERN.TENSOR.{input,output,answer,tolerance}.
 #include "generate/generator.h"
+#include "generate/reference/masked_work.h"
 #include "judge/inside.h"
 #include "support/support.h"
-#include "task/work.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,7 +80,7 @@ int main(int argc, char **argv) {
     REQUIRE(argc > 1, "usage: dump_task TASK [FOLDER]");
     Task *task = task_load(argv[1], NULL, &error);
     REQUIRE(task, "%s", error.message);
-    const Work work = work_count(task->workloads);
+    const Work work = work_count_unmasked(task->workloads);
     printf("%.0f %.0f\n", work.flops, work.bytes);
     if (argc > 2)
         dump(task->workloads, argv[2]);

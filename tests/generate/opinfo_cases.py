@@ -30,7 +30,8 @@ IGNORED_KEYWORDS = {"device", "requires_grad", "memory_format", "layout", "copy"
 
 def operations() -> list[OpInfo]:
     names = {name for names in function_names() for name in names} | OTHERS
-    return [op for op in op_db if op.name.split(".")[-1] in names and not op.full_name.startswith(UNRELATED)]
+    found = [op for op in op_db if op.name.split(".")[-1] in names and not op.full_name.startswith(UNRELATED)]
+    return [op for op in found if op.dtypes]
 
 
 def spell(value: object, tensors: Iterator[int]) -> str:

@@ -59,6 +59,27 @@ const WindowRecipe window_recipes[] = {
     {0},
 };
 
+const Recipe attention_recipes[] = {
+    {"q: f32[2, m, k]; c: f32[2, n, k]; v: f32[2, n, k]", "y: f32[2, m, k]",
+     "x = where(arange(m)[:, None] + n - m >= arange(n), q @ c.mT / 8, -inf); y = softmax(x, -1) @ v"},
+    {"q: bf16[1, 2, 3, m, k]; c: bf16[1, 2, 1, n, k]; v: bf16[1, 2, 1, n, k]; keep: bool[n]", "y: bf16[m, 6 * k]",
+     "x = (q.float() @ c.float().mT / 8).masked_fill(~keep, finfo(f32).min);"
+     "y = (softmax(x, -1).to(bf16) @ v).permute(0, 3, 1, 2, 4).reshape(m, 6 * k)"},
+    {"q: f16[m, k]; c: f16[k, n]; v: f16[n, 24]; b: f16[m, n]; sink: f16[1, 1]", "y: f16[m, 24]",
+     "x = cat([tanh(q @ c / 8) * 4 + b, sink.expand(m, 1)], -1); y = softmax(x, -1)[:, :-1] @ v"},
+    {"q: f32[3, 1, k]; c: f32[n, k]; v: f32[n, k]; at: i64[3, 1, 1]", "y: f32[3, 1, k]",
+     "x = q @ c.T + where(arange(n) <= at, 0, -inf); y = where(amax(x, -1, True) == -inf, 0, softmax(x, -1)) @ v"},
+    {0},
+};
+
+const Recipe scatter_recipes[] = {
+    {"c: bf16[2, 300, n]; x: f32[2, m, n]; at: i64[m]", "c: bf16[2, 300, n]", "c[:, at] = (2 * x).to(bf16)"},
+    {"x: f32[m, n]; at: i32[m]", "y: f32[9, n]", "y = ones(9, n).index_add(0, at, x)"},
+    {"c: i32[m, n + 7]; x: i32[m, n]", "y: i32[m, n + 7]", "y = c + 1; y[:, 3 : 3 + n] = x"},
+    {"c: f32[m, 50]; x: f32[m, n]; at: i64[m, n]", "c: f32[m, 50]", "c = c.scatter_add(1, at, x)"},
+    {0},
+};
+
 static void add_lines(Text *text, const char *key, const char *items) {
     const Strings lines = strings_split(text->arena, items, ";");
     text_format(text, "%s\n", key);

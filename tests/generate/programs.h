@@ -22,6 +22,10 @@ typedef struct {
 extern const WindowRecipe window_recipes[];
 const char *window_text(Arena *arena, const WindowRecipe *it, int64_t m, int64_t n, int64_t k);
 
+// For `m` queries, `n` keys and `k` features; and for `m` rows of `n` scattered or sorted. Each ends with an entry of
+// zeros.
+extern const Recipe attention_recipes[], scatter_recipes[];
+
 #define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
 
 const char *recipe_sized(Arena *arena, const Recipe *recipe, int64_t m, int64_t n, int64_t k);

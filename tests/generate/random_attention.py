@@ -71,7 +71,9 @@ class Case:
         def one(name, kind, shape):
             shape = eval(f"[{shape}]", {}, sizes)
             if kind == torch.bool:
-                return (torch.rand(shape) < 0.8) & (torch.arange(shape[-1]) < torch.randint(shape[-1] + 1, (*shape[:-1], 1)))
+                return (torch.rand(shape) < 0.8) & (
+                    torch.arange(shape[-1]) < torch.randint(shape[-1] + 1, (*shape[:-1], 1))
+                )
             if kind == torch.int64:
                 return torch.randint(40 if name == "table" else sizes["s"] + 1, shape)
             return torch.randn(shape).to(kind)
@@ -105,7 +107,9 @@ def add_input(case, chooser, name, heads, length, features):
         turned = f"torch.cat([-{name}[..., d // 2 :], {name}[..., : d // 2]], -1)"
         case.lines.append(f"{name} = {name} * 0.5 + {turned} * {name}1 * 0.25")
     if heads != "h":
-        case.lines.append(f"{name} = {name}[:, :, None].expand(b, g, h // g, s, {features}).reshape(b, h, s, {features})")
+        case.lines.append(
+            f"{name} = {name}[:, :, None].expand(b, g, h // g, s, {features}).reshape(b, h, s, {features})"
+        )
 
 
 def choose_sizes(chooser, is_small):

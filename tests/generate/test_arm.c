@@ -134,6 +134,8 @@ static void pipelines_run(void **state) {
                         scan = {"x: f32[m, k]", "y: f32[m, k]", "y = cumsum(tanh(x), -1)"},
                         columns = {"x: f32[k, n]", "y: f32[n]", "y = amax(x, 0) + sum(x * x, 0)"};
     Random random = {42};
+    check(&attention_generator,
+          &(Recipe){"q: f32[m, k]; c: f32[n, k]", "y: f32[m, k]", "y = softmax(q @ c.T / 99, -1) @ c"}, false, &random);
     check(&rows_generator, &rows, false, &random);
     check(&scan_generator, &scan, false, &random);
     check(&columns_generator, &columns, false, &random);

@@ -73,7 +73,7 @@ def test_one_program_serves_every_batch_and_length(tmp_path, constant):
 
 def test_heads_are_split_and_merged_without_copies(tmp_path):
     pieces = Built(tmp_path, Network(1).task).report["pieces"]
-    assert {piece["work"].split()[0] for piece in pieces} == {"product", "reduction"}
+    assert {piece["work"].split()[0] for piece in pieces} == {"product", "attention", "reduction"}
 
 
 def test_five_hundred_tensors_need_the_pieces_and_the_workspace_of_a_few_layers(tmp_path):
@@ -86,14 +86,14 @@ def test_five_hundred_tensors_need_the_pieces_and_the_workspace_of_a_few_layers(
 
 
 def test_early_buffers_lie_in_a_large_output_at_the_sizes_where_they_fit(tmp_path):
-    task = "sizes: {s: 512}\ndynamic:\n  s: range(1, 4000)\ninputs:\n  x: f32[s, 8]\n  w: f32[8, 4096]\n"
-    code = "y = (softmax(x @ x.T, -1) @ x) @ w"
+    task = "sizes: {s: 512}\ndynamic:\n  s: range(1, 6000)\ninputs:\n  x: f32[s, 8]\n  w: f32[8, 4096]\n"
+    code = "y = (tanh(x @ x.T) @ x) @ w / s"
     built = Built(tmp_path, f"{task}outputs:\n  y: f32[s, 4096]\ncompute: {code}\n")
-    assert built.workspace_bytes(s=1000) < 4 * 1000**2 and built.workspace_bytes(s=3000) > 2 * 4 * 3000**2
-    for s in (1, 512, 1000, 3000):
+    assert built.workspace_bytes(s=1000) < 4 * 1000**2 and built.workspace_bytes(s=5000) > 4 * 5000**2
+    for s in (1, 512, 1000, 5000):
         x, w = torch.randn(s, 8), torch.randn(8, 4096)
         found = built.run({"x": x, "w": w}, {"y": (s, 4096)}, {"s": s})["y"]
-        torch.testing.assert_close(found, (x @ x.T).softmax(-1) @ x @ w, atol=1e-3, rtol=1e-3)
+        torch.testing.assert_close(found, (x @ x.T).tanh() @ x @ w / s, atol=1e-3, rtol=1e-3)
 
 
 def test_a_check_is_recalled_only_for_the_same_task(tmp_path, monkeypatch):

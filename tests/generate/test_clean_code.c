@@ -204,5 +204,16 @@ static void windows_are_clean(void **state) {
     assert_int_equal(failures, 0);
 }
 
-TEST_MAIN(TEST(rows_are_clean), TEST(windows_are_clean), TEST(scans_are_clean), TEST(columns_are_clean),
-          TEST(products_and_graphs_are_clean), TEST(quantized_gpu_products_are_clean))
+static void attention_and_scatters_are_clean(void **state) {
+    (void)state;
+    check_recipes(attention_recipes, true);
+    for (const Recipe *recipe = scatter_recipes; recipe->compute; recipe++) {
+        Arena *arena = arena_create();
+        check_task(recipe_text(arena, recipe, 7, 100), true);
+        arena_free(arena);
+    }
+    assert_int_equal(failures, 0);
+}
+
+TEST_MAIN(TEST(rows_are_clean), TEST(attention_and_scatters_are_clean), TEST(windows_are_clean), TEST(scans_are_clean),
+          TEST(columns_are_clean), TEST(products_and_graphs_are_clean), TEST(quantized_gpu_products_are_clean))

@@ -57,6 +57,12 @@ static Strings list_tasks(Arena *arena) {
     strings_add(arena, &texts, recipe_text(arena, &both_ways, 4096, 4096));
     for (const WindowRecipe *it = window_recipes; it->generator; it++)
         strings_add(arena, &texts, window_text(arena, it, 224, 224, 64));
+    for (const Recipe *recipe = attention_recipes; recipe->compute; recipe++)
+        for (int64_t queries = 1; queries <= 4096; queries *= 4096)
+            for (int64_t features = 64; features <= 128; features *= 2)
+                strings_add(arena, &texts, recipe_sized(arena, recipe, queries, 4096, features));
+    for (const Recipe *recipe = scatter_recipes; recipe->compute; recipe++)
+        strings_add(arena, &texts, recipe_text(arena, recipe, 200, 4096));
     // One row, a few, a tile's worth, and for 8 bits many.
     static const int64_t rows[] = {1, 32, 3, 128};
     for (int i = 0; i < FUSED_COUNT; i++)

@@ -268,6 +268,19 @@ static void windows_are_clean(void **state) {
     }
 }
 
+// With the most keys, blocks divide them.
+static void attention_and_scatters_are_clean(void **state) {
+    (void)state;
+    for (int scatters = 0; scatters < 2; scatters++) {
+        Trials trials = trials_start(scatters ? &scatter_generator : &attention_generator);
+        for (const Recipe *recipe = scatters ? scatter_recipes : attention_recipes; recipe->compute; recipe++) {
+            check_sized(&trials, recipe, 3, 270, 5, NULL);
+            check_sized(&trials, recipe, 19, 37, 20, "m: range(1, 20); n: range(20, 70)");
+        }
+        trials_end(&trials);
+    }
+}
+
 static void stages_are_clean(void **state) {
     (void)state;
     static const Recipe recipes[] = {
@@ -345,4 +358,5 @@ static void seeded_faults_are_reported(void **state) {
 
 TEST_MAIN(TEST(rows_are_clean), TEST(columns_are_clean), TEST(scans_are_clean), TEST(updates_in_place_are_clean),
           TEST(tiled_products_are_clean), TEST(skinny_products_are_clean), TEST(windows_are_clean),
-          TEST(stages_are_clean), TEST(split_reductions_are_clean), TEST(seeded_faults_are_reported))
+          TEST(attention_and_scatters_are_clean), TEST(stages_are_clean), TEST(split_reductions_are_clean),
+          TEST(seeded_faults_are_reported))

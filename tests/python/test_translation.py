@@ -90,7 +90,9 @@ torch._scaled_mm(x.to(torch.float8_e4m3fn), y.to(torch.float8_e4m3fn).T, y[:, :1
 
 
 @pytest.mark.parametrize(
-    "results", [ELEMENTWISE, OTHERS, NARROW, WINDOWS, SCATTERS], ids=["elementwise", "others", "narrow", "windows", "scatters"]
+    "results",
+    [ELEMENTWISE, OTHERS, NARROW, WINDOWS, SCATTERS],
+    ids=["elementwise", "others", "narrow", "windows", "scatters"],
 )
 def test_translations_give_pytorchs_results_and_its_changes_to_buffers(tmp_path, results):
     source = MODEL.replace(

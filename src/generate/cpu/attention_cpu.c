@@ -22,17 +22,20 @@ static int fewest_queries(const Attention *attention) {
 }
 
 static bool may_read_in_place(const Attention *attention) {
-    return !attention->k.is_turned && !attention->v.is_turned && size_least(attention->queries) * attention->group <= fewest_queries(attention);
+    return !attention->k.is_turned && !attention->v.is_turned &&
+           size_least(attention->queries) * attention->group <= fewest_queries(attention);
 }
 
 static VectorFunction function_of(const Pipeline *pipeline) {
     return (VectorFunction){pipeline, "head", "level", "at", .end = text_start(pipeline->arena)};
 }
 
-static void add_value(Writer *writer, VectorFunction *function, const Step *step, const char *name, const char *parameters) {
+static void add_value(Writer *writer, VectorFunction *function, const Step *step, const char *name,
+                      const char *parameters) {
     Arena *arena = writer->arena;
     vector_function_need(function, step);
-    text_format(&function->end, "return %s;\n", vector_convert(arena, vector_operand(arena, step), step->type, writer->attention->real));
+    text_format(&function->end, "return %s;\n",
+                vector_convert(arena, vector_operand(arena, step), step->type, writer->attention->real));
     vector_function_add(&writer->code, function, "Vector", name, parameters);
 }
 
@@ -41,7 +44,8 @@ static void add_input(Writer *writer, const AttentionInput *input, const char *n
     Arena *arena = writer->arena;
     const bool has_pairs = writer->microkernel->group > 1 && input->plain && input->plain->declared == TYPE_BF16;
     VectorFunction reading = function_of(input->pipeline), finding = function_of(input->pipeline);
-    add_value(writer, &reading, input->pipeline->stores->value, arena_format(arena, "read_%s", name), POSITION ", int count");
+    add_value(writer, &reading, input->pipeline->stores->value, arena_format(arena, "read_%s", name),
+              POSITION ", int count");
     if (input->plain) {
         vector_function_need(&finding, input->plain->from[0]);
         text_format(&finding.end, "return %s;\n", vector_address(input->pipeline, input->plain));
@@ -49,7 +53,10 @@ static void add_input(Writer *writer, const AttentionInput *input, const char *n
         text_add(&finding.end, "return t;\n");
     }
     vector_function_add(&writer->code, &finding, "const void *", arena_format(arena, "find_%s", name), POSITION);
-    const Slot slots[] = {{"name", name}, {"has_pairs", spell_integer(arena, has_pairs)}, {"is_plain", spell_integer(arena, input->plain != NULL)}, {0}};
+    const Slot slots[] = {{"name", name},
+                          {"has_pairs", spell_integer(arena, has_pairs)},
+                          {"is_plain", spell_integer(arena, input->plain != NULL)},
+                          {0}};
     if (along_depth)
         template_add(&writer->code, FILE_NAME, "operands", slots);
     if (input != &writer->attention->q)
@@ -76,7 +83,8 @@ static void add_functions(Writer *writer) {
     add_input(writer, &attention->q, "queries", true);
     add_input(writer, &attention->k, "keys", !attention->k.is_turned);
     add_input(writer, &attention->v, "values", attention->v.is_turned);
-    VectorFunction scoring = function_of(attention->scores), weighing = function_of(attention->scores), finish = function_of(attention->epilogue);
+    VectorFunction scoring = function_of(attention->scores), weighing = function_of(attention->scores),
+                   finish = function_of(attention->epilogue);
     scoring.given[attention->scores->product->id] = finish.given[attention->epilogue->product->id] = "sum";
     add_value(writer, &scoring, attention->score, "score", POSITION ", int count, Vector sum");
     if (attention->weight)
@@ -86,13 +94,15 @@ static void add_functions(Writer *writer) {
     finish.given[attention->peak->id] = "peak";
     finish.given[attention->total->id] = "total";
     vector_function_store(&finish);
-    vector_function_add(&writer->code, &finish, "void", "finish", POSITION ", int count, Real peak, Real total, Vector sum");
+    vector_function_add(&writer->code, &finish, "void", "finish",
+                        POSITION ", int count, Real peak, Real total, Vector sum");
 }
 
 static void write_header(const Writer *writer, Text *header, int lanes) {
     Arena *arena = writer->arena;
     const Attention *attention = writer->attention;
-    const int64_t columns = (int64_t)lanes * writer->microkernel->tile_vectors, bytes = type_info(attention->real)->bytes;
+    const int64_t columns = (int64_t)lanes * writer->microkernel->tile_vectors,
+                  bytes = type_info(attention->real)->bytes;
     const int64_t features = attention->depth.hint + attention->width.hint, cache = writer->limits->shared_bytes;
     // Packed keys and values take up to a quarter of a core's cache, and so do the queries and their sums.
     int keys = 512, queries = 384, threads;
@@ -103,34 +113,48 @@ static void write_header(const Writer *writer, Text *header, int lanes) {
     const double terms = (double)size_most(attention->heads) * (double)size_most(attention->keys) * (double)features *
                          ((double)size_most(attention->queries) / 4 + 4);
     const char *counts = vector_threads(arena, writer->limits, INT32_MAX, (int64_t)MIN(terms, 0x1p40), &threads);
-    TEMPLATE_ADD(header, FILE_NAME, "header", {"arguments", pipeline_arguments(attention->epilogue)}, {"real", working_name(attention->real)},
+    TEMPLATE_ADD(header, FILE_NAME, "header", {"arguments", pipeline_arguments(attention->epilogue)},
+                 {"real", working_name(attention->real)},
                  {"queries", size_expression(arena, size_times(attention->queries, attention->group))},
                  {"keys", size_expression(arena, attention->keys)}, {"depth", size_expression(arena, attention->depth)},
                  {"width", size_expression(arena, attention->width)}, {"columns", spell_integer(arena, columns)},
                  {"lanes", spell_integer(arena, lanes)}, {"threads", counts},
                  {"tile_vectors", spell_integer(arena, writer->microkernel->tile_vectors)},
-                 {"guess", arena_format(arena, "THREADS: %d, QUERY_BLOCK: %d, KEY_BLOCK: %d, AHEAD: %d", threads, queries, keys, may_read_in_place(attention) && attention->group > 1 ? 16 : 0)}, {"ahead", may_read_in_place(attention) ? "0, 16, 64" : "0"},
+                 {"guess", arena_format(arena, "THREADS: %d, QUERY_BLOCK: %d, KEY_BLOCK: %d, AHEAD: %d", threads,
+                                        queries, keys, may_read_in_place(attention) && attention->group > 1 ? 16 : 0)},
+                 {"ahead", may_read_in_place(attention) ? "0, 16, 64" : "0"},
                  {"title", generator_title(arena, attention->epilogue->workload)});
 }
 
 const char *attention_for_cpu(const Attention *attention, const DeviceLimits *limits) {
     Arena *arena = attention->epilogue->arena;
-    Writer writer = {attention, limits, microkernel_for(limits, OPERANDS_FLOATS | (attention->operand == TYPE_BF16 ? OPERANDS_BF16 : 0)), arena, text_start(arena)};
+    Writer writer = {attention, limits,
+                     microkernel_for(limits, OPERANDS_FLOATS | (attention->operand == TYPE_BF16 ? OPERANDS_BF16 : 0)),
+                     arena, text_start(arena)};
     Text header = text_start(arena);
     write_header(&writer, &header, limits->vector_bytes / type_info(attention->real)->bytes);
-    TEMPLATE_ADD(&writer.code, FILE_NAME, "sizes", {"groups", arena_format(arena, "(%s / GROUP)", spell_size(arena, attention->heads))},
+    TEMPLATE_ADD(&writer.code, FILE_NAME, "sizes",
+                 {"groups", arena_format(arena, "(%s / GROUP)", spell_size(arena, attention->heads))},
                  {"group", spell_integer(arena, attention->group)}, {"queries", spell_size(arena, attention->queries)},
                  {"keys", spell_size(arena, attention->keys)}, {"depth", spell_size(arena, attention->depth)},
-                 {"width", spell_size(arena, attention->width)}, {"hides", spell_integer(arena, attention->masking.shows != NULL)},
-                 {"reads_in_place", spell_integer(arena, may_read_in_place(attention))}, {"fewest", spell_integer(arena, fewest_queries(attention))}, {"weighs", spell_integer(arena, attention->weight != NULL)});
+                 {"width", spell_size(arena, attention->width)},
+                 {"hides", spell_integer(arena, attention->masking.shows != NULL)},
+                 {"reads_in_place", spell_integer(arena, may_read_in_place(attention))},
+                 {"fewest", spell_integer(arena, fewest_queries(attention))},
+                 {"weighs", spell_integer(arena, attention->weight != NULL)});
     vector_function_add_types(&writer.code, attention->epilogue, attention->real, writer.microkernel->group);
     template_add(&writer.code, "product_cpu.c", "transpose", NULL);
     template_add(&writer.code, "microkernels_cpu.c", writer.microkernel->name, NULL);
-    TEMPLATE_ADD(&writer.code, FILE_NAME, "tiles", {"exp", attention->real == TYPE_F32 ? "exp_nonpositive_vf32" : "exp_vf64"},
+    TEMPLATE_ADD(&writer.code, FILE_NAME, "tiles",
+                 {"exp", attention->real == TYPE_F32 ? "exp_nonpositive_vf32" : "exp_vf64"},
                  {"peak", arena_format(arena, "peak_%s", vector_type(attention->real))},
                  {"fold_peak", arena_format(arena, "fold_peak_%s", vector_type(attention->real))},
                  {"fold_sum", arena_format(arena, "fold_sum_%s", vector_type(attention->real))});
     add_functions(&writer);
-    TEMPLATE_ADD(&writer.code, FILE_NAME, "kernel", {"parameters", pipeline_parameters(attention->epilogue, LANGUAGE_C)});
+    template_add(&writer.code, FILE_NAME, "softmax", NULL);
+    if (may_read_in_place(attention))
+        template_add(&writer.code, "attention_few_cpu.c", "few", NULL);
+    TEMPLATE_ADD(&writer.code, FILE_NAME, "kernel",
+                 {"parameters", pipeline_parameters(attention->epilogue, LANGUAGE_C)});
     return vector_source(&header, &writer.code);
 }

@@ -8,8 +8,10 @@ static void add_pass(Text *code, const Pipeline *pipeline, const char *name) {
     Arena *arena = code->arena;
     VectorFunction function = {pipeline, "line", "level", "at", .end = text_start(arena)};
     vector_function_store(&function);
-    vector_function_add(code, &function, "void", arena_format(arena, "%s_vector", name), "i64 line, i64 level, i64 at, int count");
-    TEMPLATE_ADD(code, FILE_NAME, "pass", {"part", arena_format(arena, "%s_part", name)}, {"vector", arena_format(arena, "%s_vector", name)}, {"rows", spell_size(arena, pipeline->rows)},
+    vector_function_add(code, &function, "void", arena_format(arena, "%s_vector", name),
+                        "i64 line, i64 level, i64 at, int count");
+    TEMPLATE_ADD(code, FILE_NAME, "pass", {"part", arena_format(arena, "%s_part", name)},
+                 {"vector", arena_format(arena, "%s_vector", name)}, {"rows", spell_size(arena, pipeline->rows)},
                  {"levels", spell_size(arena, pipeline->levels)}, {"columns", spell_size(arena, pipeline->columns)});
 }
 
@@ -18,7 +20,8 @@ const char *scatter_for_cpu(const Scatter *scatter, const DeviceLimits *limits) 
     Arena *arena = update->arena;
     const Size elements = size_multiply(largest->rows, size_multiply(largest->levels, largest->columns));
     int threads;
-    const char *counts = vector_threads(arena, limits, INT32_MAX, MIN(size_most(elements), MOST_ELEMENTS) * 8, &threads);
+    const char *counts =
+        vector_threads(arena, limits, INT32_MAX, MIN(size_most(elements), MOST_ELEMENTS) * 8, &threads);
     Text header = text_start(arena), code = text_start(arena);
     TEMPLATE_ADD(&header, FILE_NAME, "header", {"arguments", pipeline_arguments(update)}, {"threads", counts},
                  {"guess", spell_integer(arena, threads)}, {"title", generator_title(arena, update->workload)},

@@ -15,7 +15,8 @@ static bool multiplies(const Windowed *windowed) {
 }
 
 static void add_function(Text *code, const Pipeline *pipeline, Language language, bool is_planar) {
-    ScalarFunction function = scalar_function_start(pipeline, "line", is_planar ? "channel" : "x", is_planar ? "x" : "channel");
+    ScalarFunction function =
+        scalar_function_start(pipeline, "line", is_planar ? "channel" : "x", is_planar ? "x" : "channel");
     if (pipeline->product) {
         function.given[pipeline->product->id] = "sum";
         scalar_function_store(&function);
@@ -55,8 +56,7 @@ static void write_header(Text *header, const Windowed *windowed, const DeviceLim
         *(tile >= deep ? &tile : &deep) /= 2;
     TEMPLATE_ADD(
         header, FILE_NAME, "header", {"packing", spell_packing(arena, windowed)},
-        {"arguments",
-         arena_format(arena, "%s%s", arguments, multiplies(windowed) ? ", _weights" : "")},
+        {"arguments", arena_format(arena, "%s%s", arguments, multiplies(windowed) ? ", _weights" : "")},
         {"lines", size_expression(arena, windowed_lines(windowed))}, {"width", size_expression(arena, line->outputs)},
         {"columns", spell_integer(arena, shape->groups.hint * shape->columns.hint)},
         {"blocks", gpu_powers_of_two(arena, MIN(64, limits->most_threads), MIN(256, limits->most_threads))},
@@ -76,7 +76,8 @@ const char *depthwise_for_gpu(const Windowed *windowed, const DeviceLimits *limi
         return NULL;
     const Fold fold = multiplies(windowed) ? FOLD_SUM : windowed->shape.node->fold;
     Text header = text_start(arena), code = text_start(arena);
-    write_header(&header, windowed, limits, scalar_function_add_tensors(&code, (const Pipeline *[]){source, windowed->epilogue, NULL}, language));
+    write_header(&header, windowed, limits,
+                 scalar_function_add_tensors(&code, (const Pipeline *[]){source, windowed->epilogue, NULL}, language));
     window_code_add_sizes(&code, windowed);
     TEMPLATE_ADD(&code, FILE_NAME, "types", {"real", working_name(windowed->real)});
     if (multiplies(windowed)) {

@@ -1,7 +1,8 @@
 #include "generate/gpu/scalar_function.h"
 
 ScalarFunction scalar_function_start(const Pipeline *pipeline, const char *row, const char *level, const char *column) {
-    return (ScalarFunction){pipeline, {[STEP_ROW] = row, [STEP_COLUMN] = column, [STEP_LEVEL] = level}, .end = text_start(pipeline->arena)};
+    return (ScalarFunction){
+        pipeline, {[STEP_ROW] = row, [STEP_COLUMN] = column, [STEP_LEVEL] = level}, .end = text_start(pipeline->arena)};
 }
 
 void scalar_function_need(ScalarFunction *function, const Step *step) {
@@ -25,12 +26,14 @@ void scalar_function_store(ScalarFunction *function) {
         const Tensor *tensor = &pipeline->workload->tensors[store->tensor];
         scalar_function_need(function, store->start);
         scalar_function_need(function, store->value);
-        text_format(&function->end, "%s[(i64)%s + %s] = %s;\n", tensor_variable(arena, tensor), step_name(arena, store->start),
-                    step_name(arena, pipeline->steps[STEP_COLUMN]), spell_store(arena, tensor->type, step_name(arena, store->value)));
+        text_format(&function->end, "%s[(i64)%s + %s] = %s;\n", tensor_variable(arena, tensor),
+                    step_name(arena, store->start), step_name(arena, pipeline->steps[STEP_COLUMN]),
+                    spell_store(arena, tensor->type, step_name(arena, store->value)));
     }
 }
 
-void scalar_function_add(Text *code, const ScalarFunction *function, Language language, const char *type, const char *name, const char *parameters) {
+void scalar_function_add(Text *code, const ScalarFunction *function, Language language, const char *type,
+                         const char *name, const char *parameters) {
     Arena *arena = code->arena;
     const Pipeline *pipeline = function->pipeline;
     Text steps = text_start(arena);
@@ -38,10 +41,13 @@ void scalar_function_add(Text *code, const ScalarFunction *function, Language la
         const Step *step = pipeline->steps[id];
         if (function->needed[id] && !step_is_literal(step))
             text_format(&steps, "const %s %s = %s;\n", working_name(step->type), step_name(arena, step),
-                        function->given[id] ? function->given[id] : step_spell(pipeline, &(Speller){arena, language, .fast = true}, step, "", step_name));
+                        function->given[id]
+                            ? function->given[id]
+                            : step_spell(pipeline, &(Speller){arena, language, .fast = true}, step, "", step_name));
     }
     text_add(&steps, function->end.data);
-    TEMPLATE_ADD(code, "scalar_function.cu", "function", {"type", type}, {"name", name}, {"parameters", parameters}, {"steps", steps.data});
+    TEMPLATE_ADD(code, "scalar_function.cu", "function", {"type", type}, {"name", name}, {"parameters", parameters},
+                 {"steps", steps.data});
 }
 
 static bool is_loaded(const Pipeline *const *pipelines, int tensor) {

@@ -18,7 +18,8 @@ void scalar_function_need(ScalarFunction *function, const Step *step);
 void scalar_function_return(ScalarFunction *function, const Step *step);
 void scalar_function_store(ScalarFunction *function);
 // It takes the dynamic sizes, `parameters`, and then TENSOR_PARAMETERS.
-void scalar_function_add(Text *code, const ScalarFunction *function, Language language, const char *type, const char *name, const char *parameters);
+void scalar_function_add(Text *code, const ScalarFunction *function, Language language, const char *type,
+                         const char *name, const char *parameters);
 
 // Defines TENSORS and TENSOR_PARAMETERS for the outputs and for what these pipelines load, and returns the header's
 // `args` for them. The list ends with null.

@@ -9,6 +9,7 @@
 enum { MOST_FEATURES = 1024 };
 // What 32 KiB of shared memory can hold for the smallest tiles on a GPU.
 enum { MOST_BYTES_ON_GPU = 1024 };
+enum { LONGEST_PAGE = 256 };
 
 // The epilogue is lowered first. It turns to the scores for each reduction that it meets, and for the product.
 typedef struct {
@@ -27,14 +28,16 @@ static const Step *lower_total(Lowering *lowering, const Node *node, const Acces
         return softmax_row_value(&joint->softmax, lower(&joint->scores, node, access));
     }
     const Access whole = dense_access(joint->scores.pipeline, true);
-    const Step *sum = lower_product(epilogue, node, access), *weights = sum ? lower(&joint->scores, node->from[0], &whole) : NULL;
+    const Step *sum = lower_product(epilogue, node, access),
+               *weights = sum ? lower(&joint->scores, node->from[0], &whole) : NULL;
     joint->weight = NULL;
     const Step *factor = weights ? softmax_factor(&joint->softmax, weights, &joint->weight) : NULL;
     const Size keys = joint->scores.pipeline->columns;
     if (factor && !size_is_positive(keys))
-        factor = step_apply(epilogue, OP_WHERE, factor->type,
-                            step_apply(epilogue, OP_LESS, TYPE_BOOL, step_integer(epilogue, 0), step_size(epilogue, keys), NULL),
-                            factor, step_real(epilogue, factor->type, 0));
+        factor = step_apply(
+            epilogue, OP_WHERE, factor->type,
+            step_apply(epilogue, OP_LESS, TYPE_BOOL, step_integer(epilogue, 0), step_size(epilogue, keys), NULL),
+            factor, step_real(epilogue, factor->type, 0));
     return step_apply(epilogue, OP_MULTIPLY, node->type, sum, factor, NULL);
 }
 
@@ -45,18 +48,37 @@ static bool has_variable(const Access *access, int variable) {
     return false;
 }
 
+// A sequence may end within a page of its cache. Its positions are then taken to run on to the end of that page.
+static const Pipeline *lower_pages(const Pipeline *scores, const Node *node, Access access, Grid grid) {
+    for (Access source; node->op == OP_VIEW && access_through_view(&access, node, &source); node = node->from[0])
+        access = source;
+    Term *term = access.terms;
+    while (term < access.terms + access.count &&
+           !(term->variable == STEP_LEVEL && size_same(term->extent, grid.levels)))
+        term++;
+    const Pipeline *pipeline = NULL;
+    for (int page = 1; term < access.terms + access.count && page <= LONGEST_PAGE && !pipeline; page *= 2) {
+        term->extent = size_of(round_up(size_most(grid.levels), page));
+        pipeline = pipeline_on_grid(scores->arena, scores->workload, node, &access, grid);
+    }
+    return pipeline;
+}
+
 // `head` and `position` are its coordinates, the latter over one variable. `along` is the axis of its features.
-static const Pipeline *lower_input(const Pipeline *scores, const Node *node, int along, const Access *head, Access position,
-                                   int variable, bool is_turned) {
+static const Pipeline *lower_input(const Pipeline *scores, const Node *node, int along, const Access *head,
+                                   Access position, int variable, bool is_turned) {
     const Size count = variable == STEP_LEVEL ? scores->levels : scores->columns, features = node->shape.size[along];
     Access access = {0}, own = *head;
     for (int i = 0; i < position.count; i++)
         if (position.terms[i].variable == variable)
             position.terms[i].variable = is_turned ? STEP_COLUMN : STEP_LEVEL;
-    const bool is_placed = access_add(&access, &own, node_inner(node, 0)) && access_add(&access, &position, node_inner(node, 3 - along)) &&
-                           access_add_term(&access, term_of(is_turned ? STEP_LEVEL : STEP_COLUMN, features, node_inner(node, along)));
+    const bool is_placed =
+        access_add(&access, &own, node_inner(node, 0)) && access_add(&access, &position, node_inner(node, 3 - along)) &&
+        access_add_term(&access, term_of(is_turned ? STEP_LEVEL : STEP_COLUMN, features, node_inner(node, along)));
     const Grid grid = {scores->rows, is_turned ? features : count, is_turned ? count : features, .is_unaligned = false};
-    return is_placed ? pipeline_on_grid(scores->arena, scores->workload, node, &access, grid) : NULL;
+    const Pipeline *pipeline =
+        is_placed ? pipeline_on_grid(scores->arena, scores->workload, node, &access, grid) : NULL;
+    return pipeline || !is_placed || is_turned ? pipeline : lower_pages(scores, node, access, grid);
 }
 
 static bool find_input(AttentionInput *input, const Pipeline *scores, const Node *node, int along, const Access *head,
@@ -81,8 +103,8 @@ static bool find_inputs(Attention *attention, const Node *node) {
     const int side = !has_variable(&at[1], STEP_COLUMN) && !has_variable(&at[2], STEP_LEVEL);
     access_add_term(&head, term_of(STEP_ROW, scores->rows, size_of(1)));
     access_add_term(&key, term_of(STEP_COLUMN, scores->columns, size_of(1)));
-    return !has_variable(&at[0], STEP_LEVEL) && !has_variable(&at[0], STEP_COLUMN) && !has_variable(&at[1 + side], STEP_LEVEL) &&
-           !has_variable(&at[2 - side], STEP_COLUMN) &&
+    return !has_variable(&at[0], STEP_LEVEL) && !has_variable(&at[0], STEP_COLUMN) &&
+           !has_variable(&at[1 + side], STEP_LEVEL) && !has_variable(&at[2 - side], STEP_COLUMN) &&
            find_input(&attention->q, scores, first->from[!side], 1 + side, at, &at[2 - side], STEP_LEVEL) &&
            find_input(&attention->k, scores, first->from[side], 2 - side, at, &at[1 + side], STEP_COLUMN) &&
            find_input(&attention->v, scores, node->from[1], 2, &head, &key, STEP_COLUMN);
@@ -115,7 +137,8 @@ static const Node *last_product(Arena *arena, const Workload *workload) {
 static bool has_few_features(const Attention *attention, Language language) {
     if (language == LANGUAGE_C)
         return MAX(attention->depth.hint, attention->width.hint) <= MOST_FEATURES;
-    return MAX(size_most(attention->depth), size_most(attention->width)) <= MOST_BYTES_ON_GPU / type_info(attention->real)->bytes;
+    return MAX(size_most(attention->depth), size_most(attention->width)) <=
+           MOST_BYTES_ON_GPU / type_info(attention->real)->bytes;
 }
 
 const Attention *attention_from_graph(Arena *arena, const Workload *workload, Language language) {
@@ -123,12 +146,14 @@ const Attention *attention_from_graph(Arena *arena, const Workload *workload, La
     if (!first || working_type(first->type) != working_type(node->type))
         return NULL;
     Attention *attention = ARENA_NEW(arena, Attention, 1);
-    *attention = (Attention){node->shape.size[0], node->shape.size[1], node->from[0]->shape.size[2], first->from[0]->shape.size[2],
-                             node->shape.size[2], .real = working_type(node->type)};
+    *attention = (Attention){node->shape.size[0],           node->shape.size[1], node->from[0]->shape.size[2],
+                             first->from[0]->shape.size[2], node->shape.size[2], .real = working_type(node->type)};
     if (!has_few_features(attention, language) || !node_count(first) || !node_count(node))
         return NULL;
-    Pipeline *scores = pipeline_start(arena, workload, PIPELINE_SCORES, (Grid){attention->heads, attention->queries, attention->keys, false}, false);
-    Pipeline *epilogue = pipeline_start(arena, workload, PIPELINE_EPILOGUE, (Grid){attention->heads, attention->queries, attention->width, false}, true);
+    Pipeline *scores = pipeline_start(arena, workload, PIPELINE_SCORES,
+                                      (Grid){attention->heads, attention->queries, attention->keys, false}, false);
+    Pipeline *epilogue = pipeline_start(arena, workload, PIPELINE_EPILOGUE,
+                                        (Grid){attention->heads, attention->queries, attention->width, false}, true);
     const Step *like = step_real(epilogue, attention->real, 0);
     Joint *joint = ARENA_NEW(arena, Joint, 1);
     joint->after = (Lowering){epilogue, .lower_total = lower_total};
@@ -140,15 +165,18 @@ const Attention *attention_from_graph(Arena *arena, const Workload *workload, La
     attention->scores = scores;
     attention->epilogue = epilogue;
     const Access own = epilogue->product_at;
-    if (!pipeline_add_stores(&joint->after, node, &own) || !joint->softmax.score->of_product || !find_inputs(attention, node))
+    if (!pipeline_add_stores(&joint->after, node, &own) || !joint->softmax.score->of_product ||
+        !find_inputs(attention, node))
         return NULL;
     attention->score = joint->softmax.score;
     attention->weight = joint->weight;
     if (!attention->weight)
         attention->masking = masking_find(scores, attention->score);
     attention->group = greatest_common_divisor(
-        size_divisor(attention->heads), greatest_common_divisor(heads_that_share(attention->k.pipeline), heads_that_share(attention->v.pipeline)));
-    const bool is_narrow = type_is_half(node->type) && is_made_of(first->from[0], node->type) && is_made_of(first->from[1], node->type);
+        size_divisor(attention->heads),
+        greatest_common_divisor(heads_that_share(attention->k.pipeline), heads_that_share(attention->v.pipeline)));
+    const bool is_narrow =
+        type_is_half(node->type) && is_made_of(first->from[0], node->type) && is_made_of(first->from[1], node->type);
     attention->operand = is_narrow ? node->type : attention->real;
     return attention;
 }

@@ -7,7 +7,8 @@
 
 // The queries, the keys or the values.
 typedef struct {
-    const Pipeline *pipeline; // its levels are the positions and its columns the features; or if `is_turned`, the reverse
+    const Pipeline
+        *pipeline; // its levels are the positions and its columns the features; or if `is_turned`, the reverse
     bool is_turned;
     const Step *plain; // its value, if that is a mere load of neighbours; otherwise null
 } AttentionInput;
@@ -19,8 +20,8 @@ typedef struct {
     Type operand;                            // a 16-bit float to which all four factors may be rounded; or else `real`
     AttentionInput q, k, v;
 
-    const Pipeline *scores;      // its levels are the queries and its columns the keys
-    const Step *score, *weight;  // x; and null, or what multiplies exp(x - m) before it meets the values
+    const Pipeline *scores;     // its levels are the queries and its columns the keys
+    const Step *score, *weight; // x; and null, or what multiplies exp(x - m) before it meets the values
     Masking masking;
     // Its levels are the queries and its columns the features. Its product is the sum of exp(x - m) times the values.
     const Pipeline *epilogue;

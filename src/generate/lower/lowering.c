@@ -138,7 +138,8 @@ static bool access_runs(const Pipeline *pipeline, const Access *access) {
 static const Step *lower_reduction(Lowering *lowering, const Node *node, const Access *access) {
     Pipeline *pipeline = lowering->pipeline;
     const Size length = pipeline_length(pipeline), sinks = size_subtract(node->from[0]->shape.size[node->axis], length);
-    const bool may_have_sinks = pipeline->kind == PIPELINE_SCORES && node->fold <= FOLD_PEAK && node->fold != FOLD_PROD && node->fold != FOLD_MIN;
+    const bool may_have_sinks = pipeline->kind == PIPELINE_SCORES && node->fold <= FOLD_PEAK &&
+                                node->fold != FOLD_PROD && node->fold != FOLD_MIN;
     if (pipeline->kind == PIPELINE_SCAN || pipeline->kind == PIPELINE_EPILOGUE || access_runs(pipeline, access) ||
         size_varies(sinks) || sinks.hint < 0 || sinks.hint > (may_have_sinks ? MOST_SINKS : 0))
         return NULL;
@@ -152,7 +153,8 @@ static const Step *lower_reduction(Lowering *lowering, const Node *node, const A
     const Step *total = step_fold(pipeline, STEP_REDUCE, node->fold, source);
     for (int i = 0; i < sinks.hint; i++) {
         const Access sink = {.offset = along.offset.hint ? size_of(i) : size_plus(length, i)};
-        total = step_apply(pipeline, node->fold == FOLD_SUM ? OP_ADD : OP_MAXIMUM, node->type, total, lower_at(lowering, node, 0, access, &sink), NULL);
+        total = step_apply(pipeline, node->fold == FOLD_SUM ? OP_ADD : OP_MAXIMUM, node->type, total,
+                           lower_at(lowering, node, 0, access, &sink), NULL);
     }
     return total;
 }
@@ -193,8 +195,9 @@ const Step *lower_product(Pipeline *pipeline, const Node *node, const Access *ac
     int number = 0;
     while (number < pipeline->product_count && pipeline->products[number] != node)
         number++;
-    if ((pipeline->kind == PIPELINE_SCORES ? !settle_scores(pipeline, node, access) : pipeline->kind != PIPELINE_EPILOGUE) || number == MOST_PRODUCTS ||
-        memcmp(access, &pipeline->product_at, sizeof *access) != 0)
+    if ((pipeline->kind == PIPELINE_SCORES ? !settle_scores(pipeline, node, access)
+                                           : pipeline->kind != PIPELINE_EPILOGUE) ||
+        number == MOST_PRODUCTS || memcmp(access, &pipeline->product_at, sizeof *access) != 0)
         return NULL;
     pipeline->products[number] = node;
     pipeline->product_count = MAX(pipeline->product_count, number + 1);
@@ -231,7 +234,8 @@ static const Step *lower_concatenation(Lowering *lowering, const Node *node, con
         const Size length = node->from[side]->shape.size[node->axis];
         Access within = coordinates[1], unused;
         within.offset = side ? size_subtract(within.offset, first) : within.offset;
-        if (size_is_positive(length) && size_at_most(size_of(0), within.offset) && access_split(&within, &(Shape){1, {length}}, &unused))
+        if (size_is_positive(length) && size_at_most(size_of(0), within.offset) &&
+            access_split(&within, &(Shape){1, {length}}, &unused))
             return lower_at(lowering, node, side, access, &within);
     }
     Access run = {0}, rest = {.offset = coordinates[1].offset};

@@ -57,7 +57,8 @@ static const Step *is_low(Finder *finder, const Step *value, bool is_added, bool
     if (value->kind == STEP_CONSTANT && !(value->real < (!is_last ? -0x1p1023 : is_added ? LOW_MASK : UNDERFLOW)))
         return NULL;
     const Step *infinite = test(finder, OP_EQUAL, value, real(finder, value, -INFINITY));
-    if (!is_last || value->type != peak->type || (is_added && value->type != TYPE_F32) || (value->kind == STEP_CONSTANT && isinf(value->real)))
+    if (!is_last || value->type != peak->type || (is_added && value->type != TYPE_F32) ||
+        (value->kind == STEP_CONSTANT && isinf(value->real)))
         return infinite;
     if (is_added)
         return any_of(finder, infinite,
@@ -65,7 +66,8 @@ static const Step *is_low(Finder *finder, const Step *value, bool is_added, bool
                            test(finder, OP_LESS, real(finder, peak, ORDINARY_SCORE), peak)));
     // Doubling leaves room for a rounding to 16 bits.
     const Step *low = apply(finder, OP_MINIMUM, peak->type, peak, real(finder, peak, 0), NULL);
-    low = apply(finder, OP_ADD, peak->type, apply(finder, OP_ADD, peak->type, low, low, NULL), real(finder, peak, UNDERFLOW), NULL);
+    low = apply(finder, OP_ADD, peak->type, apply(finder, OP_ADD, peak->type, low, low, NULL),
+                real(finder, peak, UNDERFLOW), NULL);
     return any_of(finder, infinite, test(finder, OP_LESS, value, low));
 }
 
@@ -74,7 +76,8 @@ static const Step *find_hidden(Finder *finder, const Step *step, bool is_last) {
     const Step *a = step->from[0], *b = step->from[1];
     if (!step->of_product)
         return is_low(finder, step, false, is_last);
-    if (step->kind != STEP_APPLY || !type_is_float(step->type) || (op_arity(step->op) == 2 && a->of_product && b->of_product))
+    if (step->kind != STEP_APPLY || !type_is_float(step->type) ||
+        (op_arity(step->op) == 2 && a->of_product && b->of_product))
         return NULL;
     const Step *own = a->of_product ? a : b, *other = a->of_product ? b : a;
     switch (step->op) {
@@ -109,10 +112,12 @@ static Bounds applied_bounds(Finder *finder, const Step *step) {
     if (op == OP_CONVERT || op == OP_CAST)
         return step->low == source->low && step->high == source->high ? a : (Bounds){0};
     if (op == OP_NEGATE || op == OP_ABS) {
-        const Bounds negated = {apply(finder, OP_NEGATE, TYPE_I64, a.high, NULL, NULL), apply(finder, OP_NEGATE, TYPE_I64, a.low, NULL, NULL)};
+        const Bounds negated = {apply(finder, OP_NEGATE, TYPE_I64, a.high, NULL, NULL),
+                                apply(finder, OP_NEGATE, TYPE_I64, a.low, NULL, NULL)};
         if (may_wrap || op == OP_NEGATE)
             return may_wrap ? (Bounds){0} : negated;
-        return (Bounds){apply(finder, OP_MAXIMUM, TYPE_I64, a.low, negated.low, NULL), apply(finder, OP_MAXIMUM, TYPE_I64, a.high, negated.high, NULL)};
+        return (Bounds){apply(finder, OP_MAXIMUM, TYPE_I64, a.low, negated.low, NULL),
+                        apply(finder, OP_MAXIMUM, TYPE_I64, a.high, negated.high, NULL)};
     }
     const bool scales = (op == OP_MULTIPLY || op == OP_FLOOR_DIVIDE) && !may_wrap && !factor->varies && factor->low > 0;
     if (!scales && op != OP_ADD && op != OP_SUBTRACT && op != OP_MAXIMUM && op != OP_MINIMUM)
@@ -140,14 +145,17 @@ static Bounds bounds_of(Finder *finder, const Step *step) {
 static Cases truth_cases(const Finder *finder, const Step *can_fail, const Step *can_hold) {
     Cases cases = {2, {can_fail, can_hold}, {0}};
     for (int i = 0; i < 2; i++)
-        cases.value[i] = step_add(finder->pipeline, (Step){.kind = STEP_CONSTANT, .type = TYPE_BOOL, .integer = i, .real = i, .high = 1});
+        cases.value[i] = step_add(finder->pipeline,
+                                  (Step){.kind = STEP_CONSTANT, .type = TYPE_BOOL, .integer = i, .real = i, .high = 1});
     return cases;
 }
 
 static Cases compared_cases(Finder *finder, Op op, Bounds a, Bounds b) {
     if (op == OP_LESS || op == OP_LESS_EQUAL)
-        return truth_cases(finder, test(finder, op == OP_LESS ? OP_LESS_EQUAL : OP_LESS, b.low, a.high), test(finder, op, a.low, b.high));
-    const Step *meet = both(finder, test(finder, OP_LESS_EQUAL, a.low, b.high), test(finder, OP_LESS_EQUAL, b.low, a.high));
+        return truth_cases(finder, test(finder, op == OP_LESS ? OP_LESS_EQUAL : OP_LESS, b.low, a.high),
+                           test(finder, op, a.low, b.high));
+    const Step *meet =
+        both(finder, test(finder, OP_LESS_EQUAL, a.low, b.high), test(finder, OP_LESS_EQUAL, b.low, a.high));
     const Step *part = any_of(finder, test(finder, OP_LESS, a.low, b.high), test(finder, OP_LESS, b.low, a.high));
     return op == OP_EQUAL ? truth_cases(finder, part, meet) : truth_cases(finder, meet, part);
 }
@@ -165,7 +173,8 @@ static Cases combined_cases(Finder *finder, const Step *step) {
         Step draft = *step;
         for (int i = 0, rest = cases.count; i < arity; rest /= from[i++].count) {
             draft.from[i] = from[i].value[rest % from[i].count];
-            cases.possible[cases.count] = both(finder, cases.possible[cases.count], from[i].possible[rest % from[i].count]);
+            cases.possible[cases.count] =
+                both(finder, cases.possible[cases.count], from[i].possible[rest % from[i].count]);
             finder->is_full |= !draft.from[i];
         }
         finder->is_full |= !(cases.value[cases.count] = step_add(finder->pipeline, draft));
@@ -204,7 +213,8 @@ static bool depends_on(const Step *step, const Step *source, bool *seen) {
     if (!step || step == source || seen[step->id])
         return step == source;
     seen[step->id] = true;
-    return depends_on(step->from[0], source, seen) || depends_on(step->from[1], source, seen) || depends_on(step->from[2], source, seen);
+    return depends_on(step->from[0], source, seen) || depends_on(step->from[1], source, seen) ||
+           depends_on(step->from[2], source, seen);
 }
 
 Masking masking_find(Pipeline *pipeline, const Step *score) {

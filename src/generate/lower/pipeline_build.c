@@ -38,8 +38,7 @@ static void add_counter(Pipeline *pipeline, StepKind kind, const char *name, Siz
     step_add(pipeline, (Step){.kind = kind, .type = type, .name = name, .high = (double)most - 1, .end = count});
 }
 
-Pipeline *pipeline_start(Arena *arena, const Workload *workload, PipelineKind kind, Grid grid,
-                                bool has_wide_levels) {
+Pipeline *pipeline_start(Arena *arena, const Workload *workload, PipelineKind kind, Grid grid, bool has_wide_levels) {
     Pipeline *pipeline = ARENA_NEW(arena, Pipeline, 1);
     *pipeline = (Pipeline){arena,
                            workload,
@@ -139,8 +138,8 @@ bool pipeline_add_stores(Lowering *lowering, const Node *node, const Access *own
         *store = (Store){.tensor = i, .whole = true};
         Access access;
         if (!size_same(node_size(result), node_size(node)) ||
-            !access_of_permuted_product(pipeline->arena, graph, result, own, &access) || !find_start(pipeline, store, &access) ||
-            !(store->value = lower(lowering, result, &access)))
+            !access_of_permuted_product(pipeline->arena, graph, result, own, &access) ||
+            !find_start(pipeline, store, &access) || !(store->value = lower(lowering, result, &access)))
             return false;
         store->value = before_last_rounding(store->value, workload->tensors[i].type);
     }

@@ -29,7 +29,8 @@ static const Step *old_value(Pipeline *pipeline, int tensor, const Step *start) 
                                      .high = type_info(type)->highest});
 }
 
-static const Pipeline *lower_update(Arena *arena, const Workload *workload, const Node *node, int tensor, Size columns) {
+static const Pipeline *lower_update(Arena *arena, const Workload *workload, const Node *node, int tensor,
+                                    Size columns) {
     const Node *positions = node->from[1];
     const Size one = size_of(1), levels = node->axis < 0 ? one : positions->shape.size[node->axis];
     const Size outer = node->axis < 0 ? one : shape_span(&positions->shape, 0, node->axis),
@@ -42,14 +43,17 @@ static const Pipeline *lower_update(Arena *arena, const Workload *workload, cons
     access_add_term(&access, term_of(STEP_LEVEL, levels, inner));
     access_add_term(&access, term_of(STEP_ROW, middle, columns));
     access_add_term(&access, term_of(STEP_COLUMN, columns, one));
-    Pipeline *pipeline = pipeline_start(arena, workload, PIPELINE_EPILOGUE, (Grid){size_multiply(outer, middle), levels, columns, false}, true);
+    Pipeline *pipeline = pipeline_start(arena, workload, PIPELINE_EPILOGUE,
+                                        (Grid){size_multiply(outer, middle), levels, columns, false}, true);
     Lowering lowering = {pipeline, .visits = NULL};
-    const Step *position = lower(&lowering, positions, &access), *start = start_of(position), *value = lower(&lowering, node->from[2], &access);
+    const Step *position = lower(&lowering, positions, &access), *start = start_of(position),
+               *value = lower(&lowering, node->from[2], &access);
     if (!start || !value || (start == position && !size_is(columns, 1)) || pipeline->product || reads(pipeline, tensor))
         return NULL;
     // Whatever the positions are, no store leaves the tensor.
     start = step_apply(pipeline, OP_MAXIMUM, TYPE_I64, start, step_integer(pipeline, 0), NULL);
-    start = step_apply(pipeline, OP_MINIMUM, TYPE_I64, start, step_size(pipeline, size_subtract(node_size(node), columns)), NULL);
+    start = step_apply(pipeline, OP_MINIMUM, TYPE_I64, start,
+                       step_size(pipeline, size_subtract(node_size(node), columns)), NULL);
     if (start && node->fold == FOLD_SUM)
         value = step_apply(pipeline, OP_ADD, node->type, old_value(pipeline, tensor, start), value, NULL);
     pipeline->stores[pipeline->store_count++] = (Store){tensor, value, .whole = true, start};
@@ -58,12 +62,16 @@ static const Pipeline *lower_update(Arena *arena, const Workload *workload, cons
 
 static const Pipeline *lower_copy(Arena *arena, const Workload *workload, const Node *old, int tensor) {
     const int last = MAX((int)old->shape.rank - 1, 0);
-    const Grid grid = {shape_span(&old->shape, 0, last), size_of(1), shape_span(&old->shape, last, (int)old->shape.rank), false};
+    const Grid grid = {shape_span(&old->shape, 0, last), size_of(1),
+                       shape_span(&old->shape, last, (int)old->shape.rank), false};
     Pipeline *pipeline = pipeline_start(arena, workload, PIPELINE_EPILOGUE, grid, true);
     const Access access = dense_access(pipeline, true);
     Store *store = &pipeline->stores[pipeline->store_count++];
     *store = (Store){tensor, lower(&(Lowering){pipeline, .visits = NULL}, old, &access), .whole = true};
-    return store->value && !pipeline->product && sum_terms(pipeline, &access, false, &store->start) && pipeline_schedule(pipeline) ? pipeline : NULL;
+    return store->value && !pipeline->product && sum_terms(pipeline, &access, false, &store->start) &&
+                   pipeline_schedule(pipeline)
+               ? pipeline
+               : NULL;
 }
 
 const Scatter *scatter_from_graph(Arena *arena, const Workload *workload) {
@@ -83,6 +91,7 @@ const Scatter *scatter_from_graph(Arena *arena, const Workload *workload) {
     if (!is_in_place && !(scatter->copy = lower_copy(arena, workload, old, tensor)))
         return NULL;
     for (int first = node->axis + 1; first <= positions->shape.rank && !scatter->update; first++)
-        scatter->update = lower_update(arena, workload, node, tensor, shape_span(&positions->shape, first, (int)positions->shape.rank));
+        scatter->update = lower_update(arena, workload, node, tensor,
+                                       shape_span(&positions->shape, first, (int)positions->shape.rank));
     return scatter->update ? scatter : NULL;
 }

@@ -73,7 +73,8 @@ const Step *softmax_factor(Softmax *softmax, const Step *step, const Step **weig
     for (int i = 0; i < 2; i++)
         sides[i] = is_zero(step->from[1 + i]) ? softmax_row_value(softmax, step->from[1 + i])
                                               : softmax_factor(softmax, step->from[1 + i], weight);
-    return step_apply(softmax->after, OP_WHERE, step->type, softmax_row_value(softmax, step->from[0]), sides[0], sides[1]);
+    return step_apply(softmax->after, OP_WHERE, step->type, softmax_row_value(softmax, step->from[0]), sides[0],
+                      sides[1]);
 }
 
 static const Step *copy_step(Softmax *softmax, const Step *step) {

@@ -58,7 +58,12 @@ const Step *step_real(Pipeline *pipeline, Type working, double value) {
 }
 
 const Step *step_given(Pipeline *pipeline, const char *name, const Step *like) {
-    return step_add(pipeline, (Step){.kind = STEP_GIVEN, .type = like->type, .integer = pipeline->step_count, .name = name, .low = like->low, .high = like->high});
+    return step_add(pipeline, (Step){.kind = STEP_GIVEN,
+                                     .type = like->type,
+                                     .integer = pipeline->step_count,
+                                     .name = name,
+                                     .low = like->low,
+                                     .high = like->high});
 }
 
 const Step *step_size(Pipeline *pipeline, Size size) {

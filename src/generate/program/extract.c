@@ -125,8 +125,8 @@ bool extract_fuses(Arena *arena, const Extract *extract, Language language) {
     if (workload && attention_from_graph(arena, workload, language))
         return true;
     return workload && !repeats_reductions(workload) &&
-           (product_from_graph(arena, workload, language) || windowed_for(arena, workload, language) || scatter_from_graph(arena, workload) ||
-            pipeline_from_graph(arena, workload, PIPELINE_SCAN) ||
+           (product_from_graph(arena, workload, language) || windowed_for(arena, workload, language) ||
+            scatter_from_graph(arena, workload) || pipeline_from_graph(arena, workload, PIPELINE_SCAN) ||
             pipeline_from_graph(arena, workload, PIPELINE_ROWS) ||
             pipeline_from_graph(arena, workload, PIPELINE_COLUMNS));
 }

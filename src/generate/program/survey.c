@@ -152,15 +152,27 @@ static void mark_windows(const Node *node, NodeFacts *facts) {
     facts[node->id].has_windows = true;
 }
 
+static bool follows_scores(const Node *node, const Node *product, const NodeFacts *facts) {
+    for (int i = 0; i < op_arity(node->op); i++)
+        if (facts[node->from[i]->id].attention == product)
+            return true;
+    return false;
+}
+
+// Not where the scores also lead to the values, to another product or to other attention.
 static void mark_attention(const Graph *graph, const Node *product, NodeFacts *facts) {
     const Node *scores = attention_scores(product);
-    if (!scores || facts[scores->id].attention)
+    if (!scores || facts[scores->id].attention || attention_scores(scores))
         return;
     facts[scores->id].attention = product;
-    for (int id = scores->id + 1; id < product->id; id++)
-        for (int i = 0; i < op_arity(graph->nodes[id]->op); i++)
-            if (facts[graph->nodes[id]->from[i]->id].attention == product)
-                facts[id].attention = product;
+    bool is_alone = true;
+    for (int id = scores->id + 1; id < product->id && is_alone; id++)
+        if (follows_scores(graph->nodes[id], product, facts) &&
+            (is_alone = !facts[id].attention && graph->nodes[id]->op < OP_SORT))
+            facts[id].attention = product;
+    is_alone &= facts[product->from[1]->id].attention != product;
+    for (int id = scores->id; id < product->id && !is_alone; id++)
+        facts[id].attention = facts[id].attention == product ? NULL : facts[id].attention;
 }
 
 NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language language) {
@@ -178,7 +190,8 @@ NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language languag
             mark_windows(node, facts);
         else if (live[id])
             mark_attention(graph, node, facts);
-        for (const Node *at = node->from[1]; live[id] && node->op == OP_SCATTER && (at->op == OP_VIEW || at->op == OP_GATHER); at = at->from[0])
+        for (const Node *at = node->from[1];
+             live[id] && node->op == OP_SCATTER && (at->op == OP_VIEW || at->op == OP_GATHER); at = at->from[0])
             facts[at->id].is_window = true;
         for (int i = 0; live[id] && i < op_arity(node->op); i++) {
             facts[node->from[i]->id].uses++;
@@ -195,7 +208,8 @@ NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language languag
         const Node *result = graph->results[i];
         if (result)
             facts[result->id].uses++;
-        if (result && workload->tensors[i].is_input && scatter_origin(result)->op == OP_INPUT && scatter_origin(result)->integer == i)
+        if (result && workload->tensors[i].is_input && scatter_origin(result)->op == OP_INPUT &&
+            scatter_origin(result)->integer == i)
             for (const Node *state = result; state->op == OP_SCATTER; state = state->from[0])
                 facts[state->id].update = i + 1;
         if (result && !workload->tensors[i].is_input && result->type == workload->tensors[i].type)

@@ -163,15 +163,15 @@ static Estimate estimate(Context *context) {
         return result;
     result.error = tensor_expand(graph, find_error(context), &node->shape);
     const bool steps = op == OP_CAST || (op >= OP_FLOOR && op <= OP_ROUND) || op_is_comparison(op) ||
-                       op == OP_FLOOR_DIVIDE || op == OP_REMAINDER ||
-                       fold_finds_position(node->fold);
+                       op == OP_FLOOR_DIVIDE || op == OP_REMAINDER || fold_finds_position(node->fold);
     for (int i = 0; i < COUNT_OF(node->from) && node->from[i]; i++) {
         result.may_be_nan |= context->from[i]->may_be_nan;
         result.raw &= context->from[i]->raw;
         result.stepped |= context->from[i]->stepped || (steps && context->from[i]->error);
         result.infinite |= context->from[i]->infinite && type_is_float(node->type);
     }
-    const bool computes = op > OP_INDEX && (op < OP_WHERE || op > OP_GATHER) && op != OP_SCATTER && result.error != context->from[0]->error;
+    const bool computes = op > OP_INDEX && (op < OP_WHERE || op > OP_GATHER) && op != OP_SCATTER &&
+                          result.error != context->from[0]->error;
     if (computes && result.error && type_is_float(node->type))
         result.error = within_range(context, &result);
     const Node *doubt = op == OP_MATMUL ? allowance_matmul_doubt(context) : NULL;
@@ -203,7 +203,8 @@ static bool *find_attention_weights(Arena *arena, const Graph *graph) {
             found[id] = found[node->from[0]->id] = true;
         else if (found[id] && (node->op == OP_VIEW || (op_is_elementwise(node->op) && node->op != OP_EXP)))
             for (int i = 0; i < op_arity(node->op); i++)
-                found[node->from[i]->id] |= node->from[i]->op != OP_MATMUL && type_is_float(node->from[i]->type) && node_count(node->from[i]) >= node_count(node);
+                found[node->from[i]->id] |= node->from[i]->op != OP_MATMUL && type_is_float(node->from[i]->type) &&
+                                            node_count(node->from[i]) >= node_count(node);
     }
     return found;
 }

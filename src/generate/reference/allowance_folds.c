@@ -179,10 +179,12 @@ static bool has_padding(const Node *product) {
 }
 
 // Padding may be multiplied or left out, as among PyTorch's own kernels, which shows where a weight is not finite. A
-// transform spreads such a value, or its own overflow, to all that it mixes. Attention may sum its values before it divides.
+// transform spreads such a value, or its own overflow, to all that it mixes. Attention may sum its values before it
+// divides.
 const Node *allowance_matmul_doubt(const Context *context) {
     Graph *graph = context->graph;
-    if (!type_is_float(context->node->type) || !(context->winograd || context->is_attention || has_padding(context->node)))
+    if (!type_is_float(context->node->type) ||
+        !(context->winograd || context->is_attention || has_padding(context->node)))
         return NULL;
     const double depth = (double)context->node->from[0]->shape.size[2].hint;
     const Node *size = context->winograd
@@ -190,7 +192,8 @@ const Node *allowance_matmul_doubt(const Context *context) {
                            : graph_fold(graph, OP_REDUCE, FOLD_MAX, magnitude(graph, context->from[1]->value), 1);
     const double most = context->winograd
                             ? working_range(context)->highest / sqrt(depth) / (TRANSFORM_GROWTH * TRANSFORM_GROWTH)
-                            : context->is_attention ? working_range(context)->highest / depth : INFINITY;
+                        : context->is_attention ? working_range(context)->highest / depth
+                                                : INFINITY;
     return unbounded_if(context, tensor_unary(graph, OP_NOT, below(graph, size, tensor_real(graph, most))));
 }
 

@@ -20,11 +20,14 @@ const Node *allowance_sort_error(const Context *context) {
     const Node *own = tensor_slice(graph, sorted, axis, size_of(0), count, size_of(1)), *near = NULL;
     const Node *reach = error ? scaled(graph, greatest_in_line(graph, error, axis), 2) : context->zero;
     for (int step = -1; step <= 1; step += 2) {
-        const Node *at = tensor_expand(graph, plus(graph, tensor_positions(graph, &node->shape, axis), tensor_integer(graph, step)), &node->shape);
+        const Node *at = tensor_expand(
+            graph, plus(graph, tensor_positions(graph, &node->shape, axis), tensor_integer(graph, step)), &node->shape);
         const Node *other = tensor_gather(graph, sorted, axis, at);
-        const Node *exists = step < 0 ? below(graph, tensor_integer(graph, -1), at) : below(graph, at, graph_size(graph, length));
+        const Node *exists =
+            step < 0 ? below(graph, tensor_integer(graph, -1), at) : below(graph, at, graph_size(graph, length));
         // A gap is NaN between equal infinities, and beside NaN.
-        const Node *is_near = tensor_unary(graph, OP_NOT, below(graph, reach, magnitude(graph, minus(graph, own, other))));
+        const Node *is_near =
+            tensor_unary(graph, OP_NOT, below(graph, reach, magnitude(graph, minus(graph, own, other))));
         is_near = tensor_binary(graph, OP_AND, exists, is_near);
         near = near ? tensor_binary(graph, OP_OR, near, is_near) : is_near;
     }
@@ -35,7 +38,8 @@ const Node *allowance_sort_error(const Context *context) {
 
 bool allowance_is_sorted(const Node *node) {
     const Node *order = node->from[1];
-    return node->op == OP_GATHER && order->op == OP_SORT && order->from[0] == node->from[0] && order->axis == node->axis;
+    return node->op == OP_GATHER && order->op == OP_SORT && order->from[0] == node->from[0] &&
+           order->axis == node->axis;
 }
 
 // Whatever the order of near ties, the nth value moves no further than any value does.
@@ -61,25 +65,34 @@ const Node *allowance_scatter_error(const Context *context) {
     Graph *graph = context->graph;
     const Node *node = context->node;
     const Estimate *old = context->from[0], *positions = context->from[1], *values = context->from[2];
-    const Node *error = old->error || values->error ? scattered(context, node->fold, or_zero(context, old), or_zero(context, values)) : NULL;
+    const Node *error = old->error || values->error
+                            ? scattered(context, node->fold, or_zero(context, old), or_zero(context, values))
+                            : NULL;
     const Node *counts = scattered(context, FOLD_SUM, context->zero, shifted(graph, context->zero, 1));
     if (node->fold == FOLD_LAST && node->axis >= 0) {
         const Node *size = real(graph, values->value), *last = real(graph, context->value);
         const Node *at = tensor_reshape(graph, positions->value, &(Shape){1, {node_size(size)}});
         const Node *kept = tensor_gather(graph, tensor_reshape(graph, last, &(Shape){1, {node_size(last)}}), 0, at);
         const Node *differs = tensor_binary(graph, OP_NOT_EQUAL, tensor_reshape(graph, kept, &size->shape), size);
-        const Node *is_torn = tensor_binary(graph, OP_AND, below(graph, tensor_real(graph, 1), counts),
-                                            below(graph, context->zero, scattered(context, FOLD_SUM, context->zero, real(graph, differs))));
+        const Node *is_torn = tensor_binary(
+            graph, OP_AND, below(graph, tensor_real(graph, 1), counts),
+            below(graph, context->zero, scattered(context, FOLD_SUM, context->zero, real(graph, differs))));
         error = add(graph, error, unbounded_if(context, is_torn));
     }
     if (node->fold == FOLD_SUM && type_is_float(node->type)) {
         const Node *size = scattered(context, FOLD_SUM, magnitude(graph, old->value), magnitude(graph, values->value));
-        const Node *each = shifted(graph, scaled(graph, size, type_info(node->type)->roundoff + roundoff(context)), type_info(node->type)->tiny);
+        const Node *each = shifted(graph, scaled(graph, size, type_info(node->type)->roundoff + roundoff(context)),
+                                   type_info(node->type)->tiny);
         const Node *fits = below(graph, size, tensor_real(graph, type_info(node->type)->highest));
-        error = add(graph, error, tensor_where(graph, below(graph, context->zero, counts),
-                                               tensor_where(graph, fits, times(graph, counts, each), context->unbounded), context->zero));
+        error =
+            add(graph, error,
+                tensor_where(graph, below(graph, context->zero, counts),
+                             tensor_where(graph, fits, times(graph, counts, each), context->unbounded), context->zero));
     }
     if (positions->error)
-        error = add(graph, error, unbounded_if(context, below(graph, context->zero, tensor_reduce(graph, FOLD_MAX, positions->error, all_axes(positions->error), false))));
+        error = add(graph, error,
+                    unbounded_if(context, below(graph, context->zero,
+                                                tensor_reduce(graph, FOLD_MAX, positions->error,
+                                                              all_axes(positions->error), false))));
     return error;
 }

@@ -43,7 +43,8 @@ struct GraphInterpreter {
 
 GraphInterpreter *graph_interpreter_create(const Graph *graph, const HostTensor *inputs) {
     GraphInterpreter *interpreter = memory_take(sizeof *interpreter);
-    *interpreter = (GraphInterpreter){graph, inputs, memory_take((size_t)(graph->count + 1) * sizeof(NodeState)), 0, arena_create()};
+    *interpreter = (GraphInterpreter){graph, inputs, memory_take((size_t)(graph->count + 1) * sizeof(NodeState)), 0,
+                                      arena_create()};
     return interpreter;
 }
 
@@ -197,13 +198,15 @@ static Cell sort(GraphInterpreter *interpreter, const Node *node, int64_t positi
     const int64_t inner = node_inner(node, node->axis).hint, count = node->shape.size[node->axis].hint;
     const int64_t length = node->from[0]->shape.size[node->axis].hint, line = position / inner / count;
     Arena *arena = arena_create();
-    const Cell *cells = evaluate_line(interpreter, node->from[0], arena, line * length * inner + position % inner, inner, (int)length);
+    const Cell *cells =
+        evaluate_line(interpreter, node->from[0], arena, line * length * inner + position % inner, inner, (int)length);
     Entry *entries = ARENA_NEW(arena, Entry, length);
     for (int64_t i = 0; i < length; i++)
         entries[i] = (Entry){node, cells[i], i};
     qsort(entries, (size_t)length, sizeof *entries, compare_entries);
     for (int64_t i = 0; i < count; i++)
-        keep(interpreter, &interpreter->states[node->id], (line * count + i) * inner + position % inner, (Cell){.integer = entries[i].position});
+        keep(interpreter, &interpreter->states[node->id], (line * count + i) * inner + position % inner,
+             (Cell){.integer = entries[i].position});
     const Cell found = {.integer = entries[position / inner % count].position};
     arena_free(arena);
     return found;
@@ -232,7 +235,8 @@ static const Cell *scatter(GraphInterpreter *interpreter, const Node *node, cons
     Cell *cells = ARENA_NEW(batch->arena, Cell, batch->count);
     memcpy(cells, evaluate(interpreter, node->from[0], batch), (size_t)batch->count * sizeof *cells);
     for (int i = 0; i < batch->count; i++)
-        for (int64_t next = state->last[batch->at[i]]; next; next = node->fold == FOLD_SUM ? state->earlier[next - 1] : 0) {
+        for (int64_t next = state->last[batch->at[i]]; next;
+             next = node->fold == FOLD_SUM ? state->earlier[next - 1] : 0) {
             arena_reset(arena);
             Total total = {cells[i], -1};
             total_add(node, &total, evaluate_line(interpreter, node->from[2], arena, next - 1, 1, 1), 1, 0);
@@ -342,7 +346,8 @@ static const Cell *evaluate(GraphInterpreter *interpreter, const Node *node, con
         return state->cells;
     state->evaluated += batch->count;
     // Untouched pages take no memory.
-    if (!state->kept && op_arity(node->op) && ((op_accumulates(node->op) && node->op != OP_SCATTER) || state->evaluated > node_count(node)))
+    if (!state->kept && op_arity(node->op) &&
+        ((op_accumulates(node->op) && node->op != OP_SCATTER) || state->evaluated > node_count(node)))
         state->kept = (Page **)memory_take((size_t)ceil_div(node_count(node), PAGE) * sizeof(Page *));
     const Cell *cells = state->kept ? compute_once(interpreter, node, batch) : compute(interpreter, node, batch);
     state->serial = batch->serial;

@@ -251,13 +251,15 @@ static PlainBuffer *add_scatter(Plain *plain, const Node *node) {
     const Size length = node->axis < 0 ? size_of(1) : positions->shape.size[node->axis];
     const Size inner = node->axis < 0 ? node_size(positions) : node_inner(positions, node->axis);
     PlainBuffer *target = add_map(plain, node->from[0]);
-    const char *position = body_value(body, positions, "at"), *value = body_value(body, node->from[2], "at"), *variable = body_use(body, target);
+    const char *position = body_value(body, positions, "at"), *value = body_value(body, node->from[2], "at"),
+               *variable = body_use(body, target);
     if (node->fold == FOLD_SUM)
-        value = spell_fold(&body->speller, FOLD_SUM, target->tensor.type, arena_format(plain->arena, "%s[place]", variable), value);
+        value = spell_fold(&body->speller, FOLD_SUM, target->tensor.type,
+                           arena_format(plain->arena, "%s[place]", variable), value);
     ADD_KERNEL(plain, "scatter", "a scatter; each thread takes the values that may go to one place",
-               size_multiply(shape_span(&positions->shape, 0, MAX(node->axis, 0)), inner), {"body", body_take(body)}, {"position", position},
-               {"value", value}, {"target", variable}, {"length", code_of(plain, length)}, {"inner", spell_divisor(plain->arena, inner)},
-               {"size", code_of(plain, node_size(node))});
+               size_multiply(shape_span(&positions->shape, 0, MAX(node->axis, 0)), inner), {"body", body_take(body)},
+               {"position", position}, {"value", value}, {"target", variable}, {"length", code_of(plain, length)},
+               {"inner", spell_divisor(plain->arena, inner)}, {"size", code_of(plain, node_size(node))});
     return target;
 }
 
@@ -272,9 +274,10 @@ static PlainBuffer *add_sort(Plain *plain, const Node *node) {
     const char *value = operand_value(plain, &from), *variable = body_use(body, target);
     const char *keys = are_few ? "" : body_use(body, add_scratch(plain, node, type, room)),
                *order = are_few ? "" : body_use(body, add_scratch(plain, node, TYPE_I64, room));
-    ADD_KERNEL(plain, are_few ? "best" : "sort", "the order of each line", size_multiply(from.outer, from.inner), {"body", body_take(body)},
-               {"value", value}, {"target", variable}, {"keys", keys}, {"order", order}, {"type", working_name(type)},
-               {"length", code_of(plain, from.length)}, {"inner", spell_divisor(plain->arena, from.inner)}, {"kept", code_of(plain, kept)},
+    ADD_KERNEL(plain, are_few ? "best" : "sort", "the order of each line", size_multiply(from.outer, from.inner),
+               {"body", body_take(body)}, {"value", value}, {"target", variable}, {"keys", keys}, {"order", order},
+               {"type", working_name(type)}, {"length", code_of(plain, from.length)},
+               {"inner", spell_divisor(plain->arena, from.inner)}, {"kept", code_of(plain, kept)},
                {"most", number(plain, size_most(kept))},
                {"precedes", spell_beats(plain->arena, FOLD_ARGMAX, type, descends ? "a" : "b", descends ? "b" : "a")});
     return target;
@@ -389,12 +392,12 @@ const char *plain_generate(Arena *arena, const Workload *workload, const DeviceL
     for (int id = 0; id < graph->count; id++) {
         const Node *node = graph->nodes[id];
         if (stored[id])
-            plain.stored[id] = node->op == OP_REDUCE   ? add_reduction(&plain, node)
-                               : node->op == OP_SCAN   ? add_scan(&plain, node, first_operand(node))
-                               : node->op == OP_SORT ? add_sort(&plain, node)
- : node->op == OP_SCATTER ? add_scatter(&plain, node)
- : node->op == OP_MATMUL ? add_product(&plain, node)
-                                                       : add_map(&plain, node);
+            plain.stored[id] = node->op == OP_REDUCE    ? add_reduction(&plain, node)
+                               : node->op == OP_SCAN    ? add_scan(&plain, node, first_operand(node))
+                               : node->op == OP_SORT    ? add_sort(&plain, node)
+                               : node->op == OP_SCATTER ? add_scatter(&plain, node)
+                               : node->op == OP_MATMUL  ? add_product(&plain, node)
+                                                        : add_map(&plain, node);
         for (int i = 0; ends[id] && i < workload->tensor_count; i++)
             if (graph->results[i] && due[i] == id && plain_output_group(workload, i, options.fused) == i)
                 add_outputs(&plain, i);

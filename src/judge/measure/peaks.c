@@ -1,5 +1,6 @@
 // The tables of peaks.
 #include "judge/measure/peaks.h"
+#include "generate/reference/masked_work.h"
 
 #include "base/embedded.h"
 
@@ -94,7 +95,7 @@ bool peaks_are_built_in(const char *name, const Peaks *peaks) {
 }
 
 SpeedOfLight speed_of_light(const Workload *workload, const Peaks *peaks) {
-    const Work work = work_count(workload);
+    const Work work = work_count_unmasked(workload);
     Rate rate = work.flop_type == TYPE_F64 ? RATE_F64 : work.flop_type == TYPE_BF16 ? RATE_BF16 : RATE_F16;
     if (work.flop_type == TYPE_F32)
         rate = workload->task->tf32 ? RATE_TF32 : RATE_F32;

@@ -120,12 +120,14 @@ static int choose_positions(CallChecker *checker, const Tensor *tensor, const Ho
 }
 
 // Few of a cache's elements change, so half of the samples go there.
-static void aim_at_changes(CallChecker *checker, GraphInterpreter *interpreter, const Node *value, int64_t *positions, int count) {
+static void aim_at_changes(CallChecker *checker, GraphInterpreter *interpreter, const Node *value, int64_t *positions,
+                           int count) {
     while (value->op == OP_CAST || value->op == OP_CONVERT)
         value = value->from[0];
     for (int i = EDGES; value->op == OP_SCATTER && node_count(value->from[1]) && i < count; i += 2) {
         Cell place;
-        interpret(interpreter, value->from[1], &(int64_t){random_below(&checker->random, node_count(value->from[1]))}, 1, &place);
+        interpret(interpreter, value->from[1], &(int64_t){random_below(&checker->random, node_count(value->from[1]))},
+                  1, &place);
         positions[i] = CLAMP(place.integer, 0, node_count(value) - 1);
     }
 }

@@ -4,7 +4,7 @@ enum { MOST_VISITS = 192 };
 
 typedef struct {
     Size count; // of the scores
-    const Node *seen[MOST_VISITS], *scores;
+    const Node *seen[MOST_VISITS], *scores, *exponential;
     int seen_count;
 } Search;
 
@@ -19,20 +19,30 @@ static bool is_new(Search *search, const Node *node) {
     return true;
 }
 
-static void walk(Search *search, const Node *node, bool is_in_exponent) {
+static void walk(Search *search, const Node *node, const Node *exponential) {
     if (search->scores || !is_new(search, node))
         return;
-    if (node->op == OP_MATMUL && is_in_exponent)
-        search->scores = node;
-    is_in_exponent |= node->op == OP_EXP && node->from[0]->op == OP_SUBTRACT;
-    for (int i = 0; (op_is_elementwise(node->op) || node->op == OP_VIEW || node->op == OP_CONCAT) && i < op_arity(node->op); i++)
-        walk(search, node->from[i], is_in_exponent);
+    if (node->op == OP_MATMUL && exponential)
+        search->scores = node, search->exponential = exponential;
+    exponential = !exponential && node->op == OP_EXP && node->from[0]->op == OP_SUBTRACT ? node : exponential;
+    for (int i = 0;
+         (op_is_elementwise(node->op) || node->op == OP_VIEW || node->op == OP_CONCAT) && i < op_arity(node->op); i++)
+        walk(search, node->from[i], exponential);
 }
 
 const Node *attention_scores(const Node *node) {
     if (node->op != OP_MATMUL)
         return NULL;
     Search search = {node_size(node->from[0]), .scores = NULL};
-    walk(&search, node->from[0], false);
+    walk(&search, node->from[0], NULL);
     return search.scores;
+}
+
+const Node *attention_masked_scores(const Node *node) {
+    Search search = {node_size(node->from[0]), .scores = NULL};
+    walk(&search, node->from[0], NULL);
+    const Node *x = search.exponential->from[0];
+    while (x->op == OP_SUBTRACT || x->op == OP_CONVERT || x->op == OP_CAST)
+        x = x->from[0];
+    return x;
 }

@@ -28,7 +28,8 @@ int op_arity(Op op) {
         return 0;
     if (op == OP_WHERE || op == OP_SCATTER)
         return 3;
-    return (op >= OP_CONVERT && op <= OP_ROUND) || op == OP_VIEW || op == OP_PAD || op == OP_REDUCE || op == OP_SCAN || op == OP_SORT
+    return (op >= OP_CONVERT && op <= OP_ROUND) || op == OP_VIEW || op == OP_PAD || op == OP_REDUCE || op == OP_SCAN ||
+                   op == OP_SORT
                ? 1
                : 2;
 }
@@ -41,7 +42,7 @@ const char *op_name(Op op) {
         "cos",         "atan",       "floor",        "ceil",      "trunc",   "round",   "add",   "subtract", "multiply",
         "divide",      "power",      "floor_divide", "remainder", "maximum", "minimum", "and",   "or",       "xor",
         "less",        "less_equal", "equal",        "not_equal", "where",   "view",    "slab",  "concat",   "pad",
-        "gather",      "reduce",     "scan", "sort", "scatter", "matmul"};
+        "gather",      "reduce",     "scan",         "sort",      "scatter", "matmul"};
     _Static_assert(COUNT_OF(names) == OP_COUNT, "every operation needs its name");
     return names[op];
 }

@@ -71,11 +71,12 @@ typedef enum {
     OP_PAD, // along `axis`, the source's element i is at `offset` + i * stride[0], and a constant's value is elsewhere
     OP_GATHER, // from[0] at the positions from[1] along `axis`, which are clamped into range
     // Along `axis`, by `fold`.
-    OP_REDUCE, // the axis stays, with size 1
-    OP_SCAN,   // inclusive
-    OP_SORT,   // the positions of the first few elements in the order of `fold`, with NaN as the greatest; see STABLE_SORT
+    OP_REDUCE,  // the axis stays, with size 1
+    OP_SCAN,    // inclusive
+    OP_SORT,    // the positions of the first few elements in the order of `fold`, with NaN as the greatest; see
+                // STABLE_SORT
     OP_SCATTER, // from[0], with the values from[2] at its flat positions from[1]; see scatter.h
-    OP_MATMUL, // [batch, m, k] by [batch, k, n]
+    OP_MATMUL,  // [batch, m, k] by [batch, k, n]
     OP_COUNT
 } Op;
 

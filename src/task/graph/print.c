@@ -49,10 +49,13 @@ static const char *spell_node(Arena *arena, const Node *node, const char *const 
         return arena_format(arena, "_%s(%s, '%s', %d)", op_name(node->op), sources.data, fold_name(node->fold),
                             node->axis);
     case OP_SORT:
-        return arena_format(arena, "_order(%s, %d, %s, %s, %s)", sources.data, node->axis, size_spell(arena, node->shape.size[node->axis]),
-                            node->fold == FOLD_ARGMAX ? "True" : "False", node->integer == STABLE_SORT ? "True" : "False");
+        return arena_format(arena, "_order(%s, %d, %s, %s, %s)", sources.data, node->axis,
+                            size_spell(arena, node->shape.size[node->axis]),
+                            node->fold == FOLD_ARGMAX ? "True" : "False",
+                            node->integer == STABLE_SORT ? "True" : "False");
     case OP_SCATTER:
-        return arena_format(arena, "_scatter_flat(%s, %s, %s)", sources.data, node->axis < 0 ? "None" : arena_format(arena, "%d", node->axis),
+        return arena_format(arena, "_scatter_flat(%s, %s, %s)", sources.data,
+                            node->axis < 0 ? "None" : arena_format(arena, "%d", node->axis),
                             node->fold == FOLD_SUM ? "True" : "False");
     case OP_MATMUL:
         return arena_format(arena, "_product(%s)", sources.data);

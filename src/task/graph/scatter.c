@@ -35,7 +35,7 @@ const Node *scatter_into(Graph *graph, const Node *x, const Node *positions, con
                                            .type = x->type,
                                            .fold = fold,
                                            .axis = axis >= 0 && size_is(positions->shape.size[axis], 1) ? -1 : axis,
-                                           .from = {view.source, positions, values},
+                                           .from = {tensor_cast(graph, view.source, x->type), positions, values},
                                            .shape = view.source->shape});
     return view.source ? graph_view(graph, &view) : NULL;
 }

@@ -43,7 +43,7 @@ const Node *tensor_promote(Graph *graph, const Node *x, Type type) {
 // A result may lie outside its own type until it is cast to that.
 static bool may_overflow(const Node *x) {
     return !type_is_float(x->type) && x->type != TYPE_BOOL && x->type != TYPE_I64 && x->op != OP_INPUT &&
-           x->op != OP_CAST;
+           x->op != OP_CAST && x->fold != FOLD_LAST;
 }
 
 const Node *tensor_cast(Graph *graph, const Node *x, Type type) {

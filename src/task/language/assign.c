@@ -1,9 +1,9 @@
-// Runs statements. Values never change, so assigning to a part of a tensor gives its name a new value. In PyTorch, other
-// names for the same memory would show that too. Here they can no longer be read, so that the two never disagree.
+// Runs statements. Values never change, so assigning to a part of a tensor gives its name a new value. In PyTorch,
+// other names for the same memory would show that too. Here they can no longer be read, so that the two never disagree.
 #include "task/language/function.h"
 
-#define VIEWS                                                                                                            \
-    "view view_as reshape reshape_as flatten unflatten squeeze unsqueeze transpose t permute expand expand_as narrow "  \
+#define VIEWS                                                                                                          \
+    "view view_as reshape reshape_as flatten unflatten squeeze unsqueeze transpose t permute expand expand_as narrow " \
     "select chunk split unfold contiguous detach to type_as float half bfloat16 double int long"
 
 // The variables of one group may share their memory.
@@ -38,7 +38,8 @@ static void join_sources(Aliases *aliases, const Expr *expr, int group) {
     const Expr *callee = expr->kind == EXPR_CALL ? expr->parts[0] : NULL;
     if (expr->kind == EXPR_NAME && !is_one_of(expr->text, "torch F None"))
         join(aliases, expr->text, group);
-    else if (expr->kind == EXPR_INDEX || expr->kind == EXPR_KEYWORD || (expr->kind == EXPR_ATTRIBUTE && is_one_of(expr->text, "T mT")))
+    else if (expr->kind == EXPR_INDEX || expr->kind == EXPR_KEYWORD ||
+             (expr->kind == EXPR_ATTRIBUTE && is_one_of(expr->text, "T mT")))
         join_sources(aliases, expr->parts[0], group);
     else if (callee && callee->text && is_one_of(callee->text, VIEWS)) {
         const Expr *owner = callee->kind == EXPR_ATTRIBUTE ? callee->parts[0] : NULL;
@@ -107,8 +108,11 @@ static bool assign_part(Aliases *aliases, const Expr *target, Value value) {
 }
 
 Value evaluate_stale(Evaluator *evaluator, const char *name, const Value *bound) {
-    return value_fail(evaluator, "`%s` may share its memory with `%s`, a part of which has been assigned since. Assign to `%s` itself, or "
-                                 "separate the two with `.clone()`", name, bound->text, name);
+    return value_fail(
+        evaluator,
+        "`%s` may share its memory with `%s`, a part of which has been assigned since. Assign to `%s` itself, or "
+        "separate the two with `.clone()`",
+        name, bound->text, name);
 }
 
 bool evaluate_script(Evaluator *evaluator, const Script *script) {

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-static const Function *const tables[] = {elementwise_functions, reduction_functions,   shape_functions,
-                                         formula_functions,     convolution_functions, pooling_functions,
-                                         interpolate_functions, einsum_functions, scatter_functions,     primitive_functions};
+static const Function *const tables[] = {
+    elementwise_functions, reduction_functions,   shape_functions,  formula_functions, convolution_functions,
+    pooling_functions,     interpolate_functions, einsum_functions, scatter_functions, primitive_functions};
 
 static const Function *find_function(const char *name, bool method, Suggestion *suggestion) {
     for (int table = 0; table < COUNT_OF(tables); table++)

@@ -45,7 +45,8 @@ typedef struct {
 
 // Each ends with an entry of zeros.
 extern const Function elementwise_functions[], reduction_functions[], shape_functions[], formula_functions[],
-    convolution_functions[], pooling_functions[], interpolate_functions[], einsum_functions[], scatter_functions[], primitive_functions[];
+    convolution_functions[], pooling_functions[], interpolate_functions[], einsum_functions[], scatter_functions[],
+    primitive_functions[];
 
 Value function_call(Evaluator *evaluator, const char *name, const Arguments *arguments);
 

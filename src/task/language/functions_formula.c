@@ -21,38 +21,25 @@
     "unbiased, dim = (dim, None) if _is_flag(dim) else (unbiased, dim); centred = input - mean(input, dim, True);" \
     "lost = unbiased + 0 if unbiased != None else 1 if correction == None else correction;"                        \
     "out = sum(centred * centred, dim, keepdim) / max(_extent(input, dim) - lost, 0);"
-#define PER_CHANNEL(x) "reshape(" x ", each)"
 // What batch_norm and instance_norm share. `own` says whether the statistics are those of the input over `axes`.
-#define NORMALIZE_CHANNELS                                                                                             \
-    "_ = _require(all([one == None or one.shape == [input.shape[1]] for one in (running_mean, running_var, weight, "   \
-    "bias)]), 'the statistics, the weight and the bias need one element for each channel, which are axis 1');"         \
-    "_ = _require((running_mean == None) == (running_var == None) and (own or running_mean != None), 'it needs both "  \
-    "running_mean and running_var');"                                                                                  \
-    "each = [input.shape[1]] + [1] * (input.ndim - 2); count = _extent(input, axes); keeps = own and running_mean != " \
-    "None;"                                                                                                            \
-    "centre = mean(input, axes, True) if own else to(" PER_CHANNEL(                                                    \
-        "running_mean") ", input);"                                                                                    \
-                        "centred = input - centre if own else input;"                                                  \
-                        "spread = mean(centred * centred, axes, True) if own else to(" PER_CHANNEL(                    \
-                            "running_var") ", input);"                                                                 \
-                                           "scale = rsqrt(spread + eps); scale = scale if weight == None else scale "  \
-                                           "* " PER_CHANNEL(                                                           \
-                                               "weight") ";"                                                           \
-                                                         "shift = None if bias == None else " PER_CHANNEL(             \
-                                                             "bias") ";"                                               \
-                                                                     "shift = shift if own else -centre * scale if "   \
-                                                                     "shift == None else shift - centre * scale;"      \
-                                                                     "out = centred * scale if shift == None else "    \
-                                                                     "centred * scale + shift;"                        \
-                                                                     "running_mean = _convert((1 - momentum) * "       \
-                                                                     "to(running_mean, input) + momentum * "           \
-                                                                     "mean(flatten(centre, 1), 0), "                   \
-                                                                     "running_mean) if keeps else running_mean;"       \
-                                                                     "running_var = _convert((1 - momentum) * "        \
-                                                                     "to(running_var, input) + momentum * "            \
-                                                                     "mean(flatten(spread, 1), 0) * count / "          \
-                                                                     "max(count - 1, 1), running_var) if keeps else "  \
-                                                                     "running_var"
+#define NORMALIZE_CHANNELS                                                                                            \
+    "_ = _require(all([one == None or one.shape == [input.shape[1]] for one in (running_mean, running_var, weight, "  \
+    "bias)]), 'the statistics, the weight and the bias need one element for each channel, which are axis 1');"        \
+    "_ = _require((running_mean == None) == (running_var == None) and (own or running_mean != None), 'it needs both " \
+    "running_mean and running_var');"                                                                                 \
+    "each = [input.shape[1]] + [1] * (input.ndim - 2); count = _extent(input, axes);"                                 \
+    "keeps = own and running_mean != None;"                                                                           \
+    "centre = mean(input, axes, True) if own else to(reshape(running_mean, each), input);"                            \
+    "centred = input - centre if own else input;"                                                                     \
+    "spread = mean(centred * centred, axes, True) if own else to(reshape(running_var, each), input);"                 \
+    "scale = rsqrt(spread + eps); scale = scale if weight == None else scale * reshape(weight, each);"                \
+    "shift = None if bias == None else reshape(bias, each);"                                                          \
+    "shift = shift if own else -centre * scale if shift == None else shift - centre * scale;"                         \
+    "out = centred * scale if shift == None else centred * scale + shift;"                                            \
+    "running_mean = _convert((1 - momentum) * to(running_mean, input) + momentum * mean(flatten(centre, 1), 0), "     \
+    "running_mean) if keeps else running_mean;"                                                                       \
+    "running_var = _convert((1 - momentum) * to(running_var, input) + momentum * mean(flatten(spread, 1), 0) * "      \
+    "count / max(count - 1, 1), running_var) if keeps else running_var"
 #define KEEP_U8 "out = to(out, u8) if input.dtype == u8 else out"
 #define CHECK_REDUCTION "_ = _require(reduction in ('mean', 'sum', 'none'), 'reduction must be mean, sum or none');"
 #define REDUCE_LOSS "out = mean(out) if reduction == 'mean' else sum(out) if reduction == 'sum' else out"

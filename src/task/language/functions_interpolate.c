@@ -137,10 +137,12 @@ static Size scaled_length(Graph *graph, Size length, double factor) {
     return size_floor_divide(size_times(length, (int64_t)(factor * DENOMINATOR)), size_of(DENOMINATOR));
 }
 
-// Some of PyTorch's kernels ignore the factor where it keeps a size or doubles it. The linear ones do where it keeps it.
+// Some of PyTorch's kernels ignore the factor where it keeps a size or doubles it. The linear ones do where it keeps
+// it.
 static bool meets_shortcut(const Resize *resize, bool is_nearest) {
     const double length = (double)MAX(size_least(resize->length), 2), count = floor(length * resize->factor);
-    if (size_is(resize->length, 1) || resize->factor == floor(resize->factor) || (!is_nearest && !size_varies(resize->length)))
+    if (size_is(resize->length, 1) || resize->factor == floor(resize->factor) ||
+        (!is_nearest && !size_varies(resize->length)))
         return false;
     return count == length || (is_nearest && count == 2 * length);
 }
@@ -211,7 +213,11 @@ static Value call_interpolate(Call *call) {
     const bool is_nearest = starts_with(mode, "nearest"), is_cubic = same(mode, "bicubic");
     for (const Resize *resize = resizes; resize < resizes + rank; resize++)
         if (!is_cubic && meets_shortcut(resize, is_nearest))
-            return call_result(call, graph_fail(graph, "this `scale_factor` can keep or double a size, where PyTorch's kernels disagree; give `size`"));
+            return call_result(
+                call,
+                graph_fail(
+                    graph,
+                    "this `scale_factor` can keep or double a size, where PyTorch's kernels disagree; give `size`"));
     const Node *x = is_nearest ? call->input : tensor_widen(graph, call->input);
     for (const Resize *resize = resizes + rank - 1; x && resize >= resizes; resize--)
         if (!size_same(resize->length, resize->count) || (is_cubic && resize->factor > 1))

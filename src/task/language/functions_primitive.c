@@ -129,12 +129,15 @@ static Value call_fold(Call *call) {
 // Positions are clamped. Unlike those of `_scatter`, they always count through the input itself.
 static Value call_scatter(Call *call) {
     const Node *x = call->input, *positions = call_tensor(call, 1), *values = call_tensor(call, 2);
-    if (!positions || !values || type_is_float(positions->type) || values->type != x->type || !shape_equal(&positions->shape, &values->shape))
+    if (!positions || !values || type_is_float(positions->type) || values->type != x->type ||
+        !shape_equal(&positions->shape, &values->shape))
         return refuse(call, "it takes integer positions, and values of their shape and of the input's type");
     return call_result(call, graph_add(call->graph, &(Node){.op = OP_SCATTER,
                                                             .type = x->type,
                                                             .fold = call_flag(call, 4) ? FOLD_SUM : FOLD_LAST,
-                                                            .axis = call_has(call, 3) && positions->shape.rank ? call_axis(call, 3, positions->shape.rank) : -1,
+                                                            .axis = call_has(call, 3) && positions->shape.rank
+                                                                        ? call_axis(call, 3, positions->shape.rank)
+                                                                        : -1,
                                                             .from = {x, positions, values},
                                                             .shape = x->shape}));
 }

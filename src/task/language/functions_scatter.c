@@ -11,7 +11,8 @@ static Value call_scatter(Call *call) {
     if (!positions || positions->type != TYPE_I64)
         return call_result(call, graph_fail(call->graph, "the positions must be i64"));
     const int axis = call_has(call, 3) && positions->shape.rank ? call_axis(call, 3, positions->shape.rank) : -1;
-    return call_result(call, scatter_into(call->graph, call->input, positions, tensor_expand(call->graph, values, &positions->shape),
+    return call_result(call, scatter_into(call->graph, call->input, positions,
+                                          tensor_expand(call->graph, values, &positions->shape),
                                           call_flag(call, 4) ? FOLD_SUM : FOLD_LAST, axis));
 }
 
@@ -42,7 +43,8 @@ static Value call_named_pair(Call *call) {
 
 #define PICKED "at = gather(_positions(input), dim, index);"
 #define SELECTED "at = index_select(_positions(input), dim, index);"
-#define SAME_SHAPE(name) "_ = _require(" name ".shape == at.shape, '`" name "` must have the shape of what it replaces');"
+#define SAME_SHAPE(name) \
+    "_ = _require(" name ".shape == at.shape, '`" name "` must have the shape of what it replaces');"
 // As in `gather`, the index may be smaller than the source.
 #define FITTED_SOURCE "src = _corner(src, index);"
 
@@ -60,15 +62,21 @@ const Function scatter_functions[] = {
     {"_positions", "input", .call = call_positions},
     {"_scatter", "input, positions, values, dim=None, add=False", .call = call_scatter},
     {"_corner", "src, index", .call = call_corner},
-    {"scatter", "input, dim, index, src", .formula = PICKED FITTED_SOURCE "out = _scatter(input, at, src, dim)"},
-    {"scatter_add", "input, dim, index, src", .formula = PICKED FITTED_SOURCE "out = _scatter(input, at, src, dim, True)"},
-    {"index_copy", "input, dim, index, source", .formula = SELECTED SAME_SHAPE("source") "out = _scatter(input, at, source, dim)"},
+    {"scatter", "input, dim, index, src=None, value=None, reduce=None",
+     .formula = "_ = _require(reduce in (None, 'add'), '`reduce` can only be add'); src = value if src == None else "
+                "src;" PICKED FITTED_SOURCE "out = _scatter(input, at, src, dim, reduce == 'add')"},
+    {"scatter_add", "input, dim, index, src",
+     .formula = PICKED FITTED_SOURCE "out = _scatter(input, at, src, dim, True)"},
+    {"index_copy", "input, dim, index, source",
+     .formula = SELECTED SAME_SHAPE("source") "out = _scatter(input, at, source, dim)"},
     {"index_add", "input, dim, index, source, alpha=1",
-     .formula = SELECTED SAME_SHAPE("source") "out = _scatter(input, at, source if _is(alpha, 1) else source * alpha, dim, True)"},
+     .formula = SELECTED SAME_SHAPE(
+         "source") "out = _scatter(input, at, source if _is(alpha, 1) else source * alpha, dim, True)"},
 
     {"_order", "input, dim, count, descending, stable", .call = call_order},
     {"_named_pair", "values, indices", .call = call_named_pair},
-    {"argsort", "input, dim=-1, descending=False, stable=False", .formula = "out = _order(input, dim, size(input, dim), descending, stable)"},
+    {"argsort", "input, dim=-1, descending=False, stable=False",
+     .formula = "out = _order(input, dim, _extent(input, dim), descending, stable)"},
     {"sort", "input, dim=-1, descending=False, stable=False",
      .formula = "at = argsort(input, dim, descending, stable); out = _named_pair(gather(input, dim, at), at)"},
     {"topk", "input, k, dim=-1, largest=True, sorted=True",

@@ -84,7 +84,8 @@ static bool check_indices(Evaluator *evaluator, const Node *x, const Value *item
         return FAIL_AT(evaluator->error, evaluator->place, "too many indices for shape %s",
                        shape_spell(evaluator->arena, &x->shape));
     if (tensors > 1)
-        return FAIL_AT(evaluator->error, evaluator->place, "only one index can be a tensor; use `gather`, or flatten those axes");
+        return FAIL_AT(evaluator->error, evaluator->place,
+                       "only one index can be a tensor; use `gather`, or flatten those axes");
     return true;
 }
 
@@ -151,8 +152,9 @@ Value value_assign(Evaluator *evaluator, const Node *x, const Value *subscripts,
     Value part = value_tensor(evaluator, scatter_positions(graph, x));
     Axes picked = 0;
     for (int i = count - 1; i >= 0 && part.kind; i--)
-        part = picked ? value_fail(evaluator, "a tensor as an index makes a copy, so only the last subscript may have one")
-                      : index_tensor(evaluator, part.node, subscripts[i], &picked);
+        part = picked
+                   ? value_fail(evaluator, "a tensor as an index makes a copy, so only the last subscript may have one")
+                   : index_tensor(evaluator, part.node, subscripts[i], &picked);
     if (!part.kind)
         return part;
     const Node *values = value_node(graph, value);
@@ -166,5 +168,6 @@ Value value_assign(Evaluator *evaluator, const Node *x, const Value *subscripts,
         if (axis <= first || axis >= end)
             shape.size[shape.rank++] = axis == first ? shape_span(own, first, end) : own->size[axis];
     return value_tensor(evaluator, scatter_into(graph, x, tensor_reshape(graph, part.node, &shape),
-                                                tensor_reshape(graph, tensor_expand(graph, values, own), &shape), FOLD_LAST, first));
+                                                tensor_reshape(graph, tensor_expand(graph, values, own), &shape),
+                                                FOLD_LAST, first));
 }

@@ -63,7 +63,8 @@ baseline: {$guess}
 #define OWN_ELEMENTS ((HELD_QUERIES + HELD_KEYS) * (QUERY_PITCH + STATE_PITCH))
 
 // The right factor of a product lies in panels of TILE_COLUMNS columns, each of `rows` rows.
-#define IN_PANELS(rows, k, column) (((u64)(column) / TILE_COLUMNS * (rows) + (k)) * TILE_COLUMNS + (u64)(column) % TILE_COLUMNS)
+#define IN_PANELS(rows, k, column) \
+    (((u64)(column) / TILE_COLUMNS * (rows) + (k)) * TILE_COLUMNS + (u64)(column) % TILE_COLUMNS)
 
 typedef struct {
     const Operand *left, *right;
@@ -100,7 +101,8 @@ INLINE void multiply_tile(const Tile *tile, int rows, int vectors) {
     if (kept) {
         UNROLLED
         for (int i = 0; i < rows * vectors; i++)
-            sum[i / vectors][i % vectors] += SPLAT(kept[i / vectors]) * LOAD_REALS(sums + i / vectors * sums_pitch + i % vectors * LANES, LANES);
+            sum[i / vectors][i % vectors] +=
+                SPLAT(kept[i / vectors]) * LOAD_REALS(sums + i / vectors * sums_pitch + i % vectors * LANES, LANES);
     }
     UNROLLED
     for (int i = 0; i < rows * vectors; i++)
@@ -123,7 +125,8 @@ static __attribute__((noinline)) void multiply(Tile whole, i64 rows, i64 first, 
         tile.left += top * tile.left_pitch;
         tile.kept = whole.kept ? whole.kept + top : whole.kept;
         for (i64 column = first; column < end;) {
-            const int vectors = (int)LESSER(PARTS_OF(end - column, LANES), TILE_VECTORS - column / LANES % TILE_VECTORS);
+            const int vectors =
+                (int)LESSER(PARTS_OF(end - column, LANES), TILE_VECTORS - column / LANES % TILE_VECTORS);
             tile.right = whole.right + IN_PANELS(height, 0, column);
             tile.sums = whole.sums + top * tile.sums_pitch + column;
             column += LANES * (done == TILE_ROWS ? multiply_rows(&tile, TILE_ROWS, vectors)
@@ -154,7 +157,8 @@ INLINE Operands operands_of_$name($size_parameters, const Tensors *t, i64 head, 
 #if $has_pairs
         return LOAD_OPERANDS(find_$name($sizes, t, head, level, at), LANES);
 #elif PER_LANE > 1
-        return narrow(read_$name($sizes, t, head, level, at, LANES), read_$name($sizes, t, head, level, at + LANES, LANES));
+        return narrow(read_$name($sizes, t, head, level, at, LANES),
+                      read_$name($sizes, t, head, level, at + LANES, LANES));
 #else
         return read_$name($sizes, t, head, level, at, LANES);
 #endif
@@ -174,8 +178,8 @@ INLINE Operands operands_of_$name($size_parameters, const Tensors *t, i64 head, 
 
 //@ pack_turning
 // Lays out `columns` from `column` on, over `depth` from `k` on, in panels of `height`. Each is read along the depth.
-static __attribute__((noinline)) void pack_$name($size_parameters, const Tensors *tensors, Operand *restrict to, i64 height, i64 head,
-                                                 i64 column, i64 columns, i64 k, i64 depth) {
+static __attribute__((noinline)) void pack_$name($size_parameters, const Tensors *tensors, Operand *restrict to,
+                                                 i64 height, i64 head, i64 column, i64 columns, i64 k, i64 depth) {
     const Tensors t = *tensors;
     for (i64 c = 0; c < columns; c += LANES)
         for (i64 at = 0; at < depth; at += LANES * PER_LANE) {
@@ -187,7 +191,8 @@ static __attribute__((noinline)) void pack_$name($size_parameters, const Tensors
             } else {
 #pragma GCC unroll 1
                 for (int i = 0; i < LANES; i++)
-                    held[i] = c + i < columns ? operands_of_$name($sizes, &t, head, column + c + i, k + at, depth - at) : (Operands){0};
+                    held[i] = c + i < columns ? operands_of_$name($sizes, &t, head, column + c + i, k + at, depth - at)
+                                              : (Operands){0};
                 UNROLLED
                 for (int i = 0; i < LANES; i++)
                     v[i] = held[i];
@@ -214,20 +219,21 @@ INLINE Operands across_$name($size_parameters, const Tensors *t, i64 head, i64 l
 }
 
 // Lays out `columns` from `column` on, over `depth` from `k` on, in panels of `height`.
-static __attribute__((noinline)) void pack_$name($size_parameters, const Tensors *tensors, Operand *restrict to, i64 height, i64 head,
-                                                 i64 column, i64 columns, i64 k, i64 depth) {
+static __attribute__((noinline)) void pack_$name($size_parameters, const Tensors *tensors, Operand *restrict to,
+                                                 i64 height, i64 head, i64 column, i64 columns, i64 k, i64 depth) {
     const Tensors t = *tensors;
     for (i64 at = 0; at < depth; at += PER_LANE) {
         i64 c = 0;
         for (; c + LANES <= columns; c += LANES)
-            store_operands(to + IN_PANELS(height, at / PER_LANE, c), across_$name($sizes, &t, head, k + at, column + c, LANES, at + 1 < depth));
+            store_operands(to + IN_PANELS(height, at / PER_LANE, c),
+                           across_$name($sizes, &t, head, k + at, column + c, LANES, at + 1 < depth));
         if (c < columns)
             store_operands(to + IN_PANELS(height, at / PER_LANE, c),
                            across_$name($sizes, &t, head, k + at, column + c, (int)(columns - c), at + 1 < depth));
     }
 }
 
-//@ kernel
+//@ softmax
 // Some of a group's queries, and their states.
 typedef struct {
     i64 group, first, count;
@@ -242,9 +248,12 @@ typedef struct {
 static int sees($size_parameters, const Tensors *t, Queries queries, i64 key, i64 count) {
     for (i64 i = queries.count - 1; i >= 0; i--) {
         const Real peak = queries.states[i * STATE_PITCH + PEAK_AT];
-        for (i64 at = 0; at < count && may_show($sizes, t, HEAD(queries, i), LEVEL(queries, i), key + at, key + count - 1, peak); at += LANES) {
+        for (i64 at = 0;
+             at < count && may_show($sizes, t, HEAD(queries, i), LEVEL(queries, i), key + at, key + count - 1, peak);
+             at += LANES) {
             const int lanes = (int)LESSER(count - at, LANES);
-            if (any_vi32(shows($sizes, t, HEAD(queries, i), LEVEL(queries, i), key + at, lanes, peak) & (iota_vi32() < lanes)))
+            if (any_vi32(shows($sizes, t, HEAD(queries, i), LEVEL(queries, i), key + at, lanes, peak) &
+                         (iota_vi32() < lanes)))
                 return 1;
         }
     }
@@ -253,7 +262,8 @@ static int sees($size_parameters, const Tensors *t, Queries queries, i64 key, i6
 #endif
 
 // Turns a row's products into scores, and returns their peak with the one so far.
-INLINE Real find_scores($size_parameters, const Tensors *t, i64 head, i64 level, i64 key, i64 first, i64 end, Real *restrict scores, Real so_far) {
+INLINE Real find_scores($size_parameters, const Tensors *t, i64 head, i64 level, i64 key, i64 first, i64 end,
+                        Real *restrict scores, Real so_far) {
     Vector peak = SPLAT(so_far);
     i64 at = first;
     for (; at + LANES <= end; at += LANES) {
@@ -263,7 +273,9 @@ INLINE Real find_scores($size_parameters, const Tensors *t, i64 head, i64 level,
     }
     if (KEYS % LANES && at < end) {
         const int count = (int)(end - at);
-        const Vector x = SELECT(iota_vi32() < count, score($sizes, t, head, level, key + at, count, LOAD_REALS(scores + at, LANES)), SPLAT(-INFINITE));
+        const Vector x =
+            SELECT(iota_vi32() < count, score($sizes, t, head, level, key + at, count, LOAD_REALS(scores + at, LANES)),
+                   SPLAT(-INFINITE));
         STORE_REALS(scores + at, x, LANES, 0);
         peak = PEAK(peak, x);
     }
@@ -285,7 +297,8 @@ INLINE Vector weigh($size_parameters, const Tensors *t, i64 head, i64 level, i64
 }
 
 // Replaces a row's scores by their exponentials, as operands. Returns the parts of their sum.
-INLINE Vector find_weights($size_parameters, const Tensors *t, i64 head, i64 level, i64 key, i64 first, i64 end, Real *scores, Vector centre) {
+INLINE Vector find_weights($size_parameters, const Tensors *t, i64 head, i64 level, i64 key, i64 first, i64 end,
+                           Real *scores, Vector centre) {
     Vector total = SPLAT(0);
     for (i64 at = first; at < end; at += LANES * PER_LANE) {
         const Vector low = EXP(LOAD_REALS(scores + at, LANES) - centre);
@@ -318,7 +331,8 @@ typedef struct {
 } Packed;
 
 // Takes up to TILE_ROWS queries through `count` packed keys. Unless `has_begun`, their sums are not yet set.
-static __attribute__((noinline)) int attend_tile($size_parameters, const Tensors *tensors, Queries tile, const Packed *packed, i64 top, i64 key, i64 count, int has_begun) {
+static __attribute__((noinline)) int attend_tile($size_parameters, const Tensors *tensors, Queries tile,
+                                                 const Packed *packed, i64 top, i64 key, i64 count, int has_begun) {
     const Tensors t = *tensors;
     i64 first = 0, end = count;
 #if HIDES
@@ -332,13 +346,17 @@ static __attribute__((noinline)) int attend_tile($size_parameters, const Tensors
     enum { PITCH = KEY_BLOCK + LANES };
     _Alignas(64) Real scores[TILE_ROWS * PITCH];
     Real peaks[TILE_ROWS], kept[TILE_ROWS];
-    multiply((Tile){packed->queries + top * QUERY_PITCH, packed->keys, scores, QUERY_PITCH, PITCH, PARTS_OF(DEPTH, PER_LANE), NULL}, tile.count, first, end, QUERY_PITCH);
+    multiply((Tile){packed->queries + top * QUERY_PITCH, packed->keys, scores, QUERY_PITCH, PITCH,
+                    PARTS_OF(DEPTH, PER_LANE), NULL},
+             tile.count, first, end, QUERY_PITCH);
     for (i64 i = 0; i < tile.count; i++)
-        peaks[i] = find_scores($sizes, &t, HEAD(tile, i), LEVEL(tile, i), key, first, end, scores + i * PITCH, tile.states[i * STATE_PITCH + PEAK_AT]);
+        peaks[i] = find_scores($sizes, &t, HEAD(tile, i), LEVEL(tile, i), key, first, end, scores + i * PITCH,
+                               tile.states[i * STATE_PITCH + PEAK_AT]);
     for (i64 i = 0; i < tile.count; i++) {
         Real *state = tile.states + i * STATE_PITCH;
         const Vector centre = centre_of(peaks[i]);
-        Vector total = find_weights($sizes, &t, HEAD(tile, i), LEVEL(tile, i), key, first, end, scores + i * PITCH, centre);
+        Vector total =
+            find_weights($sizes, &t, HEAD(tile, i), LEVEL(tile, i), key, first, end, scores + i * PITCH, centre);
         if (has_begun) {
             const Vector share = EXP(SPLAT(state[PEAK_AT]) - centre);
             total += share * LOAD_REALS(state + TOTAL_AT, LANES);
@@ -347,126 +365,13 @@ static __attribute__((noinline)) int attend_tile($size_parameters, const Tensors
         STORE_REALS(state + TOTAL_AT, total, LANES, 0);
         state[PEAK_AT] = peaks[i];
     }
-    multiply((Tile){(const Operand *)scores + first, packed->values + first / PER_LANE * TILE_COLUMNS, tile.states, PITCH, STATE_PITCH,
-                    PARTS_OF(end - first, PER_LANE), has_begun ? kept : NULL},
+    multiply((Tile){(const Operand *)scores + first, packed->values + first / PER_LANE * TILE_COLUMNS, tile.states,
+                    PITCH, STATE_PITCH, PARTS_OF(end - first, PER_LANE), has_begun ? kept : NULL},
              tile.count, 0, WIDTH, HELD_KEYS / PER_LANE);
     return 1;
 }
 
-#if READS_IN_PLACE
-// Lane i gets the sum of the lanes of v[i].
-#define ADD_HALVES(v, d) \
-    UNROLLED for (int i = 0; i < d; i++) v[i] = SHUFFLE(v[i], v[i + d], PICK_LOW, d) + SHUFFLE(v[i], v[i + d], PICK_HIGH, d);
-INLINE Vector sum_each(Vector v[LANES]) {
-#if LANES > 8
-    ADD_HALVES(v, 8)
-#endif
-#if LANES > 4
-    ADD_HALVES(v, 4)
-#endif
-#if LANES > 2
-    ADD_HALVES(v, 2)
-#endif
-    ADD_HALVES(v, 1)
-    return v[0];
-}
-
-INLINE Vector multiply_key($size_parameters, const Tensors *t, const Real *query, i64 head, i64 key, int requests) {
-    Vector sum = SPLAT(0);
-    i64 at = 0;
-    for (; at + LANES <= DEPTH; at += LANES) {
-        sum += LOAD_REALS(query + at, LANES) * read_keys($sizes, t, head, key, at, LANES);
-        if (AHEAD && requests)
-            __builtin_prefetch(find_keys($sizes, t, head, LESSER(key + AHEAD, KEYS - 1), at));
-    }
-    const int count = (int)(DEPTH % LANES);
-    if (count)
-        sum += SELECT(iota_vi32() < count, LOAD_REALS(query + at, LANES) * read_keys($sizes, t, head, key, at, count), SPLAT(0));
-    return sum;
-}
-
-INLINE void add_values($size_parameters, const Tensors *t, const Real *weights, Real *sums, Vector share, i64 head, i64 key, i64 keys, i64 at, int vectors, int count, int requests) {
-    Vector sum[8];
-    UNROLLED
-    for (int v = 0; v < vectors; v++)
-        sum[v] = SPLAT(0);
-    for (i64 i = 0; i < keys; i++) {
-        UNROLLED
-        for (int v = 0; v < vectors; v++) {
-            sum[v] += SPLAT(weights[i]) * read_values($sizes, t, head, key + i, at + v * LANES, count);
-            if (AHEAD && requests)
-                __builtin_prefetch(find_values($sizes, t, head, LESSER(key + i + AHEAD, KEYS - 1), at + v * LANES));
-        }
-    }
-    UNROLLED
-    for (int v = 0; v < vectors; v++)
-        STORE_REALS(sums + at + v * LANES, sum[v] + share * LOAD_REALS(sums + at + v * LANES, LANES), LANES, 0);
-}
-
-// Takes one query through up to FEW_KEYS keys and values, where they lie.
-INLINE void attend_in_place($size_parameters, const Tensors *t, const Real *query, Real *state, i64 group, i64 head, i64 level, i64 key, i64 count, int requests) {
-    _Alignas(64) Real scores[FEW_KEYS];
-    for (i64 at = 0; at < count; at += LANES) {
-        Vector v[LANES], held[LANES];
-        if (at + LANES <= count) {
-            UNROLLED
-            for (int i = 0; i < LANES; i++)
-                v[i] = multiply_key($sizes, t, query, group * GROUP, key + at + i, requests);
-        } else {
-#pragma GCC unroll 1
-            for (int i = 0; i < LANES; i++)
-                held[i] = at + i < count ? multiply_key($sizes, t, query, group * GROUP, key + at + i, 0) : SPLAT(0);
-            UNROLLED
-            for (int i = 0; i < LANES; i++)
-                v[i] = held[i];
-        }
-        STORE_REALS(scores + at, sum_each(v), LANES, 0);
-    }
-    const Real peak = find_scores($sizes, t, head, level, key, 0, count, scores, state[PEAK_AT]);
-    const Vector centre = centre_of(peak), share = EXP(SPLAT(state[PEAK_AT]) - centre);
-    Vector total = share * LOAD_REALS(state + TOTAL_AT, LANES);
-    for (i64 at = 0; at < count; at += LANES) {
-        const Vector exponential = EXP(LOAD_REALS(scores + at, LANES) - centre);
-        total += exponential;
-        STORE_REALS(scores + at, weigh($sizes, t, head, level, key + at, count - at, exponential), LANES, 0);
-    }
-    STORE_REALS(state + TOTAL_AT, total, LANES, 0);
-    state[PEAK_AT] = peak;
-    i64 at = 0;
-    for (; at + 8 * LANES <= WIDTH; at += 8 * LANES)
-        add_values($sizes, t, scores, state, share, group * GROUP, key, count, at, 8, LANES, requests);
-    for (; at + 4 * LANES <= WIDTH; at += 4 * LANES)
-        add_values($sizes, t, scores, state, share, group * GROUP, key, count, at, 4, LANES, requests);
-    for (; at < WIDTH; at += LANES)
-        add_values($sizes, t, scores, state, share, group * GROUP, key, count, at, 1, (int)LESSER(WIDTH - at, LANES), requests);
-}
-
-// As `attend`, for so few queries that packing would take longer than the products.
-static __attribute__((noinline)) void attend_few($size_parameters, const Tensors *tensors, Queries queries, Real *held, i64 split, i64 splits) {
-    const Tensors t = *tensors;
-    const i64 pitch = PARTS_OF(DEPTH, LANES) * LANES;
-    for (i64 i = 0; i < queries.count; i++) {
-        for (i64 at = 0; at < PEAK_AT; at += LANES)
-            STORE_REALS(queries.states + i * STATE_PITCH + at, SPLAT(0), LANES, 0);
-        queries.states[i * STATE_PITCH + PEAK_AT] = -INFINITE;
-        for (i64 at = 0; at < DEPTH; at += LANES)
-            STORE_REALS(held + i * pitch + at, read_queries($sizes, &t, HEAD(queries, i), LEVEL(queries, i), at, (int)LESSER(DEPTH - at, LANES)), LANES, 0);
-    }
-    const i64 run = split_run(KEYS, splits);
-    for (i64 first = split * run; first < KEYS; first += splits * run)
-        for (i64 key = first; key < LESSER(first + run, KEYS); key += FEW_KEYS) {
-            const i64 count = LESSER(KEYS - key, FEW_KEYS);
-#if HIDES
-            if (!sees($sizes, &t, queries, key, count))
-                continue;
-#endif
-#pragma GCC unroll 1
-            for (i64 i = 0; i < queries.count; i++)
-                attend_in_place($sizes, &t, held + i * pitch, queries.states + i * STATE_PITCH, queries.group, HEAD(queries, i), LEVEL(queries, i), key, count, i == 0);
-        }
-}
-#endif
-
+//@ kernel
 // Over the blocks of keys from number `split` on, in steps of `splits`.
 static void attend($size_parameters, const Tensors *t, Queries queries, const Packed *packed, i64 split, i64 splits) {
     // With few queries, nothing is gained from blocks that leave the first cache.
@@ -475,23 +380,26 @@ static void attend($size_parameters, const Tensors *t, Queries queries, const Pa
     for (i64 i = 0; i < queries.count; i++) {
         queries.states[i * STATE_PITCH + PEAK_AT] = -INFINITE;
         for (i64 at = 0; at < DEPTH; at += LANES * PER_LANE)
-            store_operands(packed->queries + i * QUERY_PITCH + at / PER_LANE, operands_of_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, DEPTH - at));
+            store_operands(packed->queries + i * QUERY_PITCH + at / PER_LANE,
+                           operands_of_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, DEPTH - at));
     }
     const i64 run = split_run(KEYS, splits);
     for (i64 first = split * run; first < KEYS; first += splits * run)
-    for (i64 key = first, end = LESSER(first + run, KEYS); key < end; key += block) {
-        const i64 count = LESSER(end - key, block);
+        for (i64 key = first, end = LESSER(first + run, KEYS); key < end; key += block) {
+            const i64 count = LESSER(end - key, block);
 #if HIDES
-        if (!sees($sizes, t, queries, key, count))
-            continue;
+            if (!sees($sizes, t, queries, key, count))
+                continue;
 #endif
-        pack_keys($sizes, t, packed->keys, QUERY_PITCH, head, key, count, 0, DEPTH);
-        pack_values($sizes, t, packed->values, HELD_KEYS / PER_LANE, head, 0, WIDTH, key, count);
-        for (i64 top = 0; top < queries.count; top += TILE_ROWS) {
-            const Queries tile = {queries.group, queries.first + top, LESSER(queries.count - top, TILE_ROWS), queries.states + top * STATE_PITCH};
-            has_begun[top / TILE_ROWS] = (char)attend_tile($sizes, t, tile, packed, top, key, count, has_begun[top / TILE_ROWS]);
+            pack_keys($sizes, t, packed->keys, QUERY_PITCH, head, key, count, 0, DEPTH);
+            pack_values($sizes, t, packed->values, HELD_KEYS / PER_LANE, head, 0, WIDTH, key, count);
+            for (i64 top = 0; top < queries.count; top += TILE_ROWS) {
+                const Queries tile = {queries.group, queries.first + top, LESSER(queries.count - top, TILE_ROWS),
+                                      queries.states + top * STATE_PITCH};
+                has_begun[top / TILE_ROWS] =
+                    (char)attend_tile($sizes, t, tile, packed, top, key, count, has_begun[top / TILE_ROWS]);
+            }
         }
-    }
     for (i64 i = 0; i < queries.count; i++)
         for (i64 at = 0; !has_begun[i / TILE_ROWS] && at < PEAK_AT; at += LANES)
             STORE_REALS(queries.states + i * STATE_PITCH + at, SPLAT(0), LANES, 0);
@@ -504,19 +412,23 @@ static __attribute__((noinline)) void deliver($size_parameters, const Tensors *t
         const Real peak = state[PEAK_AT], total = FOLD_SUM(LOAD_REALS(state + TOTAL_AT, LANES));
         i64 at = 0;
         for (; at + LANES <= WIDTH; at += LANES)
-            finish($sizes, &t, HEAD(queries, i), LEVEL(queries, i), at, LANES, peak, total, LOAD_REALS(state + at, LANES));
+            finish($sizes, &t, HEAD(queries, i), LEVEL(queries, i), at, LANES, peak, total,
+                   LOAD_REALS(state + at, LANES));
         if (at < WIDTH)
-            finish($sizes, &t, HEAD(queries, i), LEVEL(queries, i), at, (int)(WIDTH % LANES), peak, total, LOAD_REALS(state + at, LANES));
+            finish($sizes, &t, HEAD(queries, i), LEVEL(queries, i), at, (int)(WIDTH % LANES), peak, total,
+                   LOAD_REALS(state + at, LANES));
     }
 }
 
 // Adds another state of the same query to the first.
 INLINE void merge($size_parameters, Real *state, const Real *other) {
     const Real peak = other[PEAK_AT] > state[PEAK_AT] ? other[PEAK_AT] : state[PEAK_AT];
-    const Vector own = EXP(SPLAT(state[PEAK_AT]) - centre_of(peak)), more = EXP(SPLAT(other[PEAK_AT]) - centre_of(peak));
+    const Vector own = EXP(SPLAT(state[PEAK_AT]) - centre_of(peak)),
+                 more = EXP(SPLAT(other[PEAK_AT]) - centre_of(peak));
     for (i64 at = 0; at < PEAK_AT; at += LANES)
         if (at < WIDTH || at == TOTAL_AT)
-            STORE_REALS(state + at, own * LOAD_REALS(state + at, LANES) + more * LOAD_REALS(other + at, LANES), LANES, 0);
+            STORE_REALS(state + at, own * LOAD_REALS(state + at, LANES) + more * LOAD_REALS(other + at, LANES), LANES,
+                        0);
     state[PEAK_AT] = peak;
 }
 
@@ -532,11 +444,13 @@ INLINE int keeps_threads_busy(i64 items) {
 INLINE Division divide_work(i64 groups, i64 queries, i64 keys) {
     i64 blocks = PARTS_OF(queries, QUERY_BLOCK), splits = 1;
     // Under a causal mask, a thread needs both an early and a late block.
-    while ((!keeps_threads_busy(groups * blocks) || (HIDES && groups * blocks < 2 * THREADS && THREADS > 1)) && queries > blocks * FEW_QUERIES)
+    while ((!keeps_threads_busy(groups * blocks) || (HIDES && groups * blocks < 2 * THREADS && THREADS > 1)) &&
+           queries > blocks * FEW_QUERIES)
         blocks++;
     const i64 height = PARTS_OF(PARTS_OF(queries, blocks), TILE_ROWS) * TILE_ROWS;
     blocks = PARTS_OF(queries, height);
-    while (height <= FEW_QUERIES && !keeps_threads_busy(groups * blocks * splits) && groups * blocks * (splits + 1) <= 4 * THREADS && keys > FEW_KEYS * splits)
+    while (height <= FEW_QUERIES && !keeps_threads_busy(groups * blocks * splits) &&
+           groups * blocks * (splits + 1) <= 4 * THREADS && keys > FEW_KEYS * splits)
         splits++;
     return (Division){blocks, height, splits};
 }
@@ -551,7 +465,8 @@ void attention($parameters, Real *restrict scratch) {
     if (GROUPS <= 0 || QUERIES <= 0)
         return;
     const Division division = divide_work(GROUPS, QUERIES, KEYS);
-    const i64 items = GROUPS * division.blocks, splits = division.splits, split_pitch = LESSER(FEW_QUERIES, QUERIES) * STATE_PITCH;
+    const i64 items = GROUPS * division.blocks, splits = division.splits,
+              split_pitch = LESSER(FEW_QUERIES, QUERIES) * STATE_PITCH;
     Real *shared = scratch + THREADS * OWN_ELEMENTS;
     TEAM_FOR(THREADS)
     for (i64 part = 0; part < THREADS; part++) {
@@ -559,14 +474,16 @@ void attention($parameters, Real *restrict scratch) {
         Operand *own = (Operand *)(states + HELD_QUERIES * STATE_PITCH);
         const Packed packed = {own, own + HELD_QUERIES * QUERY_PITCH, own + (HELD_QUERIES + HELD_KEYS) * QUERY_PITCH};
         // The threads take their turns back and forth, which evens out work that grows.
-        for (i64 turn = 0, at = part; at < items * splits; turn++, at = turn * THREADS + (turn % 2 ? THREADS - 1 - part : part)) {
-            const Queries queries = queries_of(division, QUERIES, at / splits, splits > 1 ? shared + at * split_pitch : states);
+        for (i64 turn = 0, at = part; at < items * splits;
+             turn++, at = turn * THREADS + (turn % 2 ? THREADS - 1 - part : part)) {
+            const Queries queries =
+                queries_of(division, QUERIES, at / splits, splits > 1 ? shared + at * split_pitch : states);
 #if READS_IN_PLACE
             if (QUERIES <= FEWEST_QUERIES)
                 attend_few($sizes, &tensors, queries, (Real *)own, at % splits, splits);
             else
 #endif
-            attend($sizes, &tensors, queries, &packed, at % splits, splits);
+                attend($sizes, &tensors, queries, &packed, at % splits, splits);
             if (splits == 1)
                 deliver($sizes, &tensors, queries);
         }

@@ -97,7 +97,7 @@ INLINE void run_tile($size_parameters, const Tensors *t, const i64 *lines, i64 l
 #pragma GCC unroll 1
     for (int i = 0; i < LINE_TAPS; i++)
 #pragma GCC unroll 1
-        for (int k = 0; k < CHANNELS && lines[i] >= 0; k++)
+        for (int k = 0, end = lines[i] >= 0 ? CHANNELS : 0; k < end; k++)
             fold_line($sizes, t, totals, lines[i], x, channel, count, (iota_vi32() & -CHANNELS) + k,
                       weights + (i * TAPS * CHANNELS + k) * LANES);
     UNROLLED
@@ -221,7 +221,7 @@ INLINE void fold_tile($size_parameters, const Tensors *t, Vector *totals, const 
 #pragma GCC unroll 1
         for (int i = 0; i < LINE_TAPS; i++)
 #pragma GCC unroll 1
-            for (int tap = 0; tap < TAPS && lines[i] >= 0; tap++) {
+            for (int tap = 0, end = lines[i] >= 0 ? TAPS : 0; tap < end; tap++) {
                 const Vector factor = $weight;
                 UNROLLED
                 for (int v = 0; v < vectors; v++)
@@ -252,7 +252,7 @@ static __attribute__((noinline)) void run_line($size_parameters, const Tensors *
             kept[v] = totals[v];
         i64 at = x;
 #pragma GCC unroll 1
-        for (; at + LANES <= LESSER(x + TILE * LANES, WIDTH); at += LANES)
+        for (const i64 end = LESSER(x + TILE * LANES, WIDTH); at + LANES <= end; at += LANES)
             finish($sizes, &t, line, at, column, LANES, NULL, kept[(at - x) / LANES]);
         if (WIDTH % LANES && at < LESSER(x + TILE * LANES, WIDTH))
             finish($sizes, &t, line, at, column, WIDTH % LANES, NULL, kept[(at - x) / LANES]);

@@ -64,7 +64,7 @@ static __attribute__((noinline)) void deliver_planes($size_parameters, const Ten
             for (int i = 0; i < LANES; i++)
                 turned[i] = (Vector)v[i];
 #pragma GCC unroll 1
-            for (int i = 0; i < LESSER(columns - c, LANES); i++)
+            for (int i = 0, end = (int)LESSER(columns - c, LANES); i < end; i++)
                 if (r + LANES <= rows)
                     finish($sizes, &t, line, x + r, channel + c + i, LANES, NULL, turned[i]);
                 else

@@ -247,7 +247,7 @@ INLINE void finish_vector($size_parameters, const Tensors *t, Patch patch, i64 c
             rows[y][x] = pixels[y];
     }
 #pragma GCC unroll 1
-    for (int y = 0; y < SIDE && (HEIGHT % SIDE == 0 || patch.y + y < HEIGHT); y++) {
+    for (int y = 0, end = HEIGHT % SIDE == 0 ? SIDE : (int)LESSER(HEIGHT - patch.y, SIDE); y < end; y++) {
         transform_sums(rows[y], pixels);
         UNROLLED
         for (int x = 0; x < SIDE; x++)

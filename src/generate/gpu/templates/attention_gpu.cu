@@ -55,8 +55,8 @@ scratch:
 #define LEVEL(query) ((query) / GROUP)
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define MOST(a, b) ((a) > (b) ? (a) : (b))
-//@ common
-typedef $real Real;
+                   //@ common
+                   typedef $real Real;
 
 INLINE Real exponential(Real x) {
     return $exponential;
@@ -109,7 +109,8 @@ INLINE Share find_share($size_parameters, IN_SHARED int *room, TENSOR_PARAMETERS
 // Past the last key it is hidden, and past the last query it is that one's.
 INLINE Real score_at($size_parameters, i64 group, i64 query, i64 key, int may_be_past, Real sum, TENSOR_PARAMETERS) {
     query = LEAST(query, QUERIES - 1);
-    const Real x = score($sizes, HEAD(group, query), LEVEL(query), may_be_past ? LEAST(key, KEYS - 1) : key, sum, TENSORS);
+    const Real x =
+        score($sizes, HEAD(group, query), LEVEL(query), may_be_past ? LEAST(key, KEYS - 1) : key, sum, TENSORS);
     return may_be_past && key >= KEYS ? -INFINITE : x;
 }
 
@@ -142,7 +143,8 @@ KERNEL BOUNDS(64, 1) merge($size_parameters, TENSOR_PARAMETERS, GLOBAL const Rea
 }
 #endif
 
-INLINE void deliver($size_parameters, Share share, i64 query, int at, Real peak, Real total, Real sum, TENSOR_PARAMETERS$partial_parameter) {
+INLINE void deliver($size_parameters, Share share, i64 query, int at, Real peak, Real total, Real sum,
+                    TENSOR_PARAMETERS$partial_parameter) {
     if (query >= QUERIES || at >= WIDTH)
         return;
 #if IS_SPLIT
@@ -167,13 +169,15 @@ INLINE void deliver($size_parameters, Share share, i64 query, int at, Real peak,
 #define SCORES_PITCH (TILE_KEYS + 1)
 
 KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_parameter) {
-    SHARED Real queries[ROWS * PITCH], tile[TILE_KEYS * PITCH], scores[ROWS * SCORES_PITCH], weights[ROWS * SCORES_PITCH];
+    SHARED Real queries[ROWS * PITCH], tile[TILE_KEYS * PITCH], scores[ROWS * SCORES_PITCH],
+        weights[ROWS * SCORES_PITCH];
     SHARED int room[2 * THREADS];
     const Share share = find_share($sizes, room, TENSORS);
     const int across = THREAD_INDEX % ACROSS, down = THREAD_INDEX / ACROSS, depth = (int)DEPTH, width = (int)WIDTH;
     for (int i = THREAD_INDEX; i < ROWS * depth; i += THREADS) {
         const i64 query = LEAST(share.top + i / depth, QUERIES - 1);
-        queries[i / depth * PITCH + i % depth] = read_queries($sizes, HEAD(share.group, query), LEVEL(query), i % depth, TENSORS);
+        queries[i / depth * PITCH + i % depth] =
+            read_queries($sizes, HEAD(share.group, query), LEVEL(query), i % depth, TENSORS);
     }
     Real peaks[OWN_ROWS], totals[OWN_ROWS], sums[OWN_ROWS * OWN_COLUMNS];
     UNROLLED
@@ -184,7 +188,8 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
         sums[i] = 0;
     for (i64 key = share.first; key < share.end; key += TILE_KEYS) {
         for (int i = THREAD_INDEX; i < TILE_KEYS * depth; i += THREADS) {
-            const int line = $keys_are_turned ? i % TILE_KEYS : i / depth, at = $keys_are_turned ? i / TILE_KEYS : i % depth;
+            const int line = $keys_are_turned ? i % TILE_KEYS : i / depth,
+                      at = $keys_are_turned ? i / TILE_KEYS : i % depth;
             tile[line * PITCH + at] = read_keys($sizes, share.group * GROUP, LEAST(key + line, KEYS - 1), at, TENSORS);
         }
         BARRIER;
@@ -195,17 +200,21 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
         for (int at = 0; at < depth; at++) {
             UNROLLED
             for (int i = 0; i < OWN_ROWS * OWN_KEYS; i++)
-                x[i] += queries[(down + i / OWN_KEYS * DOWN) * PITCH + at] * tile[(across + i % OWN_KEYS * ACROSS) * PITCH + at];
+                x[i] += queries[(down + i / OWN_KEYS * DOWN) * PITCH + at] *
+                        tile[(across + i % OWN_KEYS * ACROSS) * PITCH + at];
         }
         UNROLLED
         for (int i = 0; i < OWN_ROWS * OWN_KEYS; i++) {
             const int row = down + i / OWN_KEYS * DOWN, line = across + i % OWN_KEYS * ACROSS;
-            x[i] = scores[row * SCORES_PITCH + line] = score_at($sizes, share.group, share.top + row, key + line, KEYS % TILE_KEYS != 0, x[i], TENSORS);
+            x[i] = scores[row * SCORES_PITCH + line] =
+                score_at($sizes, share.group, share.top + row, key + line, KEYS % TILE_KEYS != 0, x[i], TENSORS);
         }
         BARRIER;
         for (int i = THREAD_INDEX; i < TILE_KEYS * width; i += THREADS) {
-            const int line = $values_are_turned ? i % TILE_KEYS : i / width, at = $values_are_turned ? i / TILE_KEYS : i % width;
-            tile[line * PITCH + at] = key + line < KEYS ? read_values($sizes, share.group * GROUP, key + line, at, TENSORS) : 0;
+            const int line = $values_are_turned ? i % TILE_KEYS : i / width,
+                      at = $values_are_turned ? i / TILE_KEYS : i % width;
+            tile[line * PITCH + at] =
+                key + line < KEYS ? read_values($sizes, share.group * GROUP, key + line, at, TENSORS) : 0;
         }
         UNROLLED
         for (int r = 0; r < OWN_ROWS; r++) {
@@ -223,7 +232,8 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
             for (int k = 0; k < OWN_KEYS; k++) {
                 const Real value = exponential(x[r * OWN_KEYS + k] - centre);
                 totals[r] += value;
-                weights[row * SCORES_PITCH + across + k * ACROSS] = weigh($sizes, share.group, share.top + row, key + across + k * ACROSS, value, TENSORS);
+                weights[row * SCORES_PITCH + across + k * ACROSS] =
+                    weigh($sizes, share.group, share.top + row, key + across + k * ACROSS, value, TENSORS);
             }
         }
         BARRIER;
@@ -247,6 +257,7 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
             total += scores[(down + r * DOWN) * SCORES_PITCH + i];
         UNROLLED
         for (int c = 0; c < OWN_COLUMNS; c++)
-            deliver($sizes, share, share.top + down + r * DOWN, across + c * ACROSS, peaks[r], total, sums[r * OWN_COLUMNS + c], TENSORS$partial_argument);
+            deliver($sizes, share, share.top + down + r * DOWN, across + c * ACROSS, peaks[r], total,
+                    sums[r * OWN_COLUMNS + c], TENSORS$partial_argument);
     }
 }

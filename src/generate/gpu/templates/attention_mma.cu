@@ -15,7 +15,8 @@
                  : "memory")
 
 INLINE void multiply(f32 *sum, const u32 *a, const u32 *b) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.$type.$type.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.$type.$type.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, "
+        "%2, %3};"
         : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
@@ -36,8 +37,10 @@ INLINE void request_$name($size_parameters, u16 *to, i64 head, i64 key, TENSOR_P
         const int line = (first + THREAD_INDEX) / chunks, at = (first + THREAD_INDEX) % chunks * 8;
         const bool inside = (KEYS % TILE_KEYS == 0 || key + line < KEYS) && ($features % 16 == 0 || at < $features);
         if (count % THREADS == 0 || first + THREAD_INDEX < count)
-            asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"((u32)__cvta_generic_to_shared(to + line * $pitch + at)),
-                         "l"(__cvta_generic_to_global(find_$name($sizes, head, inside ? key + line : key, inside ? at : 0, TENSORS))),
+            asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(
+                             (u32)__cvta_generic_to_shared(to + line * $pitch + at)),
+                         "l"(__cvta_generic_to_global(
+                             find_$name($sizes, head, inside ? key + line : key, inside ? at : 0, TENSORS))),
                          "r"(inside ? 16 : 0)
                          : "memory");
     }
@@ -53,7 +56,8 @@ INLINE void request_$name($size_parameters, u16 *to, i64 head, i64 key, TENSOR_P
         f32 two[2];
         UNROLLED
         for (int j = 0; j < 2; j++)
-            two[j] = key + line < KEYS && at + j < $features ? read_$name($sizes, head, key + line, at + j, TENSORS) : 0;
+            two[j] =
+                key + line < KEYS && at + j < $features ? read_$name($sizes, head, key + line, at + j, TENSORS) : 0;
         *(u32 *)(to + line * $pitch + at) = PAIR(two[0], two[1]);
     }
 }
@@ -67,7 +71,8 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
     const Share share = find_share($sizes, room, TENSORS);
     const int lane = THREAD_INDEX % 32, pair = lane % 4 * 2;
     const i64 head = share.group * GROUP, top = share.top + THREAD_INDEX / 32 * 16, own = top + lane / 4;
-    const u32 own_keys = (u32)__cvta_generic_to_shared(keys + (lane / 16 * 8 + lane % 8) * KEYS_PITCH + lane / 8 % 2 * 8);
+    const u32 own_keys =
+        (u32)__cvta_generic_to_shared(keys + (lane / 16 * 8 + lane % 8) * KEYS_PITCH + lane / 8 % 2 * 8);
     const u32 own_values = (u32)__cvta_generic_to_shared(values + lane % 16 * VALUES_PITCH + lane / 16 * 8);
     if (share.first < share.end)
         request_keys($sizes, keys, head, share.first, TENSORS);
@@ -105,11 +110,13 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
         if (KEYS % TILE_KEYS && key + TILE_KEYS > KEYS) {
             UNROLLED
             for (int i = 0; i < TILE_KEYS / 2; i++)
-                x[i / 4][i % 4] = score_at($sizes, share.group, own + i / 2 % 2 * 8, key + i / 4 * 8 + pair + i % 2, 1, x[i / 4][i % 4], TENSORS);
+                x[i / 4][i % 4] = score_at($sizes, share.group, own + i / 2 % 2 * 8, key + i / 4 * 8 + pair + i % 2, 1,
+                                           x[i / 4][i % 4], TENSORS);
         } else {
             UNROLLED
             for (int i = 0; i < TILE_KEYS / 2; i++)
-                x[i / 4][i % 4] = score_at($sizes, share.group, own + i / 2 % 2 * 8, key + i / 4 * 8 + pair + i % 2, 0, x[i / 4][i % 4], TENSORS);
+                x[i / 4][i % 4] = score_at($sizes, share.group, own + i / 2 % 2 * 8, key + i / 4 * 8 + pair + i % 2, 0,
+                                           x[i / 4][i % 4], TENSORS);
         }
         UNROLLED
         for (int r = 0; r < 2; r++) {
@@ -129,13 +136,15 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
             for (int i = 0; i < TILE_KEYS / 4; i++) {
                 const f32 value = exponential(x[i / 2][2 * r + i % 2] - centre);
                 totals[r] += value;
-                x[i / 2][2 * r + i % 2] = weigh($sizes, share.group, own + r * 8, key + i / 2 * 8 + pair + i % 2, value, TENSORS);
+                x[i / 2][2 * r + i % 2] =
+                    weigh($sizes, share.group, own + r * 8, key + i / 2 * 8 + pair + i % 2, value, TENSORS);
             }
         }
         UNROLLED
         for (int slice = 0; slice < TILE_KEYS / 16; slice++) {
             const f32 *low = x[2 * slice], *high = x[2 * slice + 1];
-            const u32 weights[4] = {PAIR(low[0], low[1]), PAIR(low[2], low[3]), PAIR(high[0], high[1]), PAIR(high[2], high[3])};
+            const u32 weights[4] = {PAIR(low[0], low[1]), PAIR(low[2], low[3]), PAIR(high[0], high[1]),
+                                    PAIR(high[2], high[3])};
             UNROLLED
             for (int n = 0; n < WIDTH_SLICES; n++) {
                 LOAD_MATRICES(".trans", words, own_values + (slice * 16 * VALUES_PITCH + n * 16) * 2);
@@ -150,6 +159,7 @@ KERNEL BOUNDS(THREADS, 1) attend($size_parameters, TENSOR_PARAMETERS$partial_par
         totals[r] += __shfl_xor_sync(~0u, totals[r], 2);
         UNROLLED
         for (int i = 0; i < WIDTH_SLICES * 4; i++)
-            deliver($sizes, share, own + r * 8, i / 2 * 8 + pair + i % 2, peaks[r], totals[r], sums[i / 2][2 * r + i % 2], TENSORS$partial_argument);
+            deliver($sizes, share, own + r * 8, i / 2 * 8 + pair + i % 2, peaks[r], totals[r],
+                    sums[i / 2][2 * r + i % 2], TENSORS$partial_argument);
     }
 }

@@ -1,0 +1,53 @@
+// Cuts attention, and the scatters that fill its caches.
+#include "generate/program/cutter.h"
+
+// Whether the piece is all that needs the scores, and what follows from them.
+static bool keeps_scores(Cutter *cutter, const Node *scores, const Outputs *outputs) {
+    enum { OF_SCORES = 1 << 30 };
+    const Extract *part = cutter_extract_outputs(cutter, outputs);
+    int *marks = cutter->marks;
+    bool keeps = true;
+    marks[scores->id] = OF_SCORES;
+    for (int at = 0; at < part->inside_count; at++)
+        for (int i = 0; i < op_arity(part->inside[at]->op); i++)
+            marks[part->inside[at]->id] |= ++marks[part->inside[at]->from[i]->id] & OF_SCORES;
+    for (int at = 0; at < part->inside_count; at++) {
+        const Node *node = part->inside[at];
+        keeps &= node == outputs->items->node || marks[node->id] < OF_SCORES ||
+                 marks[node->id] - OF_SCORES == cutter->facts[node->id].uses;
+    }
+    cutter_clear_marks(cutter, part);
+    return keeps;
+}
+
+bool cut_attention(Cutter *cutter, const Node *scores, const Node *product) {
+    const Node *const inputs[] = {scores->from[0], scores->from[1], product->from[1]};
+    for (int stores_all = 0; stores_all < 2; stores_all++) {
+        for (int i = 0; i < COUNT_OF(inputs); i++) {
+            const Node *work = cutter_work_behind(cutter, inputs[i]);
+            while (work && work->op == OP_CONVERT && !cutter->facts[work->id].output)
+                work = cutter_work_behind(cutter, work->from[0]);
+            if (work && (stores_all || cutter->facts[work->id].output) && !cutter_store(cutter, work))
+                return false;
+        }
+        const Outputs outputs = cutter_choose_cut(cutter, product);
+        if (outputs.count)
+            return !keeps_scores(cutter, scores, &outputs) || cutter_add_call_after_shared_work(cutter, &outputs);
+    }
+    return true;
+}
+
+bool cut_scatter(Cutter *cutter, const Node *node) {
+    const int tensor = cutter->facts[node->id].update - 1;
+    const Node *old = node->from[0], *values = node->from[2];
+    const Buffer *held = cutter->extractor.held[old->id];
+    if (tensor < 0 || !held || held->home != HOME_TASK)
+        return cutter_store(cutter, node);
+    const Outputs outputs = {{cutter_task_buffer(cutter, node, tensor)}, 1};
+    const bool is_blocked = cutter->facts[old->id].uses > 1 || !cutter_fuses(cutter, &outputs);
+    if (is_blocked && !is_held(cutter, values) && op_arity(values->op) && !cutter_store(cutter, values))
+        return false;
+    return cutter->facts[old->id].uses == 1 && cutter_fuses(cutter, &outputs)
+               ? cutter_add_call_after_shared_work(cutter, &outputs)
+               : cutter_store(cutter, node);
+}

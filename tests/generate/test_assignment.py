@@ -1,0 +1,44 @@
+"""Assignments to parts of tensors mean what they mean in PyTorch, or are refused."""
+
+import pytest
+import torch
+from runner import QUICK, Failed, Runner
+
+TENSORS = "inputs:\n  x: f32[4, 6, 20]\n  v: f32[4, 20]\n  at: i64[2, 2]\noutputs:\n  x: f32[4, 6, 20]\n"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "x[1] = 2.5; x[:, -1] = v; x[..., 3:17:5] += v[0, :3]",
+        "x[2, at] = v.view(2, 2, 20); x[0][1:][at[0]] *= 3",
+        "x = x.transpose(0, 1); x[at[1]] = v; x = x.transpose(0, 1)",
+        "y = x.clone(); y[:, :4] = v; x[:2] = y[2:] + x[2:].flip(1)",
+        "y = torch.zeros(4, 6, 20); y[:, 0] = v.sort()[0]; y[:, :, 0:0] = 1; x = x + y",
+    ],
+)
+def test_parts_are_assigned(lines):
+    inputs = {"x": torch.randn(4, 6, 20), "v": torch.randn(4, 20), "at": torch.tensor([[0, -1], [3, 2]])}
+    exec(lines, names := {"torch": torch} | {name: one.clone() for name, one in inputs.items()})
+    with Runner(flags=QUICK) as runner:
+        kernels = list(runner.load(f"{TENSORS}compute: |\n  {lines}\n").kernels())
+        assert len(kernels) > 1
+        for kernel in kernels:
+            torch.testing.assert_close(kernel.run(inputs)["x"], names["x"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("y = x; x[0] = 1; x = y + 1", "`y` may share its memory with `x`"),
+        ("y = x[1].T; y[0] = 1", "`x` may share its memory with `y`"),
+        ("a, b = torch.chunk(x, 2); a[0] = 1; x = torch.cat([a, b])", "`b` may share"),
+        ("x[at[0]][0] = 1", "makes a copy"),
+        ("x[0] = v", "does not broadcast"),
+        ("x[4] = 0", "out of range"),
+        ("s = [1]; s[0] = 2; x = x", "only a tensor"),
+    ],
+)
+def test_what_would_differ_from_pytorch_is_refused(lines, message):
+    with Runner() as runner, pytest.raises(Failed, match=message):
+        runner.load(f"{TENSORS}compute: |\n  {lines}\n")

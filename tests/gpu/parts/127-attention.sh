@@ -1,0 +1,2 @@
+# About 40 s: attention and scatters at awkward sizes.
+unit_tests attention
