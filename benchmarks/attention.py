@@ -10,6 +10,7 @@ import statistics
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -109,8 +110,8 @@ def race_fused(shape: Shape, dtype: torch.dtype, rounds: int) -> tuple[float, fl
     if shape.kind == "biased":
         tensors.append(torch.randn(1, shape.heads, shape.queries, shape.keys, dtype=dtype))
 
-    def attend(*given: Tensor) -> Tensor:
-        return scaled_dot_product_attention(*given, is_causal=shape.kind == "causal", enable_gqa=True)
+    def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
+        return scaled_dot_product_attention(q, k, v, mask, is_causal=shape.kind == "causal", enable_gqa=True)
 
     return race(with_hone(attend, *tensors), lambda: attend(*tensors), rounds)
 
@@ -163,9 +164,9 @@ def main() -> None:
     torch.set_grad_enabled(False)
     warnings.simplefilter("ignore")
     print("A shape is batch x heads/heads of keys x queries x keys x features.")
-    fused = {str(shape): lambda dtype, shape=shape: race_fused(shape, dtype, options.rounds) for shape in SHAPES}
-    variants = {
-        name: lambda dtype, one=one: race_variant(*one, dtype, options.rounds) for name, one in VARIANTS.items()
+    fused: dict[str, Function] = {str(shape): partial(race_fused, shape, rounds=options.rounds) for shape in SHAPES}
+    variants: dict[str, Function] = {
+        name: partial(race_variant, *one, rounds=options.rounds) for name, one in VARIANTS.items()
     }
     for title, cases in (("the fused kernel", fused), (f"FlexAttention; {VARIANT_SHAPE}", variants)):
         chosen = {name: case for name, case in cases.items() if any(word in name for word in options.words or [""])}

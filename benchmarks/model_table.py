@@ -111,7 +111,7 @@ def classifier(row: Row) -> Loaded:
     return of_images(importlib.import_module("timm").create_model(row.repository.removeprefix("timm/"), True), row)
 
 
-class UNet(torch.nn.Module):
+class UNet(torch.nn.Module):  # type: ignore[misc]
     """Ronneberger's, with padding and batch norm, as it is usually built today."""
 
     def __init__(self, widths: tuple[int, ...] = (32, 64, 128, 256, 512)) -> None:

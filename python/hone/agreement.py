@@ -37,6 +37,25 @@ def across_ties(quantize: Callable[[torch.Tensor], torch.Tensor], values: torch.
     return torch.where(above.float() != usual.float(), above, below)
 
 
+def run_stably(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+    """Equal elements keep their order, as they do in hone's sorts."""
+    if function.overloadpacket not in (torch.ops.aten.sort, torch.ops.aten.topk):
+        return function(*arguments, **keywords)
+    given = dict(zip((one.name for one in function._schema.arguments if not one.kwarg_only), arguments, strict=False))
+    given |= keywords
+    axis, descends = (
+        given.get("dim", -1),
+        given.get("largest", True) if "k" in given else given.get("descending", False),
+    )
+    both = torch.ops.aten.sort.stable(given["self"], stable=True, dim=axis, descending=descends)
+    return tuple(one.narrow(axis, 0, given["k"]).contiguous() for one in both) if "k" in given else both
+
+
+class Stably(TorchDispatchMode):  # type: ignore[misc]
+    def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        return run_stably(function, arguments, keywords or {})
+
+
 class InF32(TorchDispatchMode):  # type: ignore[misc]
     """Does all 16-bit arithmetic in f32. Each operation converts its own operands, so no model is copied whole.
 
@@ -58,7 +77,7 @@ class InF32(TorchDispatchMode):  # type: ignore[misc]
         if quantizes(function, keywords) and arguments[0].dtype == torch.float32 and arguments[0].numel():
             self.has_quantized = True
             return across_ties(lambda values: function(values, *arguments[1:], **keywords), arguments[0])
-        return function(*arguments, **keywords)
+        return run_stably(function, arguments, keywords)
 
 
 def typical_size(values: torch.Tensor) -> float:
@@ -99,7 +118,7 @@ def difference(
     tf32: bool = False,
     again: Callable[[], Sequence[torch.Tensor]] | None = None,
 ) -> str | None:
-    """None where they agree. `again` computes `wanted`, and is run in f32 to tell rounding from a fault."""
+    """None where they agree. `again` computes `wanted`, and is run again to tell ties and rounding from a fault."""
     mode = InF32()
 
     @functools.cache
@@ -110,9 +129,17 @@ def difference(
         except RuntimeError:
             return wanted
 
+    @functools.cache
+    def in_order() -> Sequence[torch.Tensor]:
+        with Stably():
+            return again() if again else wanted
+
     for at, (own, theirs) in enumerate(zip(got, wanted, strict=True)):
         if (own.shape, own.dtype) != (theirs.shape, theirs.dtype):
             return f"result {at} is {own.dtype}{list(own.shape)}, and PyTorch's {theirs.dtype}{list(theirs.shape)}"
+        if count_outliers(own, theirs, tf32) <= MOST_OUTLIERS * own.numel():
+            continue
+        theirs = in_order()[at]
         if (outliers := count_outliers(own, theirs, tf32)) > MOST_OUTLIERS * own.numel():
             precise = in_f32()[at]
             most = MOST_ERROR_OF_CODES if mode.has_quantized else MOST_ERROR

@@ -21,7 +21,7 @@ FEWEST_ELEMENTS = 4096
 
 
 def is_formula(node: Node) -> bool:
-    """True of a size that follows from the inputs' sizes, and of a step toward one. It is spelled out where it is used."""
+    """True of a size that follows from the inputs' sizes, or of a step toward one. It is spelled out where used."""
     if isinstance(value_of(node), torch.SymFloat) and node.op == "call_function" and not is_operator(node):
         return all(map(is_formula, node.users))
     return isinstance(value_of(node), torch.SymInt) and sizes.is_size(value_of(node))

@@ -118,7 +118,7 @@ class Part:
     @property
     def title(self) -> str:
         more = f" and {len(self.members) - 4} more" * (len(self.members) > 8)
-        first = sizes.spell(declare(value_of((self.outputs or self.members)[0])), self.symbols)
+        first = sizes.spell(declare(value_of([*self.outputs, *self.changed.values()][0])), self.symbols)
         return f"{self.operations}{more} -> {first}{', ...' * (len(self.outputs) > 1)}"
 
     def task(self, precision: str) -> TaskFile:

@@ -7,10 +7,10 @@ import math
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from hone import attention_rules, scatter_rules, sizes, window_rules
 from hone.call import Call, Rule, Spelled
-
 
 LONGEST_GPU_SORT = 256
 
@@ -148,6 +148,8 @@ def index(call: Call) -> Spelled:
 def sort(call: Call) -> Spelled:
     """On a GPU one thread sorts each line, so only short ones are worth it."""
     if not call.self.ndim or (call.self.is_cuda and not sizes.hint(call.self.shape[call.dim]) <= LONGEST_GPU_SORT):
+        return None
+    if isinstance(call.k, torch.SymInt) and not statically_known_true(call.k <= call.self.shape[call.dim]):
         return None
     both = call.say(
         "topk({self}, {k}, {dim}, {largest})" if "k" in call.values else "sort({self}, {dim}, {descending}, True)"

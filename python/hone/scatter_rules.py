@@ -5,7 +5,9 @@ import sys
 from dataclasses import dataclass, replace
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from hone import sizes
 from hone.call import Call, Rule, Spelled
 
 
@@ -28,7 +30,21 @@ class Update:
         )
 
 
+def fits_by_guard(call: Call) -> bool:
+    """True of a slice that stays within its axis only for some combinations of several sizes, as `x[a : a + b]`."""
+    length, bounds = call.self.shape[call.dim], [one for one in (call.start, call.end) if isinstance(one, torch.SymInt)]
+    has_several = len(sizes.symbols_in(sizes.text([length, *bounds]))) > 1
+    return has_several and not all(
+        statically_known_true(one <= length) and statically_known_true(one >= -length) for one in bounds
+    )
+
+
 def slicing(call: Call) -> str:
+    if fits_by_guard(call):
+        length, taken = call.self.shape[call.dim], (call.result if call.src is None else call.src).shape[call.dim]
+        first = 0 if call.start is None else call.start + length * (sizes.hint(call.start) < 0)
+        first = first if sizes.hint(first) >= 0 else 0
+        return f"index_select({{}}, {call.dim}, clamp(arange({taken}) * {call['step']} + {first}, 0, {length} - 1))"
     start = "" if call.start is None else call["start"]
     stop = "" if call["end"] in ("None", str(sys.maxsize)) else call["end"]
     return f"{{}}[{':, ' * (call.dim % call.self.ndim)}{start}:{stop}:{call['step']}]"
@@ -66,7 +82,10 @@ def update_of(name: str, call: Call) -> Update | None:
     if not call.self.ndim or call.reduce:
         return None
     if name in ("slice_scatter", "select_scatter"):
-        return Update((slicing if name == "slice_scatter" else selecting)(call), call["src"])
+        if name == "select_scatter":
+            return Update(selecting(call), call["src"])
+        axis = call.dim % call.self.ndim - call.self.ndim if fits_by_guard(call) else None
+        return Update(slicing(call), call["src"], axis)
     if name == "index_put":
         found = put(call)
     elif name in ("scatter", "scatter_add"):

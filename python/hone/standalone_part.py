@@ -57,7 +57,7 @@ class HoneProgram(HoneKernel):
 
 
 class HonePart:
-    """A program in the place of `eager`, a function of tensors and then of sizes, whose only effects are changes to its inputs.
+    """A program in the place of `eager`, a function of tensors and then of sizes, which may change its inputs.
 
     `describe` takes the sizes. It gives the inputs' shapes, their strides, and each output's shape and strides.
     `types` has the inputs' and then the outputs'. Only the first `varying` inputs depend on the sizes.

@@ -14,7 +14,7 @@ from torch.fx.node import map_arg
 
 from hone.call import Call
 from hone.rules import RULES, reshaped
-from hone.scatter_rules import Update, selecting, slicing, update_of
+from hone.scatter_rules import Update, fits_by_guard, selecting, slicing, update_of
 from hone.sizes import hint, is_size, text
 from hone.trace import SCATTERS, Uncovered, bind, can_fail, is_operator, listed, name_of, value_of
 from hone.worker import TYPES
@@ -135,7 +135,7 @@ class Translator:
         call = Call(values, {key: self.spell(one) for key, one in arguments.items()}, value)
         if (
             name_of(node) in SCATTERS
-            and (node.meta.get("is_update") or not rule or call.step != 1)
+            and (node.meta.get("is_update") or not rule or call.step != 1 or fits_by_guard(call))
             and self.scatter(node, call)
         ):
             return

@@ -88,9 +88,10 @@ TABLE = {
         F.pixel_unshuffle(cube[..., :4], 2); F.batch_norm(cube, each, each, each); F.instance_norm(cube, weight=each)
     """),
     "scatters and sorts": listed("""
-        x.scatter(1, t[:, None], y); x.scatter_add(0, at, y); h.scatter_add(0, at, h); x.index_add(1, t, y[:, :4], alpha=2)
+        x.scatter(1, t[:, None], y); x.scatter_add(0, at, y); h.scatter_add(0, at, h); x.topk(3)[1]
+        x.index_add(1, t, y[:, :4], alpha=2); torch.topk(x.view(-1), 70)[1]
         x.index_copy(1, torch.arange(4) * 3, y[:, :4]); i.scatter_add(0, at, i); x.sort()[0]; (x * y).sort(0, True)[0]
-        torch.argsort(s, dim=1, stable=True); x.topk(3)[1]; (x + y).topk(2, 0, False).values; torch.topk(x.view(-1), 70)[1]
+        torch.argsort(s, dim=1, stable=True); (x + y).topk(2, 0, False).values
     """),
     "integers": listed("""
         i // j; -i % j; i % -j; torch.div(i, j, rounding_mode='trunc'); i.fmod(j); i / j; k**3; i << 3; i >> 2

@@ -64,11 +64,17 @@ def spell_call(op: OpInfo, sample: SampleInput) -> str:
         return f"torch.einsum({words[0]}, {first})"
     # OpInfo puts first the operand that has a gradient.
     words.insert(name in ("where", "embedding"), first)
-    return f"torch.{name}({', '.join(words)})"
+    return f"torch.{name}({', '.join(words)}){'[0]' * (name == 'topk')}"
 
 
 def make_case(op: OpInfo, sample: SampleInput) -> tuple[Case, Operands] | None:
     """None where the sample has a type or a device that tasks do not have, or PyTorch refuses it."""
+    # The order of equal elements is open, unless a sort is stable.
+    if op.name in ("sort", "argsort"):
+        sample.args, sample.kwargs = (
+            (),
+            dict(zip(("dim", "descending"), sample.args, strict=False)) | sample.kwargs | {"stable": True},
+        )
     leaves, structure = tree_flatten((sample.input, sample.args, sample.kwargs))
     places = [at for at, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
     operands = [leaves[at].detach().contiguous() for at in places]
@@ -77,7 +83,8 @@ def make_case(op: OpInfo, sample: SampleInput) -> tuple[Case, Operands] | None:
         # Norms change their running statistics.
         given = {at: one.clone() for at, one in zip(places, tensors, strict=True)}
         first, arguments, keywords = tree_unflatten([given.get(at, leaf) for at, leaf in enumerate(leaves)], structure)
-        return op(first, *arguments, **keywords)
+        results = op(first, *arguments, **keywords)
+        return results[0] if op.name == "topk" else results
 
     if any(one.layout != torch.strided for one in operands) or any(isinstance(leaf, complex) for leaf in leaves):
         return None

@@ -42,3 +42,11 @@ def test_parts_are_assigned(lines):
 def test_what_would_differ_from_pytorch_is_refused(lines, message):
     with Runner() as runner, pytest.raises(Failed, match=message):
         runner.load(f"{TENSORS}compute: |\n  {lines}\n")
+
+
+def test_sums_of_bf16_are_rounded_once():
+    task = "inputs:\n  x: bf16[4]\n  at: i64[600]\noutputs:\n  x: bf16[4]\n"
+    with Runner(flags=QUICK) as runner:
+        for kernel in runner.load(f"{task}compute: x = x.index_add(0, at, ones(600, dtype=bf16))\n").kernels():
+            got = kernel.run({"x": torch.zeros(4).bfloat16(), "at": torch.ones(600).long()})["x"]
+            assert got.tolist() == [0, 600, 0, 0]

@@ -80,7 +80,8 @@ def test_nonfinite_scores_and_hidden_rows_give_what_pytorch_gives(device):
     with Runner(device) as runner:
         for safe in ("softmax(x, -1)", "where(amax(x, -1, True) == -inf, 0, softmax(x, -1))"):
             code = f"x = q @ k.T + b; y = {safe} @ k"
-            task = f"inputs:\n  q: f32[9, 8]\n  k: f32[150, 8]\n  b: f32[9, 150]\noutputs:\n  y: f32[9, 8]\ncompute: {code}\n"
+            task = "inputs:\n  q: f32[9, 8]\n  k: f32[150, 8]\n  b: f32[9, 150]\n"
+            task += f"outputs:\n  y: f32[9, 8]\ncompute: {code}\n"
             inputs = {"q": torch.randn(9, 8), "k": torch.randn(150, 8), "b": torch.zeros(9, 150)}
             bias, least = inputs["b"], torch.finfo(torch.float32).min
             bias[0], bias[1], bias[2, :140], bias[3, 9:], bias[4, 70:] = (
@@ -100,7 +101,8 @@ def test_nonfinite_scores_and_hidden_rows_give_what_pytorch_gives(device):
 def test_a_paged_cache_is_read_in_place_up_to_any_length(tmp_path):
     tensors = "  q: f32[4, 1, 16]\n  pages: f32[50, 16, 2, 16]\n  table: i64[20]\n"
     code = "k, v = pages[table].flatten(0, 1)[:s].permute(1, 0, 2).chunk(2); y = softmax(q @ k.mT, -1) @ v"
-    task = f"sizes: {{s: 100}}\ndynamic:\n  s: range(1, 321)\ninputs:\n{tensors}outputs:\n  y: f32[4, 1, 16]\ncompute: {code}\n"
+    task = f"sizes: {{s: 100}}\ndynamic:\n  s: range(1, 321)\ninputs:\n{tensors}"
+    task += f"outputs:\n  y: f32[4, 1, 16]\ncompute: {code}\n"
     built = Built(tmp_path, task)
     assert [piece["kernel"] for piece in built.report["pieces"]] == ["attention"]
     inputs = {"q": torch.randn(4, 1, 16), "pages": torch.randn(50, 16, 2, 16), "table": torch.randperm(50)[:20]}

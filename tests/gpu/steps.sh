@@ -100,6 +100,16 @@ beside() {
     target "$searched, speedup over $library" "$(field "$searched-$library.out" '"pairing"' speedup)" "$goal"
 }
 
+# The same for a library that is called through PyTorch.
+beside_in_pytorch() {
+    if [ -n "$stand_in" ]; then
+        report skipped "$2 beside $1, since PyTorch cannot use the stand-in"
+    else
+        need_pytorch
+        beside "$@"
+    fi
+}
+
 # These end the part as skipped where something is missing. `has` only says so, and is false.
 has() {
     case $1 in

@@ -74,3 +74,27 @@ def test_old_values_are_read_before_they_change(warm):
     got = fast(cache, new, at)
     assert_close((got, cache), (step(twin, new, at), twin))
     assert got[1].data_ptr() == cache[1:].data_ptr()
+
+
+def test_both_the_position_and_the_length_may_be_dynamic(launches):
+    def step(cache, new, start):
+        cache[:, start : start + new.shape[1]] = new
+        keys = cache[:, : start + new.shape[1]]
+        return (new @ keys.mT).softmax(-1) @ keys
+
+    fast, cache = torch.compile(step, backend="hone"), torch.randn(4, 64, 32)
+    twin = cache.clone()
+    for start, count in ((3, 5), (8, 7), (15, 9), (54, 10)):
+        new = torch.randn(4, count, 32)
+        launches.clear()
+        assert_close((fast(cache, new, start), cache), (step(twin, new, start), twin), atol=1e-4, rtol=1e-4)
+    assert launches and "keeps" not in hone.explain()
+
+
+def test_a_graph_may_do_nothing_but_change_an_input_whose_elements_tie(warm):
+    def step(order, x):
+        order.copy_(x.topk(50).indices)
+
+    order, x = torch.zeros(2, 50).long(), torch.randint(9, (2, 5000)).bfloat16()
+    warm(step, order, x)
+    assert torch.equal(order, x.argsort(dim=1, descending=True, stable=True)[:, :50])

@@ -6,7 +6,7 @@ import hone
 import pytest
 import torch
 import torch.nn.functional as F
-from hone import cut
+from hone import building, cut
 from hone.part import Part
 from torch.testing import assert_close
 
@@ -91,3 +91,25 @@ def test_hugging_faces_own_models_run_wholly_on_kernels(freeze):
                 one.forward = torch.compile(one.forward, backend="hone", options=options)
     assert_close(*results, atol=1e-4, rtol=1e-4)
     assert hone.explain().count("covers 100%") >= 4 and "PyTorch keeps" not in hone.explain()
+
+
+def with_sinks(q, k, v):
+    x = q @ k.repeat_interleave(2, 1).mT / 4
+    x = torch.cat([x.masked_fill(torch.ones(x.shape[2:]).triu(1).bool(), torch.finfo(x.dtype).min), q[..., :1]], -1)
+    return (x - x.max(-1, True).values).softmax(-1)[..., :-1] @ v.repeat_interleave(2, 1)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [
+        (lambda q, k, v: F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True), torch.bfloat16),
+        (lambda q, k, v: F.scaled_dot_product_attention(q[0, :2], k[0], v[1], q[0, 0, :, :1] > 0), torch.float32),
+        (with_sinks, torch.float32),
+    ],
+)
+def test_attention_is_one_kernel(warm, builds, function, dtype):
+    tensors = [torch.randn(2, heads, length, 40, dtype=dtype) for heads, length in ((4, 70), (2, 90), (2, 90))]
+    fast = warm(function, *tensors)
+    tensors = [torch.randn_like(one) for one in tensors]
+    assert_close(fast(*tensors), function(*tensors), atol=0.03 if dtype.itemsize < 4 else 1e-5, rtol=0)
+    assert [piece["kernel"] for piece in building.pieces_of(building.BUILT)] == ["attention"]

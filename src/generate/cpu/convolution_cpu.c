@@ -184,7 +184,7 @@ static void guess_blocks(Schedule *schedule) {
     const WindowWriter *writer = schedule->writer;
     const int64_t cache = MAX(writer->limits->shared_bytes, 256 << 10);
     const int64_t step_bytes = writer->all_taps * schedule->vectors * writer->limits->vector_bytes;
-    schedule->block = block_within(schedule, cache / 8 / step_bytes);
+    schedule->block = block_within(schedule, cache / 8 / MAX(step_bytes, 1));
     const int64_t item_bytes =
         item_pixels(schedule) * writer->line->stride * schedule->depth * schedule->bytes * new_lines(writer);
     const bool is_far = weight_bytes(schedule) > cache / 4 || !writer->prepared;

@@ -100,7 +100,7 @@ static int64_t guess_band(const WindowWriter *writer, Schedule schedule) {
                   cache = MAX(writer->limits->shared_bytes, 256 << 10);
     const int64_t tile_bytes = points * schedule.rows * (writer->channels + schedule.vectors * writer->lanes) * 4;
     const bool stays = points * writer->channels * writer->columns * 4 <= cache / 2;
-    return stays ? 1 : CLAMP(MAX(cache / 2 / tile_bytes, ceil_div(FEWEST_IN_BAND, schedule.rows)), 1, 8);
+    return stays ? 1 : CLAMP(MAX(cache / 2 / MAX(tile_bytes, 1), ceil_div(FEWEST_IN_BAND, schedule.rows)), 1, 8);
 }
 
 static const char *spell_tile_rows(const WindowWriter *writer, Schedule best) {

@@ -119,7 +119,8 @@ static Bounds applied_bounds(Finder *finder, const Step *step) {
         return (Bounds){apply(finder, OP_MAXIMUM, TYPE_I64, a.low, negated.low, NULL),
                         apply(finder, OP_MAXIMUM, TYPE_I64, a.high, negated.high, NULL)};
     }
-    const bool scales = (op == OP_MULTIPLY || op == OP_FLOOR_DIVIDE) && !may_wrap && !factor->varies && factor->low > 0;
+    const bool scales =
+        (op == OP_MULTIPLY || op == OP_FLOOR_DIVIDE) && factor && !may_wrap && !factor->varies && factor->low > 0;
     if (!scales && op != OP_ADD && op != OP_SUBTRACT && op != OP_MAXIMUM && op != OP_MINIMUM)
         return (Bounds){0};
     const Bounds bounds = {apply(finder, op, TYPE_I64, a.low, op == OP_SUBTRACT ? b.high : b.low, NULL),

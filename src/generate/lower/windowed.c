@@ -97,7 +97,7 @@ static bool reads_only_inputs(const Pipeline *pipeline) {
 // The position in the product or the reduction, or with `of_source` in its source, of a pipeline's pixel.
 static Access pixel_access(const Convolution *shape, bool of_source, bool planar, Grid *grid) {
     Access access = {.offset = of_source ? shape->offset : size_of(0)};
-    grid->rows = size_of(1);
+    *grid = (Grid){.rows = size_of(1)};
     for (int i = shape->axis_count - 1; i >= 0; i--) {
         const WindowAxis *axis = &shape->axes[i];
         const Size count = of_source ? axis->length : axis->outputs,

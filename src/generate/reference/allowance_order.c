@@ -60,7 +60,7 @@ static const Node *scattered(const Context *context, Fold fold, const Node *old,
     return graph_add(graph, &draft);
 }
 
-// Of several values for one place, PyTorch may keep any; and it may add them in any order, in the tensor's own type.
+// Of several values for one place, PyTorch may keep any; and it may add them in any order.
 const Node *allowance_scatter_error(const Context *context) {
     Graph *graph = context->graph;
     const Node *node = context->node;

@@ -41,8 +41,8 @@ const Node *attention_scores(const Node *node) {
 const Node *attention_masked_scores(const Node *node) {
     Search search = {node_size(node->from[0]), .scores = NULL};
     walk(&search, node->from[0], NULL);
-    const Node *x = search.exponential->from[0];
-    while (x->op == OP_SUBTRACT || x->op == OP_CONVERT || x->op == OP_CAST)
+    const Node *x = search.exponential ? search.exponential->from[0] : NULL;
+    while (x && (x->op == OP_SUBTRACT || x->op == OP_CONVERT || x->op == OP_CAST))
         x = x->from[0];
     return x;
 }

@@ -7,7 +7,7 @@
 // The product that gives the scores, where `node` is the one that weighs the values; otherwise null. This looks only at
 // the kinds of operation between the two, so a kernel may still be unable to fuse them.
 const Node *attention_scores(const Node *node);
-// Where there are such scores: what they have become when their peak is subtracted.
+// For a product: what those scores have become when their peak is subtracted; or null.
 const Node *attention_masked_scores(const Node *node);
 
 #endif

@@ -31,12 +31,17 @@ const Node *scatter_into(Graph *graph, const Node *x, const Node *positions, con
     if (size_is(node_size(positions), 0))
         return x;
     View view = whole_view(x);
+    // PyTorch keeps such sums in f32. In bf16 a count would stop at 256.
+    const bool widens = fold == FOLD_SUM && type_is_half(x->type);
+    const Type type = widens ? TYPE_F32 : x->type;
     view.source = graph_add(graph, &(Node){.op = OP_SCATTER,
-                                           .type = x->type,
+                                           .type = type,
                                            .fold = fold,
                                            .axis = axis >= 0 && size_is(positions->shape.size[axis], 1) ? -1 : axis,
-                                           .from = {tensor_cast(graph, view.source, x->type), positions, values},
+                                           .from = {tensor_cast(graph, view.source, type), positions,
+                                                    widens ? tensor_widen(graph, values) : values},
                                            .shape = view.source->shape});
+    view.source = widens ? tensor_convert(graph, view.source, x->type) : view.source;
     return view.source ? graph_view(graph, &view) : NULL;
 }
 

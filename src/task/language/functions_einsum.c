@@ -31,7 +31,7 @@ static bool read_labels(const char **at, int hidden, Operand *operand) {
     int letters = 0;
     for (const char *letter = *at; letter < end; letter++)
         letters += isalpha((unsigned char)*letter) != 0;
-    hidden = hidden < 0 ? (int)operand->node->shape.rank - letters : hidden;
+    hidden = hidden < 0 && operand->node ? (int)operand->node->shape.rank - letters : hidden;
     for (bool has_ellipsis = false; *at < end; ++*at) {
         if (isalpha((unsigned char)**at) && operand->count < MOST_AXES) {
             operand->labels[operand->count++] = FIRST_LETTER + (**at >= 'a' ? **at - 'a' + 26 : **at - 'A');
