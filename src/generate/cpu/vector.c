@@ -204,6 +204,10 @@ const char *vector_spell(const Pipeline *pipeline, const Step *step) {
         return arena_format(arena, "~%s", step_name(arena, step->from[0]));
     if (divides_by_power_of_two(step))
         return spell_shift_or_mask(arena, step);
+    if (op_is_comparison(op) && step->from[0]->type == TYPE_I64)
+        return arena_format(arena, "%s%s_vi64(%s, %s)", op == OP_LESS_EQUAL || op == OP_NOT_EQUAL ? "~" : "",
+                            op >= OP_EQUAL ? "equal" : "less", vector_operand(arena, step->from[op == OP_LESS_EQUAL]),
+                            vector_operand(arena, step->from[op != OP_LESS_EQUAL]));
     const char *name = function_name(step);
     if (name) {
         Text operands = text_start(arena);

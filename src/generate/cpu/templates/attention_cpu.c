@@ -259,6 +259,17 @@ static int sees($size_parameters, const Tensors *t, Queries queries, i64 key, i6
     }
     return 0;
 }
+
+// Narrows the keys from `first` to before `end`, which count from `key`, to the vectors that the queries may see.
+INLINE int narrow_keys($size_parameters, const Tensors *t, Queries queries, i64 key, i64 *first, i64 *end) {
+    if (!sees($sizes, t, queries, key, *end))
+        return 0;
+    while (!sees($sizes, t, queries, key + *first, LESSER(*end - *first, LANES)))
+        *first += LANES;
+    while (!sees($sizes, t, queries, key + (*end - 1) / LANES * LANES, (*end - 1) % LANES + 1))
+        *end = (*end - 1) / LANES * LANES;
+    return 1;
+}
 #endif
 
 // Turns a row's products into scores, and returns their peak with the one so far.
@@ -322,7 +333,7 @@ INLINE Vector find_weights($size_parameters, const Tensors *t, i64 head, i64 lev
 
 // The threads that divide the keys take runs of so many in turn, since a mask may hide most of a cache.
 INLINE i64 split_run(i64 keys, i64 splits) {
-    return PARTS_OF(keys, (HIDES ? 8 : 1) * splits * FEW_KEYS) * FEW_KEYS;
+    return PARTS_OF(keys, (HIDES && splits > 1 ? 8 : 1) * splits * FEW_KEYS) * FEW_KEYS;
 }
 
 // What a thread has packed.
@@ -336,12 +347,8 @@ static __attribute__((noinline)) int attend_tile($size_parameters, const Tensors
     const Tensors t = *tensors;
     i64 first = 0, end = count;
 #if HIDES
-    if (!sees($sizes, &t, tile, key, count))
+    if (!narrow_keys($sizes, &t, tile, key, &first, &end))
         return has_begun;
-    while (!sees($sizes, &t, tile, key + first, LESSER(end - first, LANES)))
-        first += LANES;
-    while (!sees($sizes, &t, tile, key + (end - 1) / LANES * LANES, (end - 1) % LANES + 1))
-        end = (end - 1) / LANES * LANES;
 #endif
     enum { PITCH = KEY_BLOCK + LANES };
     _Alignas(64) Real scores[TILE_ROWS * PITCH];
@@ -385,12 +392,14 @@ static void attend($size_parameters, const Tensors *t, Queries queries, const Pa
     }
     const i64 run = split_run(KEYS, splits);
     for (i64 first = split * run; first < KEYS; first += splits * run)
-        for (i64 key = first, end = LESSER(first + run, KEYS); key < end; key += block) {
-            const i64 count = LESSER(end - key, block);
+        for (i64 start = first, end = LESSER(first + run, KEYS); start < end; start += block) {
+            i64 skipped = 0, count = LESSER(end - start, block);
 #if HIDES
-            if (!sees($sizes, t, queries, key, count))
+            if (!narrow_keys($sizes, t, queries, start, &skipped, &count))
                 continue;
 #endif
+            const i64 key = start + skipped;
+            count -= skipped;
             pack_keys($sizes, t, packed->keys, QUERY_PITCH, head, key, count, 0, DEPTH);
             pack_values($sizes, t, packed->values, HELD_KEYS / PER_LANE, head, 0, WIDTH, key, count);
             for (i64 top = 0; top < queries.count; top += TILE_ROWS) {

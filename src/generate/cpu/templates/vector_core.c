@@ -474,9 +474,36 @@ INLINE int any_vi32(vi32 mask) {
     int signs;
     __asm__("vmovmskps %1, %0" : "=r"(signs) : "x"(mask));
     return signs != 0;
+#elif IN_AVX(4)
+    unsigned short set;
+    __asm__("vptestmd %1, %1, %0" : "=k"(set) : "v"(mask));
+    return set != 0;
 #else
     return fold_sum_vi32(mask) != 0;
 #endif
+}
+
+//@ HalvesOfI64 JOIN_MASKS
+// gcc would compare vectors that are wider than a register lane by lane.
+typedef i64 HalfOfI64 __attribute__((vector_size(LANES * 4)));
+typedef union {
+    vi64 whole;
+    HalfOfI64 half[2];
+} HalvesOfI64;
+
+#define PICK_EVEN(i, d) (2 * (i))
+#define JOIN_MASKS(low, high) SHUFFLE((vi32)(low), (vi32)(high), PICK_EVEN, 0)
+
+//@ equal_vi64
+INLINE vi32 equal_vi64(vi64 a, vi64 b) {
+    const HalvesOfI64 x = {a}, y = {b};
+    return JOIN_MASKS(x.half[0] == y.half[0], x.half[1] == y.half[1]);
+}
+
+//@ less_vi64
+INLINE vi32 less_vi64(vi64 a, vi64 b) {
+    const HalvesOfI64 x = {a}, y = {b};
+    return JOIN_MASKS(x.half[0] < y.half[0], x.half[1] < y.half[1]);
 }
 
 //@ BY_LANE
