@@ -371,8 +371,8 @@ const char *convolution_for_cpu(const Windowed *windowed, const DeviceLimits *li
         return NULL;
     const bool pairs =
         windowed->shape.node->type == TYPE_BF16 && writer.channels > 1 && microkernel_for(limits, OPERANDS_BF16);
-    Schedule schedule = {&writer, microkernel_for(limits, pairs ? OPERANDS_BF16 : OPERANDS_FLOATS),
-                         .bytes = type_info(windowed->real)->bytes};
+    Schedule schedule = {&writer, microkernel_for(limits, pairs ? OPERANDS_BF16 : OPERANDS_FLOATS), .rows = 1,
+                         .vectors = 1, .bytes = type_info(windowed->real)->bytes};
     writer.per_lane = schedule.microkernel->group;
     schedule.depth = ceil_div(writer.channels, writer.per_lane);
     schedule.pixel_step = find_pixel_step(&schedule);

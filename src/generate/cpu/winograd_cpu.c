@@ -58,7 +58,7 @@ static double estimate_cycles(const WindowWriter *writer, Schedule schedule) {
 }
 
 static Schedule guess_schedule(const WindowWriter *writer) {
-    Schedule best = {.cycles = INFINITY};
+    Schedule best = {2, 1, 1, INFINITY};
     for (int side = 2; side <= 4; side += 2)
         for (int vectors = 1; vectors <= MIN(ceil_div(writer->columns, writer->lanes), 4); vectors++)
             for (int rows = 1; rows <= TALLEST_TILE && (rows + 1) * vectors < registers_of(writer); rows++) {
