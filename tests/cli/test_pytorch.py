@@ -26,7 +26,7 @@ class Model(torch.nn.Module):
         super().__init__()
         self.weight = torch.nn.Parameter(torch.randn(width))
     def forward(self, x, passes):
-        x = x.flip(0).roll(1, 0).sort(0)[0] if passes < 0 else x
+        x = x.flip(0).roll(1, 0).cummax(0)[0] if passes < 0 else x
         for _ in range(abs(passes)):
             x = x * 0.5 + self.weight
         return x
@@ -212,7 +212,7 @@ assert len(kernel.prepared) == 3
 
 def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothing(user):
     chain = "    for _ in range(20):\n        x = x * 0.5 + 1\n"
-    bodies = {"whole": chain + "    return x", "none": "    return x.sort()[0]"}
+    bodies = {"whole": chain + "    return x", "none": "    return x.median(0)[0]"}
     if FULL:
         bodies["part"] = chain + "    return x.diag()"
     for name, body in bodies.items():

@@ -69,7 +69,7 @@ static const Case cases[] = {
      64,
      64},
     {&stages_generator,
-     {"q: f32[2, m, 16]; c: f32[2, n, 16]", "y: f32[2, m, 16]", "y = softmax(q @ c.mT, -1) @ c"},
+     {"q: f32[2, m, 16]; c: f32[2, n, 16]", "y: f32[2, m, 16]", "y = log_softmax(q @ c.mT, -1) @ c"},
      "m: range(1, 70); n: range(1, 90)",
      32,
      48,

@@ -28,7 +28,7 @@ def test_an_output_that_is_also_shared_work_costs_no_update():
 
 
 def test_only_the_buffers_that_are_needed_together_are_large():
-    layer = "q, k, v = x @ w, x @ w.T, tanh(x) @ w; x = softmax(q @ k.T, -1) @ v @ w + x; x = relu(x @ u) @ u.T + x"
+    layer = "q, k, v = x @ w, x @ w.T, tanh(x) @ w; x = log_softmax(q @ k.T, 1) @ v @ w + x; x = relu(x @ u) @ u.T + x"
     task = 'inputs: {x: "f32[256, 64]", w: "f32[64, 64]", u: "f32[64, 256]"}\noutputs: {y: "f32[256, 64]"}\n'
     task += f"compute: {'; '.join([layer] * 4)}; y = x\n"
     with Runner("cpu", QUICK) as runner:

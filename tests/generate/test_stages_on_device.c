@@ -18,7 +18,7 @@ static const struct {
       "y = cat([zeros(m, 1), cumsum(softmax(x, -1)[:, :-1], -1)], -1); total = sum(i, 0); z = amax(x - mean(x, 0), 1)"},
      0,
      0},
-    {{"q: f16[2, m, k]; v: f16[2, n, k]", "y: f16[2, m, k]", "y = softmax(q @ v.transpose(1, 2) / 8, -1) @ v"}, 3, 0},
+    {{"q: f16[2, m, k]; v: f16[2, n, k]", "y: f16[2, m, k]", "y = log_softmax(q @ v.mT / 8, -1) @ v"}, 3, 0},
 };
 
 static const struct {

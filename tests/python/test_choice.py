@@ -18,7 +18,7 @@ def chain(x):
 
 
 def two_parts(x):
-    return chain(chain(x).sort()[0] * 2)
+    return chain(chain(x).cummax(-1)[0] * 2)
 
 
 def measures(monkeypatch, *results):
@@ -76,7 +76,7 @@ def test_explain_has_the_share_the_gain_the_pieces_and_what_pytorch_kept(monkeyp
     torch.compile(chain, backend="hone")(x.requires_grad_())
     first, second = hone.explain().split("\n\ngraph 2")
     assert len(launches) == 1 and "two_parts, test_choice.py" in first and "it needs gradients" in second
-    for fact in ("covers 30% of the time", "1.25x", "sort, as the language lacks it", "run at 0.50x", "`sampled`"):
+    for fact in ("covers 30% of the time", "1.25x", "cummax, as the language lacks it", "run at 0.50x", "`sampled`"):
         assert fact in first
     (row,) = (line.split() for line in first.splitlines() if "elementwise" in line)
     assert row[-2] == "100%" and int(row[-1].removesuffix("%")) >= 0

@@ -28,7 +28,7 @@ def get_inputs():
 @pytest.fixture(params=["whole", "parts"])
 def written(request, generate, every_kernel_wins, tmp_path):
     """The module of a ModelNew, as `hone optimize` writes it, and the kernels' statuses so far."""
-    imported = model.read_source(MODEL.format(more="y * 2" if request.param == "whole" else "y.sort()[0]"), "m", "cpu")
+    imported = model.read_source(MODEL.format(more="y * 2" if request.param == "whole" else "y.cummax(-1)[0]"), "m", "cpu")
     if request.param == "whole":
         text = model_new.of_whole(imported, generate(imported.task("whole", "", False).text()))
     else:
@@ -164,7 +164,7 @@ def test_a_kernel_that_hone_did_not_generate_is_shipped_but_never_loaded(monkeyp
         return answer
 
     monkeypatch.setattr(building, "ask", with_a_models_winner)
-    imported = model.read_source(MODEL.format(more="y.sort()[0]"), "m", "cpu")
+    imported = model.read_source(MODEL.format(more="y.cummax(-1)[0]"), "m", "cpu")
     instance = composing.Instance.of(imported, "cpu")
     composed = composing.compose(imported, instance, tmp_path, Options(("--source",)), False)
     assert "a model wrote this" in composed.text and not any(one.program.run for one in composed.built.values())

@@ -150,7 +150,7 @@ def test_a_domain_passes_back_through_a_lookup():
 
 def tangle(x, y, state):
     a = (x.T * 2).relu()
-    b = a.sort(0)[0] + a + torch.rand(64, 64)
+    b = a.cummax(0)[0] + a + torch.rand(64, 64)
     c = (b @ y).tanh() @ y[:, ::2].exp()
     d = state + 1
     state.add_(a)

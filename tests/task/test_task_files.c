@@ -114,7 +114,7 @@ static void mistakes_are_named_with_their_place(void **state) {
         {TENSORS "compute: z = x\n", "task.yaml:5", "never assigns the output `y`"},
         {TENSORS "compute: y = x if x > 0 else 0\n", "task.yaml:6", "`where`"},
         {TENSORS "compute: y = x ^ 2\n", "task.yaml:6", "**"},
-        {TENSORS "compute: y[0] = 1\n", "task.yaml:6", "only names"},
+        {TENSORS "compute: y.T = 1\n", "task.yaml:6", "only names"},
         {TENSORS "compute: y = x\ntolerance: {abs: -1}\n", "task.yaml:7", "not negative"},
         {TENSORS "compute: y = x\nversion: 2\n", "task.yaml:7", "newer"},
         {"outputs:\n  y: fp32[4]\ncompute: y = 1\n", "task.yaml:2", "did you mean `f32`"},

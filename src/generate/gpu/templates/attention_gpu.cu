@@ -38,7 +38,6 @@ scratch:
   grid: min(ceil_div($groups * $queries * $width, 64), 1 << 20)
   block: 64
 //@ sizes
-// clang-format on
 // GROUP heads share their keys and values. Their queries are numbered together, position by position.
 #define GROUP $group
 #define GROUPS $groups
@@ -55,8 +54,9 @@ scratch:
 #define LEVEL(query) ((query) / GROUP)
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define MOST(a, b) ((a) > (b) ? (a) : (b))
-                   //@ common
-                   typedef $real Real;
+//@ common
+typedef $real Real;
+// clang-format on
 
 INLINE Real exponential(Real x) {
     return $exponential;
