@@ -51,6 +51,18 @@ def run_stably(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
     return tuple(one.narrow(axis, 0, given["k"]).contiguous() for one in both) if "k" in given else both
 
 
+def widened(function: Any, arguments: Any, keywords: Any, narrow: Sequence[torch.dtype], wide: torch.dtype) -> Any:
+    """An operation's arguments and keywords, with the wide type in place of the narrow ones."""
+
+    def widen(one: Any) -> Any:
+        if isinstance(one, torch.Tensor):
+            return one.to(wide) if one.dtype in narrow else one
+        return wide if isinstance(one, torch.dtype) and one in narrow else one
+
+    given = arguments, keywords or {}
+    return given if function.is_view or function._schema.is_mutable else tree_map(widen, given)
+
+
 class Stably(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         return run_stably(function, arguments, keywords or {})
@@ -66,18 +78,18 @@ class InF32(TorchDispatchMode):  # type: ignore[misc]
     has_quantized = False
 
     def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
-        def widened(one: Any) -> Any:
-            if isinstance(one, torch.Tensor):
-                return one.float() if one.dtype in NARROW else one
-            return torch.float32 if isinstance(one, torch.dtype) and one in NARROW else one
-
-        if not (function.is_view or function._schema.is_mutable):
-            arguments, keywords = tree_map(widened, (arguments, keywords))
-        keywords = keywords or {}
+        arguments, keywords = widened(function, arguments, keywords, NARROW, torch.float32)
         if quantizes(function, keywords) and arguments[0].dtype == torch.float32 and arguments[0].numel():
             self.has_quantized = True
             return across_ties(lambda values: function(values, *arguments[1:], **keywords), arguments[0])
         return run_stably(function, arguments, keywords)
+
+
+class InF64(TorchDispatchMode):  # type: ignore[misc]
+    """Shows where PyTorch's own result is only noise, as the gradient of a bias before a norm is."""
+
+    def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        return run_stably(function, *widened(function, arguments, keywords, (*NARROW, torch.float32), torch.float64))
 
 
 def typical_size(values: torch.Tensor) -> float:
@@ -119,10 +131,10 @@ def difference(
     again: Callable[[], Sequence[torch.Tensor]] | None = None,
 ) -> str | None:
     """None where they agree. `again` computes `wanted`, and is run again to tell ties and rounding from a fault."""
-    mode = InF32()
+    in_f32, in_f64 = InF32(), InF64()
 
     @functools.cache
-    def in_f32() -> Sequence[torch.Tensor]:
+    def under(mode: TorchDispatchMode) -> Sequence[torch.Tensor]:
         try:
             with mode:
                 return again() if again else wanted
@@ -141,8 +153,10 @@ def difference(
             continue
         theirs = in_order()[at]
         if (outliers := count_outliers(own, theirs, tf32)) > MOST_OUTLIERS * own.numel():
-            precise = in_f32()[at]
-            most = MOST_ERROR_OF_CODES if mode.has_quantized else MOST_ERROR
+            precise = under(in_f32)[at]
+            if not in_f32.has_quantized and precise.shape == own.shape and error_of(theirs, precise) == 0:
+                precise = under(in_f64)[at]
+            most = MOST_ERROR_OF_CODES if in_f32.has_quantized else MOST_ERROR
             if precise.shape != own.shape or error_of(own, precise) > most * error_of(theirs, precise):
                 return f"{outliers} of the {own.numel()} elements of result {at} differ from PyTorch's"
     return None

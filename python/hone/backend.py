@@ -3,41 +3,41 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.exc import RestartAnalysis
 from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._functorch import config
 from torch._functorch.aot_autograd import make_boxed_func
-from torch.fx import Graph, Node
+from torch.fx import Graph, GraphModule, Node
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from hone import freezing
+from hone import foreach, freezing
 from hone.compiled import CompiledGraph, autocast_types
 from hone.explanation import RECORDS, Record
 from hone.options import Options
 from hone.outline import Outline
-from hone.resizing import keeping_resizes
+from hone.partition import Partitioner, choose_layouts, find_tangents
 from hone.simplify import set_tables_apart, simplify
 from hone.standalone import hone_is_plain
 from hone.subclasses import contents
-from hone.trace import Uncovered, adopt, allows_tf32, bind, changes_of, first_line, is_operator, keeping_effects
+from hone.trace import Uncovered, adopt, allows_tf32, bind, changes_of, first_line, is_operator, tracing
+from hone.training import TrainingGraph
+
+# A backward pass may run twice, and runs outside autocast, as PyTorch advises.
+AOT_SETTINGS = {"donated_buffer": False, "backward_pass_autocast": "off"}
 
 
 def check_inputs(examples: Sequence[Any], is_weight: list[bool]) -> None:
     """Dynamo guards all of this, so it holds for every call of the graph."""
-    tensors = [one for one in examples if isinstance(one, torch.Tensor)]
-    if torch.is_grad_enabled() and any(one.requires_grad for one in tensors):
-        raise Uncovered("it needs gradients")
     unwrapped = [contents(one) if flag else [one] for one, flag in zip(examples, is_weight, strict=True)]
     tensors = [one for group in unwrapped for one in group if isinstance(one, torch.Tensor)]
     if not all(hone_is_plain(one) and one.device.type in ("cpu", "cuda") for one in tensors):
         raise Uncovered("an input is not a plain tensor on the CPU or on CUDA")
-
-
-def refuse_gradients(*_: object, **__: object) -> NoReturn:
-    raise Uncovered("it needs gradients")
 
 
 def mark_weights(module: Any) -> list[bool]:
@@ -80,44 +80,72 @@ def name_function() -> str:
     return f" ({modules[0] if modules else place})"
 
 
-def compile_graph(module: Any, examples: Sequence[Any], options: Options, record: Record) -> CompiledGraph:
+def lift_attributes(module: Any) -> tuple[Any, list[torch.Tensor]]:
+    """Dynamo keeps an optimizer's tensors in its module. This gives a module that takes them first, and those tensors."""
+    held = dict(module.named_parameters(remove_duplicate=False)) | dict(module.named_buffers(remove_duplicate=False))
+    if not held:
+        return module, []
+    graph = Graph()
+    lifted = {name: graph.placeholder(f"held_{at}") for at, name in enumerate(held)}
+    known = {node: lifted[node.target] for node in module.graph.find_nodes(op="get_attr") if node.target in lifted}
+    graph.output(graph.graph_copy(module.graph, known))
+    return GraphModule(module, graph), list(held.values())
+
+
+def compile_graph(given: Any, examples: Sequence[Any], options: Options, record: Record) -> Callable[..., Any]:
+    module, held = lift_attributes(given)
+    examples = [*held, *examples]
     wrappers = [at for at, one in enumerate(examples) if is_traceable_wrapper_subclass(one)]
-    is_weight = mark_weights(module) if options.freeze or wrappers else [False] * len(examples)
+    is_weight = [False] * len(held) + mark_weights(given) if options.freeze or wrappers else [False] * len(examples)
     check_inputs(examples, is_weight)
     places = [at for at, one in enumerate(examples) for _ in contents(one)]
-    made, autocast = [], autocast_types()
+    made: list[Any] = []
+    autocast, partitioner, context = autocast_types(), Partitioner(), torch._guards.TracingContext.get()
 
-    def compile_inference(traced: Any, inputs: Sequence[Any]) -> Callable[..., Any]:
+    def compile_forward(traced: Any, inputs: Sequence[Any], backward: Graph | None = None) -> Callable[..., Any]:
         graph = adopt(traced)
         if len(inputs) > len(places):
             raise Uncovered("a tensor subclass has dynamic sizes")
         if len(inputs) < len(places):
             raise Uncovered("it changes inputs that share their memory")
         # Changes that AOTAutograd makes itself would escape the check for overlap, and timing would repeat them.
-        if torch._guards.TracingContext.get().fw_metadata.num_mutated_inp_runtime_indices:
+        if context.fw_metadata.num_mutated_inp_runtime_indices:
             raise Uncovered("it changes an input in a way that its graph does not show")
+        if backward is not None:
+            context.fw_metadata.bw_donated_idxs = []
+            choose_layouts(graph, backward)
+            simplify(backward)
         simplify(graph)
         on_gpu = any(one.is_cuda for one in inputs if isinstance(one, torch.Tensor))
         precision = options.precision or ("tf32" if on_gpu and allows_tf32() else "f32")
-        frozen = find_weights(graph, [is_weight[at] for at in places]) if options.freeze else set()
-        outline = Outline(graph, precision, set_tables_apart(graph, frozen), places)
+        freezes = options.freeze and backward is None
+        frozen = find_weights(graph, [is_weight[at] for at in places]) if freezes else set()
+        outline = Outline(graph, precision, set_tables_apart(graph, frozen), places, backward)
         if set(outline.changed) & set(wrappers):
             raise Uncovered("it changes a tensor subclass")
+        if backward is not None and (wrappers or outline.is_opaque):
+            raise Uncovered("it needs gradients, and has a tensor subclass or a custom operator")
         if not outline.orders:
             record.kept = outline.kept
             raise Uncovered("it has no part that is both covered and large enough")
-        made.append(CompiledGraph(outline, module.forward, options, record, wrappers, autocast))
+        kind = CompiledGraph if backward is None else TrainingGraph
+        made.append(kind(outline, module.forward, options, record, wrappers, autocast))
+        if backward is not None:
+            made[0].tangents = find_tangents(backward)
         return make_boxed_func(made[0].forward)
 
-    with keeping_effects(), keeping_resizes():
+    # DistributedDataParallel asks for a first call that returns fakes. `CompiledGraph.call` gives those itself.
+    with tracing(), config.patch(AOT_SETTINGS), patch.object(context, "fakify_first_call", False):
         wrapped = aot_autograd(
-            fw_compiler=refuse_gradients,
-            partition_fn=refuse_gradients,
-            inference_compiler=compile_inference,
+            inference_compiler=compile_forward,
+            fw_compiler=lambda traced, inputs: compile_forward(traced, inputs, partitioner.backward),
+            bw_compiler=lambda *_: make_boxed_func(made[0].backward),
+            partition_fn=partitioner,
+            decompositions=foreach.DECOMPOSITIONS,
             keep_inference_input_mutations=True,
         )(module, examples)
     made[0].wrapped = wrapped
-    return made[0]
+    return partial(made[0].call, *held)
 
 
 def backend(
@@ -130,7 +158,7 @@ def backend(
     if chosen.freeze:
         freezing.watch_optimizers()
     try:
-        function = compile_graph(module, examples, chosen, record).call
+        function = compile_graph(module, examples, chosen, record)
     except RestartAnalysis:
         raise
     except Uncovered as why:

@@ -8,10 +8,13 @@ Spelled = str | tuple[str, ...] | None
 
 
 class Call:
-    """An operation's arguments: `call.x` is one as PyTorch has it, with tensors as fakes, and `call["x"]` as text."""
+    """An operation's arguments: `call.x` is one as PyTorch has it, with tensors as fakes, and `call["x"]` as text.
 
-    def __init__(self, values: dict[str, Any], texts: dict[str, str], result: Any) -> None:
-        self.values, self.texts, self.result = values, texts, result
+    `call.saves` says whether any result but the first is used. `let` makes a line of some code, and returns its variable.
+    """
+
+    def __init__(self, values: dict[str, Any], texts: dict[str, str], result: Any, let: Callable[[str], str]) -> None:
+        self.values, self.texts, self.result, self.let = values, texts, result, let
 
     def __getattr__(self, name: str) -> Any:
         return self.values.get(name)
@@ -21,6 +24,10 @@ class Call:
 
     def say(self, template: str) -> str:
         return template.format_map(self.texts)
+
+    def wide(self, name: str) -> str:
+        """A tensor in the type that PyTorch's kernels compute in."""
+        return f"{self[name]}.to(f32)" if self.values[name].element_size() < 4 else self[name]
 
 
 Rule = Callable[[Call], Spelled]

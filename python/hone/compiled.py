@@ -12,7 +12,7 @@ from hone import building, freezing, timing
 from hone.choice import Choice, Function, magnitudes_of
 from hone.explanation import Record
 from hone.options import Options
-from hone.outline import TOO_SMALL, Outline
+from hone.outline import FORWARD, TOO_SMALL, Outline, Scope
 from hone.standalone import hone_is_intercepted, hone_overlapping
 from hone.subclasses import contents
 from hone.trace import first_line
@@ -39,7 +39,7 @@ class CompiledGraph:
         self.outline, self.eager, self.options, self.record = outline, eager, options, record
         self.wrappers, self.autocast = wrappers, autocast
         # By the magnitudes of the dynamic sizes: the graph with its kernels, or None where PyTorch is faster.
-        self.choices: dict[tuple[int, ...], Function | None] = {}
+        self.choices: dict[tuple[int, ...], Scope | None] = {}
         self.on_trial: dict[tuple[int, ...], tuple[Choice, timing.Trial]] = {}
         self.choosing = threading.Lock()
         self.of_thread = threading.local()
@@ -47,9 +47,19 @@ class CompiledGraph:
     def forward(self, *arguments: Any) -> Any:
         return self.of_thread.joined(*arguments)
 
-    def run(self, joined: Function, *arguments: Any) -> Any:
-        self.of_thread.joined = joined
+    def run(self, scope: Scope, *arguments: Any) -> Any:
+        self.of_thread.joined = scope[FORWARD]
         return self.wrapped(*arguments)
+
+    def rivals(self, scope: Scope) -> tuple[Function, Function]:
+        """What is timed: the graph with its kernels, and without. A graph may end in another mode than it began in."""
+        mode = torch.is_grad_enabled()
+
+        def in_mode(function: Function, *arguments: Any) -> Any:
+            with torch.set_grad_enabled(mode):
+                return function(*arguments)
+
+        return partial(in_mode, partial(self.run, scope)), partial(in_mode, self.eager)
 
     def overlap(self, arguments: Sequence[Any]) -> bool:
         """True if a tensor that the graph changes may share memory with another."""
@@ -73,9 +83,9 @@ class CompiledGraph:
                 return (self.call_on_trial if outline.is_opaque else self.call_first)(magnitudes, arguments)
             finally:
                 self.choosing.release()
-        if joined := self.choices.get(magnitudes):
+        if scope := self.choices.get(magnitudes):
             try:
-                return self.run(joined, *arguments)
+                return self.run(scope, *arguments)
             except (IndexError, RuntimeError):
                 # No input has changed yet. PyTorch makes the changes that come before the error, and raises it.
                 if not outline.changed or outline.is_opaque or outline.is_random:
@@ -90,14 +100,14 @@ class CompiledGraph:
         return Choice(self.outline, building.build_all(calls, self.options) | small, magnitudes)
 
     def close_choice(self, choice: Choice, arguments: Sequence[Any]) -> None:
-        self.choices[choice.magnitudes] = choice.function if choice.gains else None
+        self.choices[choice.magnitudes] = choice.scope if choice.gains else None
         choice.free_losers()
         self.record.add(choice, [arguments[at] for at in self.outline.sizes])
 
     def call_first(self, magnitudes: tuple[int, ...], arguments: Sequence[Any]) -> Any:
         choice = self.open_choice(magnitudes, arguments)
         try:
-            choice.decide(partial(self.run, choice.function), self.eager, arguments)
+            choice.decide(*self.rivals(choice.scope), arguments)
         except (IndexError, RuntimeError) as fault:
             failure = first_line(fault)
         else:
@@ -113,12 +123,12 @@ class CompiledGraph:
         """A graph that must not be repeated is timed on the caller's own calls, which go to either side in turn."""
         if magnitudes in self.on_trial:
             choice, trial = self.on_trial[magnitudes]
-            results = trial.step(partial(self.run, choice.function, *arguments), partial(self.eager, *arguments))
+            results = trial.step(partial(self.run, choice.scope, *arguments), partial(self.eager, *arguments))
             if whole := trial.verdict():
                 choice.settle(whole)
         else:
             choice = self.open_choice(magnitudes, arguments)
-            results = self.run(choice.function, *arguments)
+            results = self.run(choice.scope, *arguments)
             choice.recall_whole()
             self.on_trial[magnitudes] = choice, timing.Trial(self.outline.gpus)
         if choice.whole or not choice.used:

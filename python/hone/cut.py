@@ -133,19 +133,19 @@ def cut(graph: Graph, frozen: Collection[Node] = ()) -> list[Part | Node]:
     """The steps in an order that can run: parts, each as large as it can be, and the nodes that stay with PyTorch."""
     position = {node: at for at, node in enumerate(graph.nodes)}
     phase: dict[Node, int] = {}
-    latest = 0
+    latest = -1
     calls = [node for node in graph.nodes if node.op in ("call_function", "get_attr") and not is_formula(node)]
     work = [node for node in calls if not (is_free(node) or node.meta.get("is_input"))]
     for node in work:
         earlier = [phase[one] + (is_covered(node) and not is_covered(one)) for one in sources(node) if one in phase]
-        phase[node] = max(earlier, default=0)
+        phase[node] = max([*earlier, -1 if node.meta.get("is_draw") else 0])
         # PyTorch's own operations keep their order, for random numbers; and changes to inputs come last.
         if not is_covered(node):
             phase[node] = len(position) if name_of(node) == "copy_" else max(phase[node], latest)
             latest = latest if name_of(node) == "copy_" else phase[node]
-    phases: dict[int, dict[torch.device | None, list[Node]]] = defaultdict(lambda: defaultdict(list))
+    phases: dict[int, dict[object, list[Node]]] = defaultdict(lambda: defaultdict(list))
     for node in work:
-        phases[phase[node]][device_of(node) if is_covered(node) else None].append(node)
+        phases[phase[node]][node.meta.get("run") or device_of(node) if is_covered(node) else None].append(node)
     steps: list[Part | Node] = []
     for _, groups in sorted(phases.items()):
         rest = groups.pop(None, [])

@@ -16,11 +16,11 @@ from hone.trace import first_line
 
 URL = "https://github.com/facebookresearch/kernel_bench_verified"
 COMMIT = "3fdf6fec7372a4d0cb682635f00e7bdcbc55d50e"
-# Of that commit's task files, as `digest` gives it.
-DIGEST = "18e3421d6284ea64ee0f97cbdceee815d42c3090487633bf5d6defb8042ac37a"
+# Of that commit's tasks and their hidden inputs, as `digest` gives it.
+DIGEST = "2e9c8bed938263bb4e4cba4a6932c3b3bcb396306810e68ef6b63c6d43a90739"
 # The suite leaves these out, since they always give zero.
 EXCLUDED = {("level2", "23"), ("level2", "80"), ("level2", "83")}
-SEED, TOLERANCE, SCALES = 42, 1e-3, (1.0, 3.0, 0.01, -1.0)
+SEED, TOLERANCE = 42, 1e-3
 
 
 def files(folder: Path) -> list[Path]:
@@ -28,10 +28,13 @@ def files(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: (path.parent.name, path.name.partition("_")[0].zfill(9), path.name))
 
 
+def hidden_file(task: Path) -> Path:
+    return task.parents[2] / "hidden_tests" / task.parent.name / f"{task.name.partition('_')[0]}_hidden.py"
+
+
 def digest(folder: Path) -> str:
-    texts = (
-        f"{path.relative_to(folder)}\0".encode() + path.read_bytes().replace(b"\r\n", b"\n") for path in files(folder)
-    )
+    paths = [path for task in files(folder) for path in (task, hidden_file(task)) if path.exists()]
+    texts = (f"{path.relative_to(folder)}\0".encode() + path.read_bytes().replace(b"\r\n", b"\n") for path in paths)
     return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
 
@@ -67,42 +70,34 @@ def locate(given: str | None) -> Path:
     return folder
 
 
-def tasks(folder: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def tasks(folder: Path, device: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each one's name, its source, and what the suite says of it. `hidden` is the source of its hidden inputs."""
     for path in files(folder):
         excluded = (path.parent.name, path.name.partition("_")[0]) in EXCLUDED
-        yield f"{path.parent.name}-{path.stem}", path.read_text(), {"excluded": excluded}
+        source = path.read_text().replace("device='cuda'", f"device={device.partition(':')[0]!r}")
+        yield f"{path.parent.name}-{path.stem}", source, {"excluded": excluded, "hidden": hidden_file(path).read_text()}
 
 
-def check(reference: Path, solution: Path, device: str) -> str:
-    """Returns `passed`, or why not. Unlike the suite's harness, it leaves indices as integers."""
+def check(reference: Path, solution: Path, hidden: Path, device: str) -> str:
+    """Returns `passed`, or why not. Unlike the suite's harness, it leaves the inputs in their own types."""
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
     try:
-        task, new = model.load(reference.read_text(), "reference"), model.load(solution.read_text(), "solution")
+        task, new, tests = (model.load(path.read_text(), path.name) for path in (reference, solution, hidden))
+        # It would load the task from the suite's folder, at its full size.
+        vars(tests)["_get_inputs"] = task.get_inputs
         sides = []
         for kind in (task.Model, new.ModelNew):
             torch.manual_seed(SEED)
             sides.append(kind(*task.get_init_inputs()).to(device))
-        for scale in SCALES:
-            torch.manual_seed(SEED)
-            drawn = [one.to(device) if isinstance(one, torch.Tensor) else one for one in task.get_inputs()]
+        for number, drawn in enumerate(tests.get_hidden_inputs(), 1):
             results = []
             for side in sides:
                 torch.manual_seed(SEED)
                 with torch.no_grad():
-                    results.append(
-                        side(
-                            *[
-                                one * scale if isinstance(one, torch.Tensor) and one.is_floating_point() else one
-                                for one in drawn
-                            ]
-                        )
-                    )
-            for wanted, got in zip(*(one if isinstance(one, tuple | list) else [one] for one in results), strict=True):
-                # The model itself may give NaN for a scale outside its domain, and then nothing can be asked.
-                if wanted.shape != got.shape or not (
-                    wanted.isnan().any() or torch.allclose(wanted, got, TOLERANCE, TOLERANCE)
-                ):
-                    return f"failed on its inputs times {scale:g}"
+                    results.append(side(*[one.to(device) if isinstance(one, torch.Tensor) else one for one in drawn]))
+            for wanted, got in zip(*map(model.flatten, results), strict=True):
+                if wanted.shape != got.shape or not torch.allclose(wanted, got, TOLERANCE, TOLERANCE):
+                    return f"failed on its hidden inputs {number}"
     except Exception as fault:
         return f"failed: {first_line(fault)}"
     return "passed"

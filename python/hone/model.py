@@ -24,6 +24,7 @@ from hone.cut import cut
 from hone.layout import Layout, overlap
 from hone.part import Part
 from hone.program import HoneError
+from hone.recurrence import is_run
 from hone.simplify import simplify
 from hone.standalone_model import hone_settings
 from hone.subclasses import named_contents
@@ -89,7 +90,12 @@ class Imported:
     @property
     def is_large(self) -> bool:
         products = sum(getattr(node.target, "overloadpacket", None) in flop_registry for node in self.calls)
-        return products > MOST_PRODUCTS or len(self.inputs) > MOST_WEIGHTS
+        return products > MOST_PRODUCTS or len(self.inputs) > MOST_WEIGHTS or any(map(is_run, self.calls))
+
+    @property
+    def is_one_task(self) -> bool:
+        """True if `compute` can say all of it. A long recurrence is called in runs."""
+        return not self.obstacles and not any("run" in node.meta for node in self.calls)
 
     @property
     def calls(self) -> list[Node]:
@@ -149,7 +155,7 @@ class Imported:
     def task(self, name: str, file: str, tf32: bool, compiled: bool = False) -> TaskFile:
         """The whole model. It has `compute` where the language covers all of it."""
         task = TaskFile(name, file, "Compiled" if compiled else "Model", "tf32" if tf32 else "f32")
-        inputs, whole, needed = self.inputs, not self.obstacles, domains.find(self.graph.nodes)
+        inputs, whole, needed = self.inputs, self.is_one_task, domains.find(self.graph.nodes)
         needed = domains.find_factors(self.graph.nodes) | needed if whole and self.is_large else needed
         changes, results, layouts = changes_of(self.graph), results_of(self.graph), self.layouts
         declared = {tensor: declare(layout.value, layout.shape) for tensor, layout in layouts.items()}

@@ -89,7 +89,7 @@ class Job:
 def search_as_one_task(job: Job, devices: str) -> tuple[dict[str, Any], str | None]:
     """The JSON, and a ModelNew if it is faster."""
     imported, folder, options = job.imported, job.folder, [*job.options, f"--device={job.device}"]
-    composed = job.compose(Instance.of(imported, job.device)) if imported.obstacles and imported.parts else None
+    composed = job.compose(Instance.of(imported, job.device)) if not imported.is_one_task and imported.parts else None
     if composed and composed.text:
         output.write(Output(folder / "composed.py", composed.text, mark_in(folder)))
         options.append(f"--from={folder / 'composed.py'}")

@@ -16,7 +16,9 @@ from hone.standalone_part import HonePart, HoneProgram
 from hone.trace import changes_of, is_opaque, is_random, is_view, name_of
 from hone.translate import obstacle
 
-FORWARD = "_hone_forward"
+Scope = dict[str, Any]
+FORWARD, BACKWARD = "_hone_forward", "_hone_backward"
+UNTIMED = ("getitem", "empty_strided")
 TOO_SMALL = "it is too small to gain"
 PACKED_PRODUCTS = ("_weight_int4pack_mm", "_weight_int4pack_mm_for_cpu", "_dyn_quant_matmul_4bit")
 
@@ -37,22 +39,25 @@ class Outline:
     """Its parts go by the names of their functions in `source`."""
 
     def __init__(
-        self, graph: Graph, precision: str, constants: Collection[Node] = (), places: Sequence[int] = ()
+        self, graph: Graph, precision: str, constants: Collection[Node] = (), places: Sequence[int] = (), backward: Graph | None = None
     ) -> None:
         """`precision` is the parts', and `constants` are inputs that the user has promised not to change.
 
         Where one of the caller's arguments holds several inputs, `places` has the argument's position for each input.
         """
-        steps = cut.cut(graph, constants)
+        graphs = {FORWARD: graph} | ({} if backward is None else {BACKWARD: backward})
+        cuts = {name: cut.cut(one, constants) for name, one in graphs.items()}
+        steps = [step for one in cuts.values() for step in one]
+        nodes = [node for one in graphs.values() for node in one.nodes]
         parts = {step.name: step for step in steps if isinstance(step, Part)}
         self.tf32 = precision == "tf32"
-        self.source = cut.join(graph, steps, FORWARD) if parts else ""
+        self.source = "\n\n".join(cut.join(one, cuts[name], name) for name, one in graphs.items() if parts)
         self.calls = Counter(step.name for step in steps if isinstance(step, Part))
         self.orders = {
             name: Order(one.title, one.task(precision).text(), str(one.device)) for name, one in parts.items()
         }
         self.launcher_arguments = {name: part.launcher_arguments() for name, part in parts.items()}
-        rest = [step for step in steps if isinstance(step, Node) and not is_view(step) and name_of(step) != "getitem"]
+        rest = [step for step in steps if isinstance(step, Node) and not is_view(step) and name_of(step) not in UNTIMED]
         self.kept = Counter(f"{name_of(node)}, as {why_kept(node)}" for node in rest)
         inputs = [node for node in graph.nodes if node.op == "placeholder"]
         places = places or range(len(inputs))
@@ -64,8 +69,8 @@ class Outline:
         for part in (step for step in steps if isinstance(step, Part)):
             self.shapes[self.orders[part.name]] |= cut.shapes_of(part)
         self.gpus = list({part.device for part in parts.values() if part.device.type == "cuda"})
-        self.is_random = any(map(is_random, graph.nodes))
-        self.is_opaque = any(map(is_opaque, graph.nodes))
+        self.is_random = any(map(is_random, nodes))
+        self.is_opaque = any(map(is_opaque, nodes))
         self.code = compile(self.source, "<hone>", "exec")
 
     @property
@@ -84,9 +89,9 @@ class Outline:
         given = {symbol: arguments[at] for symbol, at in self.symbols.items()}
         return {order for order, shapes in self.shapes.items() if not any(cut.is_large(one, given) for one in shapes)}
 
-    def open(self) -> dict[str, Any]:
+    def open(self) -> Scope:
         """New variables of the source. Binding a part's name to its launcher puts its program to use."""
-        scope: dict[str, Any] = {"math": math, "operator": operator, "torch": torch, "HonePart": HonePart}
+        scope: Scope = {"math": math, "operator": operator, "torch": torch, "HonePart": HonePart}
         exec(self.code, scope)
         return scope
 
@@ -94,5 +99,5 @@ class Outline:
         """Python for a callable that takes the place of a part's function, and runs the `HoneProgram` of this name."""
         return f"HonePart({program}, {self.launcher_arguments[name]})"
 
-    def launcher(self, name: str, scope: dict[str, Any], program: HoneProgram) -> HonePart:
+    def launcher(self, name: str, scope: Scope, program: HoneProgram) -> HonePart:
         return eval(self.spell_launcher(name, "program"), scope, {"program": program})

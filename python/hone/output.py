@@ -20,6 +20,20 @@ class Output:
     """How an earlier output begins. One with no stamp cannot be checked for edits, so a copy of it is kept."""
 
 
+@dataclass
+class Binary:
+    path: Path
+    data: memoryview
+    mark: bytes
+    """How an earlier output begins, which alone may be replaced."""
+
+    def check(self) -> None:
+        if self.path.exists():
+            with self.path.open("rb") as held:
+                if held.read(len(self.mark)) not in (self.mark, b""):
+                    raise HoneError(f"{self.path} exists, and is not hone's; move it away, or choose another folder")
+
+
 def stamped(path: Path, text: str) -> str:
     opening = ("// " if path.suffix in (".c", ".h") else "# ") + STAMP
     body = "".join(f"{line}\n" for line in text.removesuffix("\n").split("\n") if not line.startswith(opening))
@@ -39,11 +53,15 @@ def needs_copy(output: Output, held: str) -> bool:
     raise HoneError(f"{output.path} {why}; move it away, or choose another --out")
 
 
-def write(*outputs: Output) -> None:
-    contents: dict[Path, bytes] = {}
+def write(*outputs: Output | Binary) -> None:
+    contents: dict[Path, bytes | memoryview] = {}
     copies: list[tuple[Path, Path]] = []
     for output in outputs:
         path = output.path.resolve()
+        if isinstance(output, Binary):
+            output.check()
+            contents[path] = output.data
+            continue
         held = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
         if needs_copy(output, held):
             names = (path.with_name(f"{path.name}.~{number}~") for number in itertools.count(1))

@@ -6,15 +6,15 @@ PyTorch would take it apart into lookups, which differ from its own kernels wher
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 
 import torch
+
+from hone.overriding import decomposing
 
 NAMES = [
     *(f"{kind}{rank}d" for kind in ("upsample_nearest", "_upsample_nearest_exact") for rank in (1, 2, 3)),
     *(f"upsample_{kind}" for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")),
 ]
-KEYS = (torch._C.DispatchKey.Autograd, torch._C.DispatchKey.CompositeImplicitAutograd)
 # A factor that is a multiple of one over this gives a size that is a formula in integers.
 DENOMINATOR = 64
 
@@ -41,12 +41,6 @@ def by_sizes(operator: Any) -> Callable[..., Any]:
 def keeping_resizes() -> Iterator[None]:
     with ExitStack() as stack:
         for packet in (getattr(torch.ops.aten, name) for name in NAMES):
-            own = {key: one for key, one in packet.default.py_kernels.items() if key not in KEYS}
-            for overload, kernels in (
-                (packet.default, own),
-                (packet.vec, packet.vec.py_kernels | dict.fromkeys(KEYS, by_sizes(packet.default))),
-            ):
-                overload._dispatch_cache.clear()
-                stack.callback(overload._dispatch_cache.clear)
-                stack.enter_context(patch.dict(overload.py_kernels, kernels, clear=True))
+            stack.enter_context(decomposing(packet.default, None))
+            stack.enter_context(decomposing(packet.vec, by_sizes(packet.default)))
         yield

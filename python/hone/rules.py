@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from hone import attention_rules, scatter_rules, sizes, window_rules
+from hone import attention_rules, gradient_rules, norm_rules, recurrence, scatter_rules, sizes, window_rules
 from hone.call import Call, Rule, Spelled
 
 LONGEST_GPU_SORT = 256
@@ -72,26 +72,6 @@ def pieces(call: Call) -> Spelled:
     )
 
 
-def batch_norm(call: Call) -> Spelled:
-    """In training it also gives the new running statistics, as the fourth and fifth results."""
-    given = call.say("{running_mean}, {running_var}") if not call.training else "None, None"
-    y = call.say(f"batch_norm({{input}}, {given}, {{weight}}, {{bias}}, {bool(call.training)}, eps={{eps}})")
-    if not call.training or call.running_mean is None:
-        return (y,)
-    x, axes = (
-        call.say("{input}.to(f32)" if call.input.element_size() < 4 else "{input}"),
-        [0, *range(2, call.input.ndim)],
-    )
-    count, kept = f"({call.input.numel() // call.input.shape[1]})", 1 - call.momentum
-    means = f"{call['running_mean']} * {kept} + mean({x}, dim={axes}) * {call.momentum}"
-    variance = f"var({x}, dim={axes}, correction=0) * ({call.momentum} * {count} / max({count} - 1, 1))"
-    return y, "", "", means, f"{call['running_var']} * {kept} + {variance}"
-
-
-def group_norm(call: Call) -> Spelled:
-    return (call.say("group_norm({input}, {group}, {weight}, {bias}, {eps})"),)
-
-
 def filled(value: str) -> Rule:
     return lambda call: f"full({list(call.result.shape)}, {call.say(value)}, {type_name(call.result)})"
 
@@ -137,6 +117,16 @@ def xlogy(call: Call) -> Spelled:
     return call.say("where(({self} == 0) & ~isnan({other}), 0, {self} * log({other}))") if are_tensors else None
 
 
+def of_one_type(template: str) -> Rule:
+    """For tensors of one type of at least 32 bits, where it does not matter which steps round."""
+
+    def rule(call: Call) -> Spelled:
+        types = {one.dtype for one in call.values.values() if isinstance(one, torch.Tensor)}
+        return call.say(template) if types in ({torch.float32}, {torch.float64}) else None
+
+    return rule
+
+
 def index(call: Call) -> Spelled:
     found = scatter_rules.flat_index(call)
     if not found:
@@ -163,7 +153,8 @@ def nll_loss(call: Call) -> Spelled:
     counts = call.say("({target} != {ignore_index})")
     classes = f"unsqueeze(where({counts}, {call['target']}, 0), 1)"
     losses = f"where({counts}, -squeeze(gather({call['self']}, 1, {classes}), 1), 0)"
-    return ([losses, f"sum({losses}) / sum({counts})", f"sum({losses})"][call.reduction],)
+    total = f"sum({counts})" if call.reduction else "zeros([])"
+    return [losses, f"sum({losses}) / {total}", f"sum({losses})"][call.reduction], total
 
 
 def scaled_product(call: Call) -> Spelled:
@@ -252,10 +243,9 @@ RULES: dict[str, str | Rule] = {
     **{name: spread(name) for name in ("var", "std")},
     **dict.fromkeys(("clamp", "clamp_min", "clamp_max"), clamp),
     **dict.fromkeys(("split", "split_with_sizes"), pieces),
-    **dict.fromkeys(
-        ("_native_batch_norm_legit", "_native_batch_norm_legit_functional", "_native_batch_norm_legit_no_training"),
-        batch_norm,
-    ),
+    **norm_rules.RULES,
+    **gradient_rules.RULES,
+    **recurrence.RULES,
     **dict.fromkeys(("zeros", "zeros_like", "new_zeros", "new_empty"), filled("0")),
     **dict.fromkeys(("ones", "ones_like", "new_ones"), filled("1")),
     **dict.fromkeys(("full", "full_like", "new_full"), filled("{fill_value}")),
@@ -276,6 +266,9 @@ RULES: dict[str, str | Rule] = {
     "round": lambda call: None if call.decimals else call.say("round({self})"),
     "pow": "pow({self}, {exponent})",
     "xlogy": xlogy,
+    "lerp": of_one_type("lerp({self}, {end}, {weight})"),
+    "addcmul": of_one_type("addcmul({self}, {tensor1}, {tensor2}, {value})"),
+    "addcdiv": of_one_type("{self} + {value} * {tensor1} / {tensor2}"),
     "prims::convert_element_type": "{a}",
     "where": "where({condition}, {self}, {other})",
     "masked_fill": "masked_fill({self}, {mask}, {value})",
@@ -291,8 +284,6 @@ RULES: dict[str, str | Rule] = {
     "_log_softmax": lambda call: call.say(
         "log_softmax({self}.to(f32), dim={dim})" if call.half_to_float else "log_softmax({self}, dim={dim})"
     ),
-    "native_layer_norm": lambda call: (call.say("layer_norm({input}, {normalized_shape}, {weight}, {bias}, {eps})"),),
-    "native_group_norm": group_norm,
     "linalg_vector_norm": norm("ord"),
     "norm": norm("p"),
     "cumsum": lambda call: call.say(

@@ -1,20 +1,25 @@
 """Rewrites a traced graph, without changing its results, so that its tasks have less work and fewer sizes."""
 
+import operator
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import torch
 from torch.fx import Graph, Node
+from torch.fx.node import map_arg
 
-from hone import sizes
+from hone import recurrence, sizes
 from hone.attention_rules import ATTENTION
+from hone.dropout import separate_draws
 from hone.trace import (
     LOOKUPS,
     SCATTERS,
     base_of,
     bind,
     changes_of,
+    insert_call,
     is_operator,
     keeping_effects,
     name_of,
@@ -88,7 +93,7 @@ def unify_sizes(graph: Graph) -> None:
             # PyTorch does not say that their inner sizes are equal.
             a, b = map(value_of, node.args[:2])
             sizes.unify(a.shape[1], b.shape[int(name_of(node) == "_weight_int8pack_mm")])
-        elif name_of(node) in ATTENTION:
+        elif name_of(node).removesuffix("_backward") in ATTENTION:
             unify_attention(bind(node))
     alike = defaultdict(list)
     for value in (value_of(node) for node in graph.nodes if node.op == "placeholder"):
@@ -152,6 +157,26 @@ def set_tables_apart(graph: Graph, weights: set[Node]) -> set[Node]:
     return weights
 
 
+def set_runs_apart(graph: Graph) -> None:
+    """Makes each run of a long recurrence a part. PyTorch takes the views around it, so that all have the same task."""
+    runs = list(filter(recurrence.is_run, graph.nodes))
+    if sum(value_of(run.args[0]).shape[0] for run in runs) <= recurrence.MOST_JOINED_STEPS:
+        return
+
+    def alias_of(node: Node, before: Node) -> Node:
+        alias = insert_call(before, torch.ops.aten.alias.default, node)
+        alias.meta["is_covered"] = False
+        return alias
+
+    for run in runs:
+        run.args = map_arg(run.args, partial(alias_of, before=run))
+        for node in (run, *run.users):
+            node.meta["run"] = run
+        for result in run.users:
+            alias = alias_of(result, max(run.users).next)
+            result.replace_all_uses_with(alias, partial(operator.is_not, alias))
+
+
 def mark_updates(graph: Graph) -> None:
     """The steps by which an input gets its new value, if each changes only a part."""
     waiting = list(changes_of(graph).values())
@@ -165,9 +190,11 @@ def mark_updates(graph: Graph) -> None:
 def simplify(graph: Graph) -> None:
     """It may make sizes equal, so it comes before any size is printed."""
     drop_empty_operands(graph)
+    separate_draws(graph)
     cancel_sign_shifts(graph)
     with keeping_effects():
         graph.eliminate_dead_code()
     unify_sizes(graph)
     mark_updates(graph)
     merge_repeats(graph)
+    set_runs_apart(graph)

@@ -2,11 +2,17 @@
 
 import ast
 import json
+import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from hone import model
 from hone.program import HoneError
 from hone.shrink import smaller
 
@@ -51,6 +57,29 @@ def evaluate(node: ast.expr, axes: dict[str, int]) -> Any:
     raise ValueError(f"`{ast.unparse(node)}` is no arithmetic on axes")
 
 
+def draw_scalar(dtype: torch.dtype) -> Any:
+    """As the suite draws one."""
+    if dtype.is_floating_point:
+        return torch.randn(()).to(dtype).item()
+    limit = 128 if dtype == torch.int8 else 1024
+    return torch.randint(*(0, 2) if dtype == torch.bool else (-limit, limit), (), dtype=dtype).item()
+
+
+def find_scalars(definition: dict[str, Any], given: dict[str, Any], axes: dict[str, int]) -> dict[str, Any]:
+    """The workload's own, those of the definition's function for custom inputs, and random ones for the rest."""
+    stated = {name: one["value"] for name, one in given.items() if one["type"] == "scalar"}
+    wanted = [name for name, one in definition["inputs"].items() if one["shape"] is None and name not in stated]
+    custom = [name for name in wanted if given.get(name, {}).get("type") == "custom"]
+    torch.manual_seed(model.SEED)
+    made = {name: draw_scalar(getattr(torch, definition["inputs"][name]["dtype"])) for name in wanted}
+    if custom:
+        with redirect_stdout(sys.stderr):
+            entry = getattr(model.load(definition["reference"], "reference"), definition["custom_inputs_entrypoint"])
+            values = entry(axes | stated, torch.device("cpu"))
+        made |= {name: values[name].item() if hasattr(values[name], "item") else values[name] for name in custom}
+    return stated | made
+
+
 def as_model(definition: dict[str, Any], workload: dict[str, Any], shrunken: bool) -> str:
     """Only the shapes and the scalars are taken. The judge draws the values, also of custom and stored inputs."""
     axes = {name: axis["value"] for name, axis in definition["axes"].items() if axis["type"] == "const"}
@@ -63,13 +92,11 @@ def as_model(definition: dict[str, Any], workload: dict[str, Any], shrunken: boo
     for name, axis in definition["axes"].items():
         if axis["type"] == "expr":
             axes[name] = size(axis["expression"])
-    inputs = []
+    inputs, scalars = [], find_scalars(definition, workload.get("inputs", {}), axes)
     for name, tensor in definition["inputs"].items():
-        given = workload["inputs"][name]
-        if given["type"] == "scalar":
-            inputs.append(repr(given["value"]))
-        elif tensor["shape"] is None:
-            raise ValueError(f"the scalar `{name}` has no value in the workload")
+        if name in scalars:
+            value = scalars[name]
+            inputs.append(repr(value) if math.isfinite(value) else f"float('{value}')")
         else:
             inputs.append(
                 f"torch.empty({[size(axis) for axis in tensor['shape']]}, dtype=getattr(torch, {tensor['dtype']!r}))"
@@ -98,7 +125,7 @@ def tasks(folder: Path, shrunken: bool) -> Iterator[tuple[str, str, dict[str, An
         for number, workload in enumerate([] if key in seen else workloads, 1):
             try:
                 yield f"{name}@{number}", as_model(definition, workload, shrunken), {}
-            except (KeyError, TypeError, ValueError, AttributeError, SyntaxError, ArithmeticError) as fault:
+            except Exception as fault:
                 yield f"{name}@{number}", "", {"why": f"its definition cannot be read: {type(fault).__name__}: {fault}"}
         seen.add(key)
     if not seen:

@@ -14,10 +14,16 @@ from hone.output import Output
 from hone.program import HoneError
 from hone.trace import Uncovered
 
+CHECKED_FILES = ("model.py", "model_new.py", "hidden.py")
+
 
 def device_of(given: dict[str, str]) -> str:
     """A fleet's classes begin with their kind."""
     return optimize.choose_device(given.get("device", "").partition("-")[0])
+
+
+def hidden_of(task: Path) -> Path:
+    return task.with_name(f"{task.stem}-hidden.py")
 
 
 def import_task(name: str, source: str, path: Path, device: str, shrunken: bool, tf32: bool) -> dict[str, Any]:
@@ -31,10 +37,11 @@ def import_task(name: str, source: str, path: Path, device: str, shrunken: bool,
         optimize.write_task(imported, path, name, tf32)
     except (Uncovered, HoneError) as why:
         return {"coverage": "none", "why": str(why).replace(str(original), "its source")}
-    if not imported.obstacles:
+    if imported.is_one_task:
         return {"coverage": "whole"}
     rest = "; and PyTorch was as fast on the rest" if imported.parts else ""
-    return {"coverage": "part", "why": f"the language lacks {', '.join(imported.obstacles)}{rest}"}
+    why = f"the language lacks {', '.join(imported.obstacles)}" if imported.obstacles else "it is too long for one task"
+    return {"coverage": "part", "why": f"{why}{rest}"}
 
 
 def import_suite(given: dict[str, str], options: list[str], suite: str, out: str) -> dict[str, Any]:
@@ -45,7 +52,7 @@ def import_suite(given: dict[str, str], options: list[str], suite: str, out: str
     if not is_kernelbench and "from" not in given:
         raise HoneError("SOL-ExecBench may not be redistributed, so give the folder of your own copy with --from")
     listed = (
-        kernelbench.tasks(kernelbench.locate(given.get("from")))
+        kernelbench.tasks(kernelbench.locate(given.get("from")), device)
         if is_kernelbench
         else sol_execbench.tasks(Path(given["from"]), shrunken)
     )
@@ -55,7 +62,10 @@ def import_suite(given: dict[str, str], options: list[str], suite: str, out: str
         stem = re.sub(r"[^A-Za-z0-9_@-]|^[@-]", "_", name)[-120:]
         stem += "" if stem == name else "-" + hashlib.sha256(name.encode()).hexdigest()[:6]
         digest = hashlib.sha256(f"{source}{device}{shrunken}".encode()).hexdigest()
-        path, entry = folder / f"{stem}.yaml", {"id": stem, "name": name, "digest": digest, **said}
+        path = folder / f"{stem}.yaml"
+        if hidden := said.pop("hidden", None):
+            hidden_of(path).write_text(hidden)
+        entry = {"id": stem, "name": name, "digest": digest, **said}
         kept = json.loads(path.with_suffix(".json").read_text()) if path.with_suffix(".json").exists() else {}
         if kept.get("digest") == digest:
             entry = kept
@@ -89,17 +99,17 @@ def compose(given: dict[str, str], options: list[str], task: str, folder: str) -
 
 
 def wrap(given: dict[str, str], options: list[str], task: str, best: str, out: str) -> dict[str, Any]:
-    """Writes a folder with the model and its ModelNew, which is all that `check` may read."""
+    """Writes a folder with the model, its hidden inputs and its ModelNew, which is all that `check` may read."""
     imported = read_task(task, device_of(given))
     text = optimize.wrap(imported, Path(task), best, [*options, f"--device={device_of(given)}"])
-    output.write(
-        Output(Path(out, "model.py"), imported.source, mark=""), Output(Path(out, "model_new.py"), text, mark="")
-    )
+    texts = imported.source, text, hidden_of(Path(task)).read_text()
+    output.write(*(Output(Path(out, name), one, mark="") for name, one in zip(CHECKED_FILES, texts, strict=True)))
     return {}
 
 
 def check(given: dict[str, str], options: list[str], folder: str) -> dict[str, Any]:
-    return {"verdict": kernelbench.check(Path(folder) / "model.py", Path(folder) / "model_new.py", device_of(given))}
+    reference, solution, hidden = (Path(folder, name) for name in CHECKED_FILES)
+    return {"verdict": kernelbench.check(reference, solution, hidden, device_of(given))}
 
 
 STEPS: dict[str, Callable[..., dict[str, Any]]] = {

@@ -7,9 +7,12 @@ from unittest.mock import patch
 
 import torch
 from torch._functorch.aot_autograd import aot_function
+from torch._guards import detect_fake_mode
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, Node
+from torch.fx.node import map_arg
 
+from hone.recurrence import ORIGINALS, keeping_recurrences
 from hone.resizing import keeping_resizes
 from hone.subclasses import contents
 
@@ -63,6 +66,16 @@ def bind(node: Node) -> dict[str, Any]:
     }
 
 
+def insert_call(before: Node, operator: Any, *arguments: Any, **keywords: Any) -> Node:
+    """A new node, with its value worked out on fakes."""
+    with before.graph.inserting_before(before):
+        node = before.graph.call_function(operator, arguments, keywords)
+    given, named = map_arg((arguments, keywords), value_of)
+    with detect_fake_mode([value_of(one) for one in before.graph.find_nodes(op="placeholder")]), torch.no_grad():
+        node.meta["val"] = operator(*given, **named)
+    return node
+
+
 def is_view(node: Node) -> bool:
     if node.op == "call_function" and name_of(node) == "getitem":
         return is_view(node.args[0])
@@ -75,9 +88,8 @@ def base_of(node: Node) -> Node:
 
 
 def is_random(node: Node) -> bool:
-    return (
-        is_operator(node) and torch.Tag.nondeterministic_seeded in node.target.tags and bind(node).get("dropout_p") != 0
-    )
+    may_draw = is_operator(node) and torch.Tag.nondeterministic_seeded in node.target.tags
+    return may_draw and 0 not in (bind(node).get(name) for name in ("dropout_p", "dropout"))
 
 
 def is_opaque(node: Node) -> bool:
@@ -106,9 +118,16 @@ def keeping_effects() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def tracing() -> Iterator[None]:
+    with keeping_effects(), keeping_resizes(), keeping_recurrences():
+        yield
+
+
 def adopt(module: Any) -> Graph:
     """The graph of a module that AOTAutograd made. A `get_attr` node gets its value as `constant`."""
     for node in module.graph.nodes:
+        node.target = ORIGINALS.get(node.target, node.target)
         if node.op == "get_attr":
             node.meta["constant"] = getattr(module, node.target)
         is_final_copy = name_of(node) == "copy_" and node.args[0].op == "placeholder"
@@ -168,7 +187,7 @@ def trace(function: Callable[..., list[Any]], tensors: Sequence[torch.Tensor]) -
         raise Traced(module)
 
     try:
-        with torch.no_grad(), keeping_effects(), keeping_resizes():
+        with torch.no_grad(), tracing():
             aot_function(counted, stop, keep_inference_input_mutations=True)(*tensors)
     except Traced as traced:
         graph = adopt(traced.args[0])

@@ -86,16 +86,21 @@ class Translator:
         code = TYPE_NAMES.get(argument, repr(argument))
         return f"({code})" if code.startswith("-") else code
 
-    def assign(self, code: str, value: Any, operands: Sequence[Node] = ()) -> str:
+    def let(self, code: str) -> str:
+        name = f"t{len(self.lines)}"
+        self.lines.append(f"{name} = {code}")
+        return name
+
+    def assign(self, code: str, value: Any, operands: Sequence[Node] = (), is_mixed: bool = False) -> str:
         """Where types mix, a cast makes the result's PyTorch's, whatever the language's own promotion gave."""
-        name, kind = f"t{len(self.lines)}", declare(value).partition("[")[0]
+        kind = declare(value).partition("[")[0]
         is_plain = (
             {value_of(one).dtype for one in operands} == {value.dtype}
             and value.is_floating_point()
             and ".to(" not in code
+            and not is_mixed
         )
-        self.lines.append(f"{name} = {code}" if is_plain else f"{name} = ({code}).to({kind})")
-        return name
+        return self.let(code if is_plain else f"({code}).to({kind})")
 
     def add(self, node: Node, depth: int = 0) -> None:
         """Its arguments must have names already. An operation with several results gets a function of the position."""
@@ -132,7 +137,9 @@ class Translator:
         if operands and is_double[0] and not any(is_double[1:]) and arguments.get("dtype") is None:
             raise Uncovered(f"{name_of(node)} with f64 as the default type")
         rule = reshaped if node.meta.get("only_reshapes") else RULES.get(name_of(node))
-        call = Call(values, {key: self.spell(one) for key, one in arguments.items()}, value)
+        values["saves"] = any(name_of(user) == "getitem" and user.args[1] for user in node.users)
+        call = Call(values, {key: self.spell(one) for key, one in arguments.items()}, value, self.let)
+        before = len(self.lines)
         if (
             name_of(node) in SCATTERS
             and (node.meta.get("is_update") or not rule or call.step != 1 or fits_by_guard(call))
@@ -143,14 +150,15 @@ class Translator:
         spelled = (
             None if rule is None or is_reinterpretation else call.say(rule) if isinstance(rule, str) else rule(call)
         )
+        is_mixed = len(self.lines) > before
         if isinstance(spelled, str):
-            self.names[node] = self.assign(spelled, value, operands)
+            self.names[node] = self.assign(spelled, value, operands, is_mixed)
             if name_of(node) in ("slice", "select"):
                 self.views[self.names[node]] = self.view_of(
                     call["self"], (slicing if name_of(node) == "slice" else selecting)(call)
                 )
         elif spelled and all(user.args[1] < len(spelled) and spelled[user.args[1]] for user in node.users):
-            self.names[node] = lambda at, piece: self.assign(spelled[at], piece, operands)
+            self.names[node] = lambda at, piece: self.assign(spelled[at], piece, operands, is_mixed)
         else:
             self.decompose(node, depth)
 

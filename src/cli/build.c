@@ -48,6 +48,7 @@ static void report(BuildOrder *order, const Output *header, const Output *source
     }
     json_add_flag(json, "checked_before", build->was_checked);
     json_add_text(json, "verified", "sampled");
+    json_add_flag(json, "pieces_certified", order->setup.options->weights);
     json_add_text(json, "other_sizes", build->verdict.sizes.list);
     json_add_integer(json, "alignment", export_alignment(export));
     json_add_flag(json, "checks", export->checks);
@@ -101,6 +102,8 @@ static bool do_build(BuildOrder *order, Json *json, Error *error) {
     for (int i = 0; i < count; i++)
         if (!output_check(&files[i], error))
             return false;
+    if (options->weights && (!on_cpu || !options->source))
+        return FAIL(error, STATUS_INPUT, "--weights goes with --source, on the CPU");
     if (!build_order_run(order, name, error))
         return false;
     files[0].bytes = bytes_of_text(order->build.export.header);
@@ -141,7 +144,7 @@ const Command build_command = {
     "TASK",
     "Build a task or a whole model as a library, checked by sample",
     "hone build examples/linear_gelu.yaml --out library",
-    "out name budget evals seed strategy jobs tunings no-tunings light source model base-url "
+    "out name budget evals seed strategy jobs tunings no-tunings light source weights model base-url "
     "max-tokens max-cost instructions allow-unconfined nats wait " TASK_OPTIONS,
     1,
     1,

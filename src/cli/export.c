@@ -87,6 +87,12 @@ static bool do_export(ExportOrder *order, Error *error) {
 static Status run(const Options *options, Error *error) {
     if (options->format)
         return export_results(options, error);
+    if (options->operands.count == 1 && file_exists(path_join(options->arena, options->operands.items[0], "model.sha256")))
+        return bridge_forward(options, "export-model", error);
+    if (options->budget > 0) {
+        error_set(error, STATUS_INPUT, "--budget goes with the folder of a PyTorch model's search");
+        return error->status;
+    }
     if (options->torch)
         return bridge_forward(options, "export", error);
     ExportOrder order = {options, .export.arena = options->arena};
@@ -100,7 +106,7 @@ const Command export_command = {
     "RUN... | TASK [FILE]",
     "Write winners, or one kernel, as a header and a source file to ship",
     "hone export hone-runs/softmax-cpu-0123abcd --out kernels",
-    "out format torch name param pattern untrusted allow-unconfined device size workload timeout "
+    "out format torch name budget param pattern untrusted allow-unconfined device size workload timeout "
     "compile-timeout no-confine json quiet",
     1,
     MOST_WORKLOADS,

@@ -297,6 +297,8 @@ static void write_kernels(Text *text, Export *export) {
         write_variant(text, export, i);
     // The header comes last, so that a kernel's feature macros precede every system header.
     export_add(text, export, TEMPLATES, "include", NULL);
+    if (export->stamp)
+        export_add(text, export, TEMPLATES, "weights", NULL);
 }
 
 static void write_call(Text *text, Export *export) {
@@ -304,6 +306,8 @@ static void write_call(Text *text, Export *export) {
     if (export->checks)
         EXPORT_ADD(&check, export, TEMPLATES, "check", {"calls", call_chosen(export, export->variant_count)});
     export_add(text, export, TEMPLATES, "features", NULL);
+    if (export->stamp)
+        export_add(text, export, TEMPLATES, "require_stamp", NULL);
     text_add(text, export_constants_on_cpu(export));
     EXPORT_ADD(text, export, TEMPLATES, "call", {"checking", check.data}, {"calls", call_chosen(export, 0)});
 }
@@ -311,6 +315,8 @@ static void write_call(Text *text, Export *export) {
 static void write_prepare(Text *text, Export *export) {
     const Workload *workload = export->variants->workload;
     Text calls = text_start(export->arena);
+    if (export->stamp)
+        export_add(&calls, export, TEMPLATES, "write_stamp", NULL);
     for (int i = 0; i < workload->tensor_count; i++) {
         const Tensor *tensor = &workload->tensors[i];
         if (export->constant_offsets[i] != NOT_COPIED && tensor_bytes(tensor))

@@ -34,6 +34,8 @@ typedef struct {
     int64_t prepared_bytes;    // 0 for a task without constants
     int64_t *constant_offsets; // by tensor: where its copy lies in `prepared`, or NOT_COPIED
     bool has_tables;           // it also has NAME_run_table and its like, which take arrays
+    const char *weights;       // null; or on the CPU, what identifies the constants, if `prepared` is to be a file
+    const char *stamp;         // then, once that is laid out: the text that it begins with
                                // The rest is filled by export_write.
     Strings flags;             // that the build line needs beyond the usual ones
     const char *build_line, *header, *source;

@@ -152,6 +152,8 @@ const char *export_write_header(const Export *export, const char *opening) {
                    {"parameters", export_prepare_parameters(export, true)},
                    {"alignment", spell_integer(arena, export_prepared_alignment(export))},
                    {"bytes", spell_integer(arena, export->prepared_bytes)});
+    if (export->stamp)
+        EXPORT_ADD(&preparing, export, INTERFACE_TEMPLATES, "declare_weights", {"stamp", export->stamp});
     if (export->checks)
         export_add(&status, export, INTERFACE_TEMPLATES,
                    !export_target(export)->queue ? "stops"

@@ -87,6 +87,17 @@ static void place_variants(Export *export) {
     }
 }
 
+// It differs for other weights, and for code that lays them out otherwise.
+static void reserve_stamp(Export *export) {
+    Digester digester = digester_start();
+    digester_add_text(&digester, export->weights);
+    digester_add_text(&digester, export->name);
+    for (int i = 0; i < export->variant_count; i++)
+        digester_add_text(&digester, digest_step(export->variants[i].plan).hex);
+    export->stamp = arena_format(export->arena, "hone weights %.32s", digester_finish(&digester).hex);
+    reserve(export, &(Tensor){.type = TYPE_U8, .shape = {1, {size_of((int64_t)strlen(export->stamp))}}});
+}
+
 bool export_lay_out_prepared(Export *export, Error *error) {
     const Workload *workload = export->variants->workload;
     if (!workload_has_constants(workload) || !check_shapes(export, error))
@@ -97,6 +108,8 @@ bool export_lay_out_prepared(Export *export, Error *error) {
         if (export->checks)
             mark_inputs(export->arena, export->checks[i].workload->graph, is_read);
     }
+    if (export->weights)
+        reserve_stamp(export);
     export->constant_offsets = ARENA_NEW(export->arena, int64_t, workload->tensor_count);
     for (int i = 0; i < workload->tensor_count; i++)
         export->constant_offsets[i] =

@@ -37,7 +37,7 @@ bool build_choose(ProgramBuild *build, Piece *piece, const char *file, Error *er
 static void forget_check(ProgramBuild *build) {
     export_free_checks(&build->export);
     build->export = (Export){
-        .arena = build->arena, .name = build->export.name, .device = &build->toolkit->device, .has_tables = true};
+        .arena = build->arena, .name = build->export.name, .device = &build->toolkit->device, .has_tables = true, .weights = build->weights};
     for (int i = 0; i < COUNT_OF(build->spaces); i++) {
         space_free(build->spaces[i]);
         build->spaces[i] = NULL;
@@ -53,25 +53,27 @@ void build_close(ProgramBuild *build) {
     arena_free(build->arena);
 }
 
-// As code that a model wrote. A pass is remembered, since it takes far longer than the rest of a build.
-static bool certify_file(ProgramBuild *build, const Piece *piece, const char *file, Verdict *verdict, Error *error) {
+// As code that a model wrote, unless it is the piece's own generated kernel. A pass is remembered, since it takes far
+// longer than the rest of a build.
+static bool certify_file(ProgramBuild *build, const Piece *piece, const char *file, bool is_own, Verdict *verdict, Error *error) {
     const DeviceLimits *limits = &build->toolkit->device.limits;
     const DeviceInfo *device = &build->toolkit->device;
-    const char *subject = arena_format(build->arena, "certified\n%s\n%s\n%s\n%s\n%s", device->name, device->features,
+    const char *subject = arena_format(build->arena, "certified%s\n%s\n%s\n%s\n%s\n%s", is_own ? " as generated" : "", device->name, device->features,
                                        device->compiler, piece_workload(piece)->identity.hex, file);
     const Digest key = digest_of_bytes(subject, strlen(subject));
     if (cache_get(build->arena, &key, &(Bytes){0}))
         return true;
-    const Kernel *kernel = kernel_from_untrusted_text(
+    const Kernel *kernel = is_own ? NULL : kernel_from_untrusted_text(
         build->arena, arena_format(build->arena, "winner%s", language_info(limits->language).extension), file, NULL,
         error);
     Space *space = kernel ? space_create(kernel, piece_workload(piece), limits, error) : NULL;
-    Judge *judge = space ? judge_create(build->toolkit, piece_workload(piece), &build->judge, error) : NULL;
-    BuiltCandidate *built = judge ? built_candidate_create(judge, &(Candidate){space, space->start}, error) : NULL;
+    const Candidate candidate = space ? (Candidate){space, space->start} : piece->chosen;
+    Judge *judge = space || is_own ? judge_create(build->toolkit, piece_workload(piece), &build->judge, error) : NULL;
+    BuiltCandidate *built = judge ? built_candidate_create(judge, &candidate, error) : NULL;
     if (built)
-        built->untrusted = true;
+        built->untrusted = !is_own;
     const bool done = built && judge_certify(judge, built, random_fresh_seed(), -1, false, verdict, error);
-    if (done && !verdict->outcome && !verdict->sizes.served.count)
+    if (done && !verdict->outcome && (is_own || !verdict->sizes.served.count))
         cache_put(&key, (Bytes){"correct", strlen("correct")});
     judge_free(judge);
     built_candidate_free(built);
@@ -93,7 +95,7 @@ bool build_recall(ProgramBuild *build, const char *tunings, const Notes *notes, 
         if (!files[i])
             continue;
         const bool is_generated = piece_is_generated(piece, files[i], &program->limits);
-        build->is_recorded[i] = (is_generated || certify_file(build, piece, files[i], &verdict, &problem)) &&
+        build->is_recorded[i] = (is_generated || certify_file(build, piece, files[i], false, &verdict, &problem)) &&
                                 !verdict.outcome && !verdict.sizes.served.count &&
                                 build_choose(build, piece, files[i], &problem);
         if (crew_interrupts(build->toolkit->crew))
@@ -103,6 +105,26 @@ bool build_recall(ProgramBuild *build, const char *tunings, const Notes *notes, 
                        verdict.outcome              ? verdict.detail
                        : verdict.sizes.served.count ? "it cannot be checked at every size"
                                                     : problem.message);
+    }
+    return true;
+}
+
+bool build_certify(ProgramBuild *build, const Notes *notes, Error *error) {
+    const Program *program = build->program;
+    for (int i = 0; i < program->piece_count; i++) {
+        const Piece *piece = program->pieces[i];
+        Verdict verdict = {0};
+        if (build->is_recorded[i])
+            continue;
+        if (notes)
+            notes_tell(notes, "certifying piece %d of %d: %s", piece->number, program->piece_count,
+                       piece_describe(build->arena, piece));
+        const char *file = candidate_file(build->arena, &piece->chosen, error);
+        if (!file || !certify_file(build, piece, file, true, &verdict, error))
+            return false;
+        if (verdict.outcome)
+            return FAIL(error, STATUS_NO, "piece %d, %s, is not certified, which is a fault of hone's: %s", piece->number,
+                        piece_describe(build->arena, piece), verdict.detail);
     }
     return true;
 }

@@ -15,6 +15,7 @@ typedef struct {
     Chains chains;         // of the guesses
     bool *is_recorded;     // by piece: its kernel is a winner from the tunings file or a search, and so is certified
     bool in_one_file;      // on the CPU, the export's source holds all the pieces, which are then not cached apart
+    const char *weights;   // null, or what identifies the constants whose `prepared` will be saved as a file
     bool may_recall_check; // an earlier check of the same code will do, with its times
     // These are filled by build_check.
     bool was_checked; // by an earlier build
@@ -34,6 +35,8 @@ bool build_recall(ProgramBuild *build, const char *tunings, const Notes *notes, 
 // Gives a piece a winner's file. A piece that runs in bands keeps its kernel rather than take a generated one that
 // cannot, since the search timed it alone.
 bool build_choose(ProgramBuild *build, Piece *piece, const char *file, Error *error);
+// Certifies the guesses, as the winners have been. One that fails is an error.
+bool build_certify(ProgramBuild *build, const Notes *notes, Error *error);
 // Compiles the pieces as they are chosen, and checks the whole. A program that fails the check is an error.
 bool build_check(ProgramBuild *build, Error *error);
 

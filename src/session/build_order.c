@@ -83,6 +83,11 @@ static bool tune(BuildOrder *order, double deadline, Error *error) {
     return true;
 }
 
+static bool certify_for_export(BuildOrder *order, Error *error) {
+    const Options *options = order->setup.options;
+    return !options->weights || build_certify(&order->build, options->quiet ? NULL : &options->console->notes, error);
+}
+
 bool build_order_run(BuildOrder *order, const char *name, Error *error) {
     const Options *options = order->setup.options;
     const Notes notes = options->console->notes;
@@ -94,15 +99,16 @@ bool build_order_run(BuildOrder *order, const char *name, Error *error) {
     order->cut_seconds = system_seconds() - start;
     const bool tunes = options->budget > 0 || options->evals;
     order->build.in_one_file = options->source && !tunes;
+    order->build.weights = options->weights;
     order->build.may_recall_check = !tunes && !options->light;
     if (!build_check(&order->build, error))
         return false;
     order->check_seconds = system_seconds() - start - order->cut_seconds;
     if (!tunes)
-        return true;
+        return certify_for_export(order, error);
     // The last check takes about as long as the first.
     const bool done = tune(order, start + options->budget - order->check_seconds, error);
     order->tune_seconds = system_seconds() - start - order->cut_seconds - order->check_seconds;
     order->build.in_one_file = options->source;
-    return done && build_check(&order->build, error);
+    return done && build_check(&order->build, error) && certify_for_export(order, error);
 }

@@ -243,6 +243,8 @@ static bool keep_evidence(Campaign *campaign, const Setup *setup, const SuiteTas
 }
 
 static bool keep_uncovered(const Campaign *campaign, const SuiteTask *task, int64_t seed, Error *error) {
+    // The bundle of a suite that may not be redistributed leaves the reason out.
+    options_note(&campaign->options, "%s is uncovered: %s", task->name, task->why);
     for (int i = 0; i < campaign->class_count; i++)
         if (!writer_add_uncovered(&campaign->writers[i], task, seed, task->why, error))
             return false;

@@ -27,6 +27,18 @@ typedef struct {
     strings_add((gate)->bundle->arena, &(gate)->conditions[condition].failures, \
                 arena_format((gate)->bundle->arena, __VA_ARGS__))
 
+// A problem's workloads are tasks of their own, named PROBLEM@NUMBER.
+static int count_problems(const Bundle *bundle) {
+    Strings problems = {0};
+    for (const BundleTask *task = bundle->tasks; task < bundle->tasks + bundle->task_count; task++) {
+        const char *end = strrchr(task->name, '@');
+        const char *problem = end ? arena_copy_part(bundle->arena, task->name, (size_t)(end - task->name)) : task->name;
+        if (!strings_have(&problems, problem))
+            strings_add(bundle->arena, &problems, problem);
+    }
+    return problems.count;
+}
+
 static void examine_suite(Gate *gate) {
     const Bundle *bundle = gate->bundle;
     const char *name = json_text_at(bundle->suite, "name");
@@ -44,6 +56,8 @@ static void examine_suite(Gate *gate) {
     const double whole = fmax(json_real_at(bundle->suite, "tasks"), own.count);
     if (bundle->task_count < whole)
         REFUSE(gate, ON_GPU, "it holds %d of the suite's %.0f tasks", bundle->task_count, whole);
+    else if (suite_find_imported(name, &own) && count_problems(bundle) != own.problems)
+        REFUSE(gate, ON_GPU, "it holds %d problems, and %s has %d", count_problems(bundle), name, own.problems);
 }
 
 static const char *fault_of_clock(Gate *gate, const ClockState *state) {

@@ -9,11 +9,13 @@ static const Suite suites[] = {
      .redistributable = true,
      .is_imported = true,
      .has_own_check = true,
+     .problems = 247,
      .seeds = 1},
     {.name = "sol-execbench",
      .description = "operations from real models, against eager; needs --from DIR",
      .publishable = true,
      .is_imported = true,
+     .problems = 235,
      .seeds = 1},
 };
 

@@ -27,6 +27,7 @@ typedef struct {
     bool is_imported, has_own_check, is_shrunken; // a public suite of PyTorch models
     double seconds;
     int evaluations, seeds;
+    int problems; // of a public suite: how many the whole of it has
     SuiteTask *tasks;
     int count;
 } Suite;

@@ -85,6 +85,17 @@ static int hone_has_features(void) {
         __atomic_store_n(&found, hone_find_features(), __ATOMIC_RELAXED);
     return __atomic_load_n(&found, __ATOMIC_RELAXED);
 }
+//@ weights
+
+int $check_weights(const void *prepared, size_t bytes) {
+    const int is_own = prepared && bytes == $prepared_size() && !__builtin_memcmp(prepared, $STAMP, sizeof $STAMP - 1);
+    return is_own ? 0 : $WRONG_WEIGHTS;
+}
+//@ require_stamp
+if ($check_weights(prepared, $prepared_size()))
+    return $WRONG_WEIGHTS;
+//@ write_stamp
+__builtin_memcpy(prepared, $STAMP, sizeof $STAMP - 1);
 //@ features
 if (!hone_has_features())
     return $UNSERVED_DEVICE;

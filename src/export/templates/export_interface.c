@@ -56,6 +56,15 @@ size_t $prepared_size(void);
 // Fills `prepared` from the constants, which no later call reads. It holds no pointers, so it may be copied, or saved
 // and mapped read-only by a program with this same export. Any number of calls may share it. Returns 0, or a status.
 int $prepare($parameters);
+//@ declare_weights
+
+// $name.weights holds those bytes already, and begins with this text. Map it read-only, and pass it as `prepared`.
+#define $STAMP "$stamp"
+
+enum { $WRONG_WEIGHTS = 6 };
+
+// Returns 0 if the file is this export's, and has its whole length. It reads only the first bytes.
+int $check_weights(const void *prepared, size_t bytes);
 //@ cpu
 //
 // Instructions that it needs: $instructions

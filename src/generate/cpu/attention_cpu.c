@@ -22,7 +22,7 @@ static int fewest_queries(const Attention *attention) {
 }
 
 static bool may_read_in_place(const Attention *attention) {
-    return !attention->k.is_turned && !attention->v.is_turned &&
+    return attention->has_softmax && !attention->k.is_turned && !attention->v.is_turned &&
            size_least(attention->queries) * attention->group <= fewest_queries(attention);
 }
 
@@ -59,7 +59,7 @@ static void add_input(Writer *writer, const AttentionInput *input, const char *n
                           {0}};
     if (along_depth)
         template_add(&writer->code, FILE_NAME, "operands", slots);
-    if (input != &writer->attention->q)
+    if (input != &writer->attention->q && input != &writer->attention->second_q)
         template_add(&writer->code, FILE_NAME, along_depth ? "pack_turning" : "pack", slots);
 }
 
@@ -86,7 +86,13 @@ static void add_functions(Writer *writer) {
     VectorFunction scoring = function_of(attention->scores), weighing = function_of(attention->scores),
                    finish = function_of(attention->epilogue);
     scoring.given[attention->scores->product->id] = finish.given[attention->epilogue->product->id] = "sum";
-    add_value(writer, &scoring, attention->score, "score", POSITION ", int count, Vector sum");
+    if (attention->second) {
+        add_input(writer, &attention->second_q, "second_queries", true);
+        add_input(writer, &attention->second_k, "second_keys", !attention->second_k.is_turned);
+        scoring.given[attention->second->id] = "second";
+    }
+    add_value(writer, &scoring, attention->score, "score",
+              attention->has_softmax ? POSITION ", int count, Vector sum" : POSITION ", int count, Vector sum, Vector second");
     if (attention->weight)
         add_value(writer, &weighing, attention->weight, "weight", POSITION ", int count");
     if (attention->masking.shows)
@@ -103,7 +109,7 @@ static void write_header(const Writer *writer, Text *header, int lanes) {
     const Attention *attention = writer->attention;
     const int64_t columns = (int64_t)lanes * writer->microkernel->tile_vectors,
                   bytes = type_info(attention->real)->bytes;
-    const int64_t features = attention->depth.hint + attention->width.hint, cache = writer->limits->shared_bytes;
+    const int64_t features = attention->depth.hint + attention->second_depth.hint + attention->width.hint, cache = writer->limits->shared_bytes;
     // Packed keys and values take up to a quarter of a core's cache, and so do the queries and their sums.
     int keys = 512, queries = 384, threads;
     while (keys > 64 && keys * features * bytes / writer->microkernel->group > cache / 4)
@@ -117,6 +123,7 @@ static void write_header(const Writer *writer, Text *header, int lanes) {
                  {"real", working_name(attention->real)},
                  {"queries", size_expression(arena, size_times(attention->queries, attention->group))},
                  {"keys", size_expression(arena, attention->keys)}, {"depth", size_expression(arena, attention->depth)},
+                 {"second_depth", size_expression(arena, attention->second_depth)},
                  {"width", size_expression(arena, attention->width)}, {"columns", spell_integer(arena, columns)},
                  {"lanes", spell_integer(arena, lanes)}, {"threads", counts},
                  {"tile_vectors", spell_integer(arena, writer->microkernel->tile_vectors)},
@@ -138,6 +145,9 @@ const char *attention_for_cpu(const Attention *attention, const DeviceLimits *li
                  {"group", spell_integer(arena, attention->group)}, {"queries", spell_size(arena, attention->queries)},
                  {"keys", spell_size(arena, attention->keys)}, {"depth", spell_size(arena, attention->depth)},
                  {"width", spell_size(arena, attention->width)},
+                 {"second_depth", spell_size(arena, attention->second_depth)},
+                 {"has_second", spell_integer(arena, attention->second != NULL)},
+                 {"has_softmax", spell_integer(arena, attention->has_softmax)},
                  {"hides", spell_integer(arena, attention->masking.shows != NULL)},
                  {"reads_in_place", spell_integer(arena, may_read_in_place(attention))},
                  {"fewest", spell_integer(arena, fewest_queries(attention))},
@@ -151,7 +161,8 @@ const char *attention_for_cpu(const Attention *attention, const DeviceLimits *li
                  {"fold_peak", arena_format(arena, "fold_peak_%s", vector_type(attention->real))},
                  {"fold_sum", arena_format(arena, "fold_sum_%s", vector_type(attention->real))});
     add_functions(&writer);
-    template_add(&writer.code, FILE_NAME, "softmax", NULL);
+    template_add(&writer.code, FILE_NAME, "queries", NULL);
+    template_add(&writer.code, attention->has_softmax ? FILE_NAME : "attention_backward_cpu.c", "weights", NULL);
     if (may_read_in_place(attention))
         template_add(&writer.code, "attention_few_cpu.c", "few", NULL);
     TEMPLATE_ADD(&writer.code, FILE_NAME, "kernel",

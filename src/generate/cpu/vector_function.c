@@ -18,12 +18,18 @@ void vector_function_need(VectorFunction *function, const Step *step) {
 
 void vector_function_store(VectorFunction *function) {
     const Pipeline *pipeline = function->pipeline;
+    Arena *arena = pipeline->arena;
     text_add(&function->end, "const int stream = 0;\n");
     for (const Store *store = pipeline->stores; store < pipeline->stores + pipeline->store_count; store++) {
         vector_function_need(function, store->value);
         vector_function_need(function, store->start);
-        vector_add_store(pipeline, &function->end, store,
-                         arena_format(pipeline->arena, "%s + column", vector_row_value(pipeline->arena, store->start)));
+        const Tensor *tensor = &pipeline->workload->tensors[store->tensor];
+        const char *start = vector_row_value(arena, store->start);
+        if (store->whole)
+            vector_add_store(pipeline, &function->end, store, arena_format(arena, "%s + column", start));
+        else
+            text_format(&function->end, "if (column == 0)\nt->%s[%s] = %s;\n", tensor_variable(arena, tensor), start,
+                        spell_store(arena, tensor->type, vector_row_value(arena, store->value)));
     }
 }
 

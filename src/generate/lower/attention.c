@@ -16,6 +16,7 @@ typedef struct {
     Lowering after, scores;
     Softmax softmax;
     const Step *weight;
+    const Step *given_weights; // null, or all that meets the values, where no reduction leads to it
 } Joint;
 
 static const Step *lower_total(Lowering *lowering, const Node *node, const Access *access) {
@@ -30,6 +31,10 @@ static const Step *lower_total(Lowering *lowering, const Node *node, const Acces
     const Access whole = dense_access(joint->scores.pipeline, true);
     const Step *sum = lower_product(epilogue, node, access),
                *weights = sum ? lower(&joint->scores, node->from[0], &whole) : NULL;
+    if (weights && !weights->ready) {
+        joint->given_weights = weights;
+        return sum;
+    }
     joint->weight = NULL;
     const Step *factor = weights ? softmax_factor(&joint->softmax, weights, &joint->weight) : NULL;
     const Size keys = joint->scores.pipeline->columns;
@@ -94,20 +99,56 @@ static bool find_input(AttentionInput *input, const Pipeline *scores, const Node
 }
 
 // The scores may be written as keys by queries, and their heads may be divided otherwise than the result's.
-static bool find_inputs(Attention *attention, const Node *node) {
-    const Pipeline *scores = attention->scores;
-    const Node *first = scores->products[0];
-    Access at[3], head = {0}, key = {0};
-    if (!access_split(&scores->product_at, &first->shape, at))
+static bool find_factors(const Pipeline *scores, const Node *product, AttentionInput *q, AttentionInput *k) {
+    Access at[3];
+    if (!access_split(&scores->product_at, &product->shape, at))
         return false;
     const int side = !has_variable(&at[1], STEP_COLUMN) && !has_variable(&at[2], STEP_LEVEL);
-    access_add_term(&head, term_of(STEP_ROW, scores->rows, size_of(1)));
-    access_add_term(&key, term_of(STEP_COLUMN, scores->columns, size_of(1)));
     return !has_variable(&at[0], STEP_LEVEL) && !has_variable(&at[0], STEP_COLUMN) &&
            !has_variable(&at[1 + side], STEP_LEVEL) && !has_variable(&at[2 - side], STEP_COLUMN) &&
-           find_input(&attention->q, scores, first->from[!side], 1 + side, at, &at[2 - side], STEP_LEVEL) &&
-           find_input(&attention->k, scores, first->from[side], 2 - side, at, &at[1 + side], STEP_COLUMN) &&
+           find_input(q, scores, product->from[!side], 1 + side, at, &at[2 - side], STEP_LEVEL) &&
+           find_input(k, scores, product->from[side], 2 - side, at, &at[1 + side], STEP_COLUMN);
+}
+
+static bool find_inputs(Attention *attention, const Node *node) {
+    const Pipeline *scores = attention->scores;
+    Access head = {0}, key = {0};
+    access_add_term(&head, term_of(STEP_ROW, scores->rows, size_of(1)));
+    access_add_term(&key, term_of(STEP_COLUMN, scores->columns, size_of(1)));
+    return find_factors(scores, scores->products[0], &attention->q, &attention->k) &&
+           (!attention->second || find_factors(scores, scores->products[1], &attention->second_q, &attention->second_k)) &&
            find_input(&attention->v, scores, node->from[1], 2, &head, &key, STEP_COLUMN);
+}
+
+// The x of weights that are exp(x) times anything, and so are zero where x is hidden; or null.
+static const Step *exponent_of(const Step *weights) {
+    if (weights->kind != STEP_APPLY || !weights->of_product)
+        return NULL;
+    if (weights->op == OP_EXP)
+        return weights->from[0];
+    const Step *x = weights->op == OP_MULTIPLY || weights->op == OP_CAST ? exponent_of(weights->from[0]) : NULL;
+    return x || weights->op != OP_MULTIPLY ? x : exponent_of(weights->from[1]);
+}
+
+// Only the CPU's kernel does without a softmax, or stores more than the product's own elements.
+static bool take_weights(Attention *attention, const Joint *joint, Language language) {
+    Pipeline *scores = joint->scores.pipeline;
+    for (int id = 0; id < scores->step_count; id++)
+        if (scores->steps[id]->kind == STEP_PRODUCT && scores->steps[id]->integer)
+            attention->second = scores->steps[id];
+    for (int i = 0; i < attention->epilogue->store_count; i++)
+        if (language != LANGUAGE_C && !attention->epilogue->stores[i].whole)
+            return false;
+    attention->has_softmax = !joint->given_weights;
+    attention->score = attention->has_softmax ? joint->softmax.score : joint->given_weights;
+    attention->weight = joint->weight;
+    if (!scores->product || !attention->score->of_product ||
+        (attention->has_softmax ? scores->product_count > 1 : joint->softmax.score || language != LANGUAGE_C))
+        return false;
+    const Step *hidden = attention->has_softmax ? attention->score : exponent_of(attention->score);
+    if (hidden && !attention->weight)
+        attention->masking = masking_find(scores, hidden);
+    return true;
 }
 
 static int64_t heads_that_share(const Pipeline *pipeline) {
@@ -120,7 +161,7 @@ static bool is_made_of(const Node *node, Type type) {
     return node->type == type || ((node->op == OP_VIEW || node->op == OP_CONVERT) && is_made_of(node->from[0], type));
 }
 
-// Null unless it has just two products, and updates nothing in place.
+// Null unless it has no products but those of one attention, and updates nothing in place.
 static const Node *last_product(Arena *arena, const Workload *workload) {
     const bool *live = graph_live_nodes(arena, workload->graph);
     const Node *last = NULL;
@@ -131,12 +172,13 @@ static const Node *last_product(Arena *arena, const Workload *workload) {
     for (int i = 0; i < workload->tensor_count; i++)
         if (workload->tensors[i].is_input && workload->tensors[i].is_output)
             return NULL;
-    return count == 2 && !workload->checked && workload->tensor_count <= MOST_FUSED_TENSORS ? last : NULL;
+    const bool is_alone = count == 2 || (count == 3 && attention_second_product(last));
+    return is_alone && !workload->checked && workload->tensor_count <= MOST_FUSED_TENSORS ? last : NULL;
 }
 
 static bool has_few_features(const Attention *attention, Language language) {
     if (language == LANGUAGE_C)
-        return MAX(attention->depth.hint, attention->width.hint) <= MOST_FEATURES;
+        return MAX(attention->depth.hint + attention->second_depth.hint, attention->width.hint) <= MOST_FEATURES;
     return MAX(size_most(attention->depth), size_most(attention->width)) <=
            MOST_BYTES_ON_GPU / type_info(attention->real)->bytes;
 }
@@ -148,6 +190,10 @@ const Attention *attention_from_graph(Arena *arena, const Workload *workload, La
     Attention *attention = ARENA_NEW(arena, Attention, 1);
     *attention = (Attention){node->shape.size[0],           node->shape.size[1], node->from[0]->shape.size[2],
                              first->from[0]->shape.size[2], node->shape.size[2], .real = working_type(node->type)};
+    const Node *second = attention_second_product(node);
+    if (second && (!shape_same(&second->shape, &first->shape) || working_type(second->type) != attention->real))
+        return NULL;
+    attention->second_depth = second ? second->from[0]->shape.size[2] : size_of(0);
     if (!has_few_features(attention, language) || !node_count(first) || !node_count(node))
         return NULL;
     Pipeline *scores = pipeline_start(arena, workload, PIPELINE_SCORES,
@@ -162,21 +208,22 @@ const Attention *attention_from_graph(Arena *arena, const Workload *workload, La
     attention->peak = joint->softmax.peak = step_given(epilogue, "peak", like);
     attention->total = joint->softmax.total = step_given(epilogue, "total", like);
     scores->products[scores->product_count++] = first;
+    if (second)
+        scores->products[scores->product_count++] = second;
     attention->scores = scores;
     attention->epilogue = epilogue;
     const Access own = epilogue->product_at;
-    if (!pipeline_add_stores(&joint->after, node, &own) || !joint->softmax.score->of_product ||
+    if (!pipeline_add_stores(&joint->after, node, &own) || !take_weights(attention, joint, language) ||
         !find_inputs(attention, node))
         return NULL;
-    attention->score = joint->softmax.score;
-    attention->weight = joint->weight;
-    if (!attention->weight)
-        attention->masking = masking_find(scores, attention->score);
     attention->group = greatest_common_divisor(
         size_divisor(attention->heads),
         greatest_common_divisor(heads_that_share(attention->k.pipeline), heads_that_share(attention->v.pipeline)));
-    const bool is_narrow =
-        type_is_half(node->type) && is_made_of(first->from[0], node->type) && is_made_of(first->from[1], node->type);
+    if (attention->second)
+        attention->group = greatest_common_divisor(attention->group, heads_that_share(attention->second_k.pipeline));
+    bool is_narrow = type_is_half(node->type);
+    for (int i = 0; i < 2 * scores->product_count; i++)
+        is_narrow &= is_made_of(scores->products[i / 2]->from[i % 2], node->type);
     attention->operand = is_narrow ? node->type : attention->real;
     return attention;
 }

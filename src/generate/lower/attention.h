@@ -1,5 +1,8 @@
 // A graph as attention: a product, elementwise work on its scores, a softmax along the keys, and a product with the
 // values. Elementwise work may come before and after. In all its pipelines a row is one head of one sequence.
+//
+// Each gradient of attention has this form too. Its weights need no softmax, since their log-sum-exp is given, and they
+// may depend on a second product.
 #ifndef HONE_GENERATE_LOWER_ATTENTION_H
 #define HONE_GENERATE_LOWER_ATTENTION_H
 
@@ -19,6 +22,10 @@ typedef struct {
     Type real;                               // of the sums
     Type operand;                            // a 16-bit float to which all four factors may be rounded; or else `real`
     AttentionInput q, k, v;
+    bool has_softmax;                // without one, `score` is itself what meets the values
+    const Step *second;              // null, or the second product as a step of the scores
+    AttentionInput second_q, second_k; // its factors
+    Size second_depth;
 
     const Pipeline *scores;     // its levels are the queries and its columns the keys
     const Step *score, *weight; // x; and null, or what multiplies exp(x - m) before it meets the values

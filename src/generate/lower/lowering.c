@@ -186,9 +186,12 @@ static bool settle_scores(Pipeline *pipeline, const Node *node, const Access *ac
     for (int i = 0; i < access->count; i++)
         if (access->terms[i].variable > STEP_LEVEL)
             return false;
-    if (!pipeline->product)
+    bool is_settled = false;
+    for (int id = 0; id < pipeline->step_count; id++)
+        is_settled |= pipeline->steps[id]->kind == STEP_PRODUCT;
+    if (!is_settled)
         pipeline->product_at = *access;
-    return node == pipeline->products[0];
+    return node == pipeline->products[0] || node == pipeline->products[1];
 }
 
 const Step *lower_product(Pipeline *pipeline, const Node *node, const Access *access) {

@@ -124,6 +124,14 @@ const Pipeline *pipeline_on_grid(Arena *arena, const Workload *workload, const N
     return with_only_value(pipeline_start(arena, workload, PIPELINE_EPILOGUE, grid, true), node, access);
 }
 
+// For a result with one element for each level, as attention's log-sum-exp has.
+static bool place_in_levels(const Pipeline *pipeline, const Node *result, Access *access) {
+    *access = (Access){0};
+    return size_same(node_size(result), size_multiply(pipeline->rows, pipeline->levels)) &&
+           access_add_term(access, term_of(STEP_ROW, pipeline->rows, pipeline->levels)) &&
+           access_add_term(access, term_of(STEP_LEVEL, pipeline->levels, size_of(1)));
+}
+
 bool pipeline_add_stores(Lowering *lowering, const Node *node, const Access *own) {
     Pipeline *pipeline = lowering->pipeline;
     const Workload *workload = pipeline->workload;
@@ -135,11 +143,11 @@ bool pipeline_add_stores(Lowering *lowering, const Node *node, const Access *own
         if (!result)
             continue;
         Store *store = &pipeline->stores[pipeline->store_count++];
-        *store = (Store){.tensor = i, .whole = true};
+        *store = (Store){.tensor = i, .whole = size_same(node_size(result), node_size(node))};
         Access access;
-        if (!size_same(node_size(result), node_size(node)) ||
-            !access_of_permuted_product(pipeline->arena, graph, result, own, &access) ||
-            !find_start(pipeline, store, &access) || !(store->value = lower(lowering, result, &access)))
+        const bool is_placed = store->whole ? access_of_permuted_product(pipeline->arena, graph, result, own, &access)
+                                            : lowering->lower_total && place_in_levels(pipeline, result, &access);
+        if (!is_placed || !find_start(pipeline, store, &access) || !(store->value = lower(lowering, result, &access)))
             return false;
         store->value = before_last_rounding(store->value, workload->tensors[i].type);
     }

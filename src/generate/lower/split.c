@@ -10,6 +10,7 @@ enum {
     CHUNK = 8192,      // elements of a row: a CPU's first-level cache, or 32 for each of 256 threads
     MOST_PARTS = 8192, // of a row, so that their reduction is short
     LEAST_RUN = 16,
+    MOST_VISITS = 64,
 };
 
 // A reduction over the middle axis of [outer, length, inner].
@@ -42,6 +43,37 @@ static Size contiguous_run(const Split *split) {
     return size_of(0);
 }
 
+static int64_t largest_input(const Node *node, int *patience) {
+    int64_t largest = node->op == OP_INPUT ? node_count(node) : 0;
+    for (int i = 0; (node->op == OP_VIEW || op_is_elementwise(node->op)) && i < op_arity(node->op) && --*patience > 0; i++) {
+        const int64_t own = largest_input(node->from[i], patience);
+        largest = MAX(largest, own);
+    }
+    return largest;
+}
+
+// Whether the results' neighbours lie side by side in the largest input, as with batch statistics of channels last.
+static bool lies_across(const Split *split) {
+    const Node *node = split->node->from[0];
+    Access access;
+    bool followed = size_is(split->inner, 1) && follow_axis(split, node, &access);
+    while (node->op == OP_VIEW)
+        node = node->from[0];
+    while (followed && (node->op == OP_VIEW || op_is_elementwise(node->op))) {
+        followed = node->op != OP_VIEW || access_through_view(&access, node, &access);
+        const Node *best = node->from[0];
+        for (int i = 1; i < op_arity(node->op); i++)
+            if (largest_input(node->from[i], &(int){MOST_VISITS}) > largest_input(best, &(int){MOST_VISITS}))
+                best = node->from[i];
+        node = best;
+    }
+    for (int i = 0; followed && node->op == OP_INPUT && i < access.count; i++)
+        if (access.terms[i].variable == 1 && size_is(access.terms[i].stride, 1) &&
+            size_same(access.terms[i].extent, split->outer))
+            return split->outer.hint >= LEAST_RUN / 2;
+    return false;
+}
+
 // The divisor within a factor of two of `wanted` that is most aligned, or else `wanted`.
 static Size near_divisor(Size of, int64_t wanted) {
     const int64_t whole = size_divisor(of);
@@ -55,10 +87,9 @@ static Size near_divisor(Size of, int64_t wanted) {
     return size_of(best && (best % LEAST_RUN == 0 || wanted < CHUNK) ? best : wanted);
 }
 
-// 0 where the reduction is better left whole.
-static Size choose_chunk(const Split *split, const DeviceLimits *limits) {
+// 0 where the reduction is better left whole. `run` is as contiguous_run gives it.
+static Size choose_chunk(const Split *split, Size run, const DeviceLimits *limits) {
     const int64_t length = split->length.hint, outer = split->outer.hint, inner = split->inner.hint;
-    const Size run = contiguous_run(split);
     if (run.hint >= LEAST_RUN && size_is_positive(run)) {
         const Size part = near_divisor(run, CHUNK);
         return size_divides(part, run, NULL) ? part : run;
@@ -181,6 +212,23 @@ static const Node *in_two_steps(const Split *split, const bool *reduced) {
     return tensor_convert(graph, tensor_reshape(graph, total, &node->shape), node->type);
 }
 
+// A reduction that lies across memory gets its outer axis last, so that its chunks are read in order. That changes the
+// draft's source, but not its shape.
+static Split plan_split(Graph *graph, Node *draft, const DeviceLimits *limits) {
+    Split split = {graph, draft, shape_span(&draft->shape, 0, draft->axis), draft->from[0]->shape.size[draft->axis],
+                   node_inner(draft, draft->axis), size_of(0)};
+    const Size run = contiguous_run(&split);
+    const bool turns = lies_across(&split);
+    if (turns)
+        split.inner = split.outer, split.outer = size_of(1);
+    split.chunk = choose_chunk(&split, run, limits);
+    if (!split.chunk.hint || split.chunk.hint >= split.length.hint)
+        split.chunk = size_of(0);
+    else if (turns)
+        draft->from[0] = tensor_transpose(graph, tensor_reshape(graph, draft->from[0], &(Shape){2, {split.inner, split.length}}), 0, 1);
+    return split;
+}
+
 Graph *split_reductions(Arena *arena, const Graph *whole, const DeviceLimits *limits) {
     Graph *graph = graph_create(arena);
     const bool *live = graph_live_nodes(arena, whole);
@@ -201,14 +249,8 @@ Graph *split_reductions(Arena *arena, const Graph *whole, const DeviceLimits *li
                 follows |= reduced[node->from[i]->id];
             *ARENA_PUSH(arena, reduced, known) = follows;
         }
-        Split split = {graph, &draft, .chunk = size_of(0)};
-        if (draft.op == OP_REDUCE) {
-            split.outer = shape_span(&draft.shape, 0, draft.axis);
-            split.length = draft.from[0]->shape.size[draft.axis];
-            split.inner = node_inner(&draft, draft.axis);
-            split.chunk = choose_chunk(&split, limits);
-        }
-        const bool splits = split.chunk.hint && split.chunk.hint < split.length.hint;
+        const Split split = draft.op == OP_REDUCE ? plan_split(graph, &draft, limits) : (Split){.chunk = size_of(0)};
+        const bool splits = split.chunk.hint && draft.from[0];
         changed |= splits;
         copies[id] = splits ? in_two_steps(&split, reduced) : graph_add(graph, &draft);
     }

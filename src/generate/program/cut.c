@@ -58,26 +58,17 @@ static void add_products(Cutter *cutter, const Node *first, Outputs *outputs) {
         for (int at = 0; at < part->inside_count; at++)
             is_inside |= part->inside[at] == node;
         const Outputs own = is_inside ? (Outputs){.count = 0} : cutter_choose_cut(cutter, node);
-        if (!own.count)
+        if (own.count != 1 || outputs->count == MOST_OUTPUTS)
             continue;
         outputs->items[outputs->count++] = own.items[0];
         outputs->count -= !cutter_fuses(cutter, outputs);
     }
 }
 
-// The outputs that are not yet written; none where they are too many.
-static Outputs remaining(const Cutter *cutter) {
-    Outputs outputs = {.count = 0};
-    for (int i = 0; cutter->unwritten <= MOST_OUTPUTS && outputs.count < cutter->unwritten; i++)
-        if (cutter->graph->results[i] && !cutter->written[i])
-            outputs.items[outputs.count++] = cutter_task_buffer(cutter, cutter->graph->results[i], i);
-    return outputs;
-}
-
 static bool cut_after(Cutter *cutter, const Node *first) {
     if (!cutter_store_operands(cutter, first))
         return false;
-    Outputs outputs = remaining(cutter);
+    Outputs outputs = cutter_remaining(cutter);
     if (outputs.count && !cutter->facts[first->id].constant && cutter_fuses(cutter, &outputs))
         return cutter_add_call_after_shared_work(cutter, &outputs);
     outputs = cutter_choose_cut(cutter, first);
@@ -111,7 +102,8 @@ static bool visit(Cutter *cutter, const Node *node);
 static bool visit_attention(Cutter *cutter, const Node *scores, const Node *product) {
     if (!cut_attention(cutter, scores, product))
         return false;
-    for (int id = scores->id; id < product->id; id++) {
+    const Node *second = attention_second_product(product);
+    for (int id = second ? MIN(second->id, scores->id) : scores->id; id < product->id; id++) {
         if (cutter->facts[id].attention != product)
             continue;
         cutter->facts[id].attention = NULL;
@@ -156,37 +148,6 @@ static bool write_outputs(Cutter *cutter) {
     return true;
 }
 
-// Whether the new value of a tensor that is updated in place reads another such tensor.
-static bool reads_other_updates(Cutter *cutter, int tensor) {
-    const Tensor *tensors = cutter->program->workload->tensors;
-    const Outputs outputs = {{cutter_task_buffer(cutter, cutter->graph->results[tensor], tensor)}, 1};
-    const Extract *part = cutter_extract_outputs(cutter, &outputs);
-    for (int i = 0; part && i < part->workload.tensor_count; i++) {
-        const Buffer *read = part->operands[i].read;
-        if (read && read->home == HOME_TASK && read->tensor != tensor && tensors[read->tensor].is_input &&
-            tensors[read->tensor].is_output)
-            return true;
-    }
-    return false;
-}
-
-// These come last, and what reads another of them is stored first, so that no old value is read once it is replaced.
-static bool write_updates(Cutter *cutter) {
-    const Workload *workload = cutter->program->workload;
-    const Node *const *results = cutter->graph->results;
-    const Outputs all = remaining(cutter);
-    if (all.count && cutter_fuses(cutter, &all))
-        return cutter_add_call(cutter, &all);
-    for (int i = 0; i < workload->tensor_count; i++)
-        if (results[i] && !cutter->written[i] && reads_other_updates(cutter, i) && !cutter_store(cutter, results[i]))
-            return false;
-    for (int i = 0; i < workload->tensor_count; i++)
-        if (results[i] && !cutter->written[i] &&
-            !cutter_add_call(cutter, &(Outputs){{cutter_task_buffer(cutter, results[i], i)}, 1}))
-            return false;
-    return true;
-}
-
 bool program_cut(Program *program, CutPolicy policy, Error *error) {
     const Workload *workload = program->workload;
     const Graph *graph = workload->graph;
@@ -210,12 +171,12 @@ bool program_cut(Program *program, CutPolicy policy, Error *error) {
             cutter.extractor.held[id] = cutter_keep_buffer(program, &buffer);
         }
     // A graph that is one kernel stays one, unless some of it can be done ahead.
-    const Outputs all = remaining(&cutter);
+    const Outputs all = cutter_remaining(&cutter);
     bool done = !all.count || workload_has_constants(workload) || !cutter_fuses(&cutter, &all) ||
                 cutter_add_call(&cutter, &all);
     for (int id = 0; done && id < graph->count; id++)
         done = !is_pending(&cutter, graph->nodes[id]) || visit(&cutter, graph->nodes[id]);
-    done = done && write_outputs(&cutter) && write_updates(&cutter);
+    done = done && write_outputs(&cutter) && cut_updates(&cutter);
     arena_free(cutter.trial);
     arena_free(arena);
     return done;

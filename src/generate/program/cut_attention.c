@@ -1,5 +1,6 @@
 // Cuts attention, and the scatters that fill its caches.
 #include "generate/program/cutter.h"
+#include "task/graph/attention.h"
 
 // Whether the piece is all that needs the scores, and what follows from them.
 static bool keeps_scores(Cutter *cutter, const Node *scores, const Outputs *outputs) {
@@ -13,26 +14,43 @@ static bool keeps_scores(Cutter *cutter, const Node *scores, const Outputs *outp
             marks[part->inside[at]->id] |= ++marks[part->inside[at]->from[i]->id] & OF_SCORES;
     for (int at = 0; at < part->inside_count; at++) {
         const Node *node = part->inside[at];
-        keeps &= node == outputs->items->node || marks[node->id] < OF_SCORES ||
+        bool is_stored = false;
+        for (int i = 0; i < outputs->count; i++)
+            is_stored |= node == outputs->items[i].node;
+        keeps &= is_stored || marks[node->id] < OF_SCORES ||
                  marks[node->id] - OF_SCORES == cutter->facts[node->id].uses;
     }
     cutter_clear_marks(cutter, part);
     return keeps;
 }
 
+// An output with an element for each query, such as the log-sum-exp that a backward pass needs.
+static void add_statistics(Cutter *cutter, const Node *scores, const Node *product, Outputs *outputs) {
+    const Size queries = size_multiply(product->shape.size[0], product->shape.size[1]);
+    for (int id = scores->id; id < product->id && outputs->count < MOST_OUTPUTS; id++) {
+        const Node *node = cutter->graph->nodes[id];
+        if (cutter->facts[id].attention == product && is_unwritten(cutter, node) && size_same(node_size(node), queries))
+            cutter_try_output(cutter, outputs, node);
+    }
+}
+
 bool cut_attention(Cutter *cutter, const Node *scores, const Node *product) {
-    const Node *const inputs[] = {scores->from[0], scores->from[1], product->from[1]};
+    const Node *second = attention_second_product(product);
+    const Node *const inputs[] = {scores->from[0], scores->from[1], product->from[1], second ? second->from[0] : NULL,
+                                  second ? second->from[1] : NULL};
     for (int stores_all = 0; stores_all < 2; stores_all++) {
-        for (int i = 0; i < COUNT_OF(inputs); i++) {
+        for (int i = 0; i < COUNT_OF(inputs) && inputs[i]; i++) {
             const Node *work = cutter_work_behind(cutter, inputs[i]);
             while (work && work->op == OP_CONVERT && !cutter->facts[work->id].output)
                 work = cutter_work_behind(cutter, work->from[0]);
             if (work && (stores_all || cutter->facts[work->id].output) && !cutter_store(cutter, work))
                 return false;
         }
-        const Outputs outputs = cutter_choose_cut(cutter, product);
-        if (outputs.count)
-            return !keeps_scores(cutter, scores, &outputs) || cutter_add_call_after_shared_work(cutter, &outputs);
+        Outputs outputs = cutter_choose_cut(cutter, product);
+        if (!outputs.count)
+            continue;
+        add_statistics(cutter, scores, product, &outputs);
+        return !keeps_scores(cutter, scores, &outputs) || cutter_add_call_after_shared_work(cutter, &outputs);
     }
     return true;
 }

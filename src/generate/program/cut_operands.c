@@ -10,8 +10,19 @@ static bool store_factor(Cutter *cutter, const Node *product, int side) {
     const Node *factor = product->from[side], *source = view_of(factor).source;
     if (can_read_factor(cutter, product, side))
         return true;
-    // A view is stored in its own order, since the order that it inherits is the one that does not serve.
-    const Node *narrowest = survey_stored_factor(factor, cutter->program->limits.language);
+    // A view is stored in its own order, since the order that it inherits is the one that does not serve. Overlapping
+    // windows are larger than what they are views of.
+    const Node *narrowest = survey_stored_factor(factor, cutter->program->limits.language), *behind = narrowest;
+    while (behind->op == OP_VIEW && !is_held(cutter, behind))
+        behind = behind->from[0];
+    if (behind != narrowest && behind->op == OP_PAD && !is_held(cutter, behind)) {
+        Outputs padded = {{cutter_buffer_for(cutter, behind)}, 1};
+        cutter_make_dense(padded.items);
+        if (!cutter_add_call_after_shared_work(cutter, &padded))
+            return false;
+        if (can_read_factor(cutter, product, side))
+            return true;
+    }
     if (!is_held(cutter, source) && !is_held(cutter, narrowest) && narrowest->op != OP_VIEW) {
         if (!cutter_store(cutter, narrowest))
             return false;
@@ -19,7 +30,7 @@ static bool store_factor(Cutter *cutter, const Node *product, int side) {
             return true;
     }
     Outputs outputs = {{cutter_buffer_for(cutter, is_held(cutter, source) ? factor : source)}, 1};
-    layout_make_dense(outputs.items);
+    cutter_make_dense(outputs.items);
     outputs.items->type = outputs.items->node->type;
     return cutter_add_call_after_shared_work(cutter, &outputs);
 }
@@ -56,7 +67,7 @@ static bool store_for_implicit_product(Cutter *cutter, const Node *node) {
         return false;
     arena_reset(cutter->trial);
     const Factor *factor = extract_factor(cutter->trial, &cutter->extractor, node, 1, cutter->program->limits.language);
-    layout_make_dense(weights.items);
+    cutter_make_dense(weights.items);
     return (factor && !factor->work) || cutter_add_call_after_shared_work(cutter, &weights);
 }
 

@@ -9,12 +9,21 @@ Buffer cutter_task_buffer(const Cutter *cutter, const Node *node, int tensor) {
 
 Buffer cutter_buffer_for(const Cutter *cutter, const Node *node) {
     const NodeFacts *facts = &cutter->facts[node->id];
-    if (facts->output && !cutter->written[facts->output - 1] && !facts->constant)
-        return cutter_task_buffer(cutter, node, facts->output - 1);
+    if (is_unwritten(cutter, node) && !facts->constant) {
+        Buffer buffer = cutter_task_buffer(cutter, node, facts->output - 1);
+        memcpy(buffer.order, facts->order, sizeof buffer.order);
+        return buffer;
+    }
     Buffer buffer = {node, facts->stored, .home = facts->constant ? HOME_PREPARED : HOME_WORKSPACE,
                      .constant = facts->constant};
     layout_inherit(&buffer, cutter->extractor.held);
     return buffer;
+}
+
+void cutter_make_dense(Buffer *buffer) {
+    if (buffer->home == HOME_TASK && !layout_is_dense(buffer))
+        *buffer = (Buffer){buffer->node, buffer->type, .home = HOME_WORKSPACE};
+    layout_make_dense(buffer);
 }
 
 Extract *cutter_extract_outputs(Cutter *cutter, const Outputs *outputs) {
@@ -34,7 +43,7 @@ static bool try_reordered(Cutter *cutter, Outputs *outputs) {
     Buffer *buffer = &outputs->items[outputs->count - 1];
     const Node *next = cutter->facts[buffer->node->id].product;
     const Language language = cutter->program->limits.language;
-    if (!next || layout_is_dense(buffer) ||
+    if (!next || layout_is_dense(buffer) || buffer->home == HOME_TASK ||
         extract_reads_in_place(cutter->trial, &cutter->extractor, next, buffer, language))
         return false;
     const Buffer inherited = *buffer;
@@ -53,7 +62,7 @@ bool cutter_try_output(Cutter *cutter, Outputs *outputs, const Node *node) {
     if (try_reordered(cutter, outputs) || cutter_fuses(cutter, outputs))
         return true;
     const bool was_dense = layout_is_dense(buffer);
-    layout_make_dense(buffer);
+    cutter_make_dense(buffer);
     if (!was_dense && cutter_fuses(cutter, outputs))
         return true;
     outputs->count--;
@@ -206,50 +215,79 @@ bool cutter_store(Cutter *cutter, const Node *node) {
     return cutter_add_call_after_shared_work(cutter, &outputs);
 }
 
+Outputs cutter_remaining(const Cutter *cutter) {
+    Outputs outputs = {.count = 0};
+    for (int i = 0; cutter->unwritten <= MOST_OUTPUTS && outputs.count < cutter->unwritten; i++)
+        if (cutter->graph->results[i] && !cutter->written[i])
+            outputs.items[outputs.count++] = cutter_task_buffer(cutter, cutter->graph->results[i], i);
+    return outputs;
+}
+
 // Whether the node must lie in memory, wherever the cuts are.
 static bool is_destined(const Cutter *cutter, const Node *node) {
     const NodeFacts *facts = &cutter->facts[node->id];
-    return facts->product || facts->has_windows || facts->prepared ||
-           (facts->output && !cutter->written[facts->output - 1]);
+    return facts->product || facts->has_windows || facts->prepared || is_unwritten(cutter, node);
 }
 
-// The nodes that every path from `first` to an output passes through, in order, but for those not worth storing.
-static int find_gates(Cutter *cutter, const Node *first, const Node **gates) {
+// Where a piece may end. On the way there lie the first `passed` of `outputs`, which it would then write too.
+typedef struct {
+    const Node *nodes[MOST_GATES], *outputs[MOST_PASSED];
+    int passed[MOST_GATES], count;
+} Gates;
+
+// The nodes that every path from `first` passes through, in order, but for those not worth storing. A few paths may end
+// earlier, at outputs: a forward pass saves many values for its backward pass.
+static Gates find_gates(Cutter *cutter, const Node *first) {
     const int end = MIN(cutter->graph->count, first->id + FURTHEST);
-    int *follows = cutter->marks, count = 0, id = first->id;
-    for (int open = 0; id < end && count < MOST_GATES; id++) {
-        const Node *node = cutter->graph->nodes[id];
+    Gates gates = {.count = 0};
+    int *follows = cutter->marks, passed = 0, id = first->id;
+    for (int open = 0; id < end && gates.count < MOST_GATES; id++) {
+        const Node *node = cutter->graph->nodes[id], *shown = cutter->facts[id].shown;
         int arriving = 0;
         for (int i = 0; is_pending(cutter, node) && i < op_arity(node->op); i++)
             arriving += follows[node->from[i]->id];
-        if (!arriving && node != first)
+        if ((!arriving && node != first) || cutter->facts[id].only_shows)
             continue;
         if (node != first && (node->op >= OP_SORT || cutter->facts[id].is_window ||
                               cutter->facts[id].constant != cutter->facts[first->id].constant))
             break;
         follows[id] = 1;
         const bool only_widens = node->op == OP_VIEW || (node->op == OP_CONVERT && node->type > node->from[0]->type);
-        if (arriving == open && (!only_widens || is_destined(cutter, node)))
-            gates[count++] = node;
+        if (arriving == open && (is_destined(cutter, node) || !(only_widens || passed))) {
+            gates.nodes[gates.count] = node;
+            gates.passed[gates.count++] = passed;
+        }
         open += cutter->facts[id].uses - arriving;
+        if (shown && is_unwritten(cutter, shown) && passed < MOST_PASSED && !cutter->facts[id].constant) {
+            gates.outputs[passed++] = shown;
+            open--;
+        }
     }
     memset(follows + first->id, 0, (size_t)(id - first->id) * sizeof *follows);
-    return count;
+    return gates;
 }
 
 static int64_t stored_bytes(const Cutter *cutter, const Node *node) {
     return node_count(node) * type_info(cutter->facts[node->id].stored)->bytes;
 }
 
+static bool try_gate(Cutter *cutter, const Gates *gates, int gate, Outputs *outputs) {
+    bool fuses = cutter_try_output(cutter, outputs, gates->nodes[gate]);
+    for (int i = 0; fuses && i < gates->passed[gate]; i++)
+        fuses = cutter_try_output(cutter, outputs, gates->outputs[i]);
+    return fuses;
+}
+
 Outputs cutter_choose_cut(Cutter *cutter, const Node *first) {
-    const Node *gates[MOST_GATES];
+    const Gates gates = find_gates(cutter, first);
     Outputs best = {.count = 0};
-    for (int i = find_gates(cutter, first, gates) - 1; i >= 0; i--) {
-        const int64_t gain = best.count ? stored_bytes(cutter, best.items->node) - stored_bytes(cutter, gates[i]) : 1;
+    for (int i = gates.count - 1; i >= 0; i--) {
+        const Node *gate = gates.nodes[i];
+        const int64_t gain = best.count ? stored_bytes(cutter, best.items->node) - stored_bytes(cutter, gate) : 1;
         Outputs outputs = {.count = 0};
-        if (gain < (cutter->policy != CUT_EARLY) || !cutter_try_output(cutter, &outputs, gates[i]))
+        if (gain < (cutter->policy != CUT_EARLY) || !try_gate(cutter, &gates, i, &outputs))
             continue;
-        if (!best.count && (cutter->policy == CUT_LATE || is_destined(cutter, gates[i])))
+        if (!best.count && (cutter->policy == CUT_LATE || is_destined(cutter, gate)))
             return outputs;
         best = outputs;
     }

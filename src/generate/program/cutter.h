@@ -9,6 +9,7 @@
 enum {
     MOST_GATES = 64,
     MOST_OUTPUTS = 12, // of one piece
+    MOST_PASSED = 4,   // outputs of the task that a piece writes on the way to its last
     FURTHEST = 2048,   // nodes that are looked at after a piece's first
     // Work that is not stored has at most this many nodes, and reads this many buffers. Three such fit one piece.
     LONGEST_WORK = 160,
@@ -43,9 +44,16 @@ static inline bool is_pending(const Cutter *cutter, const Node *node) {
     return cutter->facts[node->id].uses && !is_held(cutter, node);
 }
 
+// Whether it is an output of the task that no call has written yet.
+static inline bool is_unwritten(const Cutter *cutter, const Node *node) {
+    return cutter->facts[node->id].output && !cutter->written[cutter->facts[node->id].output - 1];
+}
+
 Buffer cutter_task_buffer(const Cutter *cutter, const Node *node, int tensor);
 // Where the node would be stored: in the task's output if it has one.
 Buffer cutter_buffer_for(const Cutter *cutter, const Node *node);
+// Gives it the node's own order. If the task's output has another, it moves to the workspace.
+void cutter_make_dense(Buffer *buffer);
 Extract *cutter_extract_outputs(Cutter *cutter, const Outputs *outputs);
 bool cutter_fuses(Cutter *cutter, const Outputs *outputs);
 // Adds the node if one kernel can store it too, in its inherited layout or else in its own.
@@ -59,6 +67,8 @@ bool cutter_add_call(Cutter *cutter, const Outputs *outputs);
 bool cutter_add_call_after_shared_work(Cutter *cutter, const Outputs *outputs);
 // What nothing fuses goes to the plain generator.
 bool cutter_store(Cutter *cutter, const Node *node);
+// The task's outputs that are not yet written; none where they are too many for one piece.
+Outputs cutter_remaining(const Cutter *cutter);
 // With no outputs where not even `first` fuses.
 Outputs cutter_choose_cut(Cutter *cutter, const Node *first);
 
@@ -73,5 +83,8 @@ bool cutter_store_operands(Cutter *cutter, const Node *node);
 bool cut_attention(Cutter *cutter, const Node *scores, const Node *product);
 // A scatter changes the task's tensor where it lies, if nothing else still needs the old values.
 bool cut_scatter(Cutter *cutter, const Node *node);
+
+// In cut_updates.c: writes the tensors that are updated in place, so that no old value is read once it is replaced.
+bool cut_updates(Cutter *cutter);
 
 #endif

@@ -164,15 +164,56 @@ static void mark_attention(const Graph *graph, const Node *product, NodeFacts *f
     const Node *scores = attention_scores(product);
     if (!scores || facts[scores->id].attention || attention_scores(scores))
         return;
-    facts[scores->id].attention = product;
+    const Node *second = attention_second_product(product);
+    const int first = second ? MIN(second->id, scores->id) : scores->id;
     bool is_alone = true;
-    for (int id = scores->id + 1; id < product->id && is_alone; id++)
-        if (follows_scores(graph->nodes[id], product, facts) &&
-            (is_alone = !facts[id].attention && graph->nodes[id]->op < OP_SORT))
+    for (int id = first; id < product->id && is_alone; id++) {
+        const Node *node = graph->nodes[id];
+        const bool follows = follows_scores(node, product, facts);
+        if ((follows || node == scores || node == second) &&
+            (is_alone = !facts[id].attention && (!follows || node->op < OP_SORT)))
             facts[id].attention = product;
+    }
     is_alone &= facts[product->from[1]->id].attention != product;
-    for (int id = scores->id; id < product->id && !is_alone; id++)
+    for (int id = first; id < product->id && !is_alone; id++)
         facts[id].attention = facts[id].attention == product ? NULL : facts[id].attention;
+}
+
+// Whether the view only puts its source's axes in another order, which is then `order`.
+static bool find_permutation(const Node *view, int *order) {
+    const Node *source = view->from[0];
+    unsigned placed = 0;
+    int count = 0;
+    for (int axis = 0; axis < source->shape.rank; axis++)
+        if (size_is(source->shape.size[axis], 1))
+            placed |= 1u << (order[count++] = axis);
+    for (int own = 0; own < view->shape.rank; own++) {
+        if (size_is(view->shape.size[own], 1))
+            continue;
+        int axis = 0;
+        while (axis < source->shape.rank &&
+               (placed >> axis & 1 || !size_same(source->shape.size[axis], view->shape.size[own]) ||
+                !size_same(node_inner(source, axis), view->stride[own])))
+            axis++;
+        if (axis == source->shape.rank)
+            return false;
+        placed |= 1u << (order[count++] = axis);
+    }
+    return count == source->shape.rank && size_is(view->offset, 0);
+}
+
+// Elementwise work that a result only transposes is stored in that result's order, so that no copy is needed.
+static void mark_output(const Node *result, int tensor, NodeFacts *facts) {
+    const Node *node = node_behind_reshapes(result);
+    int order[MOST_AXES];
+    const bool is_permuted = node->op == OP_VIEW && op_is_elementwise(node->from[0]->op) && find_permutation(node, order);
+    node = is_permuted ? node->from[0] : node;
+    facts[node->id].output = tensor + 1;
+    for (int axis = 0; axis < MOST_AXES; axis++)
+        facts[node->id].order[axis] = is_permuted && axis < node->shape.rank ? order[axis] : axis;
+    for (; result != node && facts[result->id].uses == 1; result = result->from[0])
+        facts[result->id].only_shows = true;
+    facts[result->id].shown = node;
 }
 
 NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language language) {
@@ -212,9 +253,10 @@ NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language languag
             scatter_origin(result)->integer == i)
             for (const Node *state = result; state->op == OP_SCATTER; state = state->from[0])
                 facts[state->id].update = i + 1;
-        if (result && !workload->tensors[i].is_input && result->type == workload->tensors[i].type)
-            facts[node_behind_reshapes(result)->id].output = i + 1;
     }
+    for (int i = workload->tensor_count - 1; i >= 0; i--)
+        if (graph->results[i] && !workload->tensors[i].is_input && graph->results[i]->type == workload->tensors[i].type)
+            mark_output(graph->results[i], i, facts);
     find_constants(arena, workload, language, live, facts);
     return facts;
 }

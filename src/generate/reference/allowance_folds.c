@@ -1,5 +1,6 @@
 // Bounds on the errors of sums, products and the positions of extremes.
 #include "generate/reference/allowance_context.h"
+#include "task/graph/attention.h"
 #include "task/graph/convolution.h"
 #include "task/graph/narrow.h"
 #include "task/graph/window.h"
@@ -180,7 +181,7 @@ static bool has_padding(const Node *product) {
 
 // Padding may be multiplied or left out, as among PyTorch's own kernels, which shows where a weight is not finite. A
 // transform spreads such a value, or its own overflow, to all that it mixes. Attention may sum its values before it
-// divides.
+// divides. In its backward pass, it may skip a hidden key whose weight would be NaN.
 const Node *allowance_matmul_doubt(const Context *context) {
     Graph *graph = context->graph;
     if (!type_is_float(context->node->type) ||
@@ -194,7 +195,12 @@ const Node *allowance_matmul_doubt(const Context *context) {
                             ? working_range(context)->highest / sqrt(depth) / (TRANSFORM_GROWTH * TRANSFORM_GROWTH)
                         : context->is_attention ? working_range(context)->highest / depth
                                                 : INFINITY;
-    return unbounded_if(context, tensor_unary(graph, OP_NOT, below(graph, size, tensor_real(graph, most))));
+    const Node *is_sure = below(graph, size, tensor_real(graph, most));
+    if (context->is_attention && attention_scores(context->node) && attention_is_centred(context->node))
+        is_sure = tensor_binary(graph, OP_AND, is_sure,
+                                below(graph, graph_fold(graph, OP_REDUCE, FOLD_MAX, magnitude(graph, context->from[0]->value), 2),
+                                      tensor_real(graph, INFINITY)));
+    return unbounded_if(context, tensor_unary(graph, OP_NOT, is_sure));
 }
 
 const Node *allowance_matmul_error(const Context *context) {

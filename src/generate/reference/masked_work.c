@@ -53,7 +53,9 @@ Work work_count_unmasked(const Workload *workload) {
         if (!scores)
             continue;
         GraphInterpreter *interpreter = graph_interpreter_create(graph, NULL);
-        const double features = (double)(first->from[0]->shape.size[2].hint + last->shape.size[2].hint);
+        const Node *second = attention_second_product(last);
+        const double features = (double)(first->from[0]->shape.size[2].hint + last->shape.size[2].hint +
+                                         (second ? second->from[0]->shape.size[2].hint : 0));
         work.flops -= 2 * hidden_share(arena, interpreter, scores) * (double)node_count(last->from[0]) * features;
         graph_interpreter_free(interpreter);
     }

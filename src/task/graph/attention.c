@@ -46,3 +46,26 @@ const Node *attention_masked_scores(const Node *node) {
         x = x->from[0];
     return x;
 }
+
+static const Node *find_outside_exponential(Search *search, const Node *node) {
+    if (node->op == OP_EXP || !is_new(search, node))
+        return NULL;
+    const Node *found = node->op == OP_MATMUL ? node : NULL;
+    for (int i = 0; !found && (op_is_elementwise(node->op) || node->op == OP_VIEW) && i < op_arity(node->op); i++)
+        found = find_outside_exponential(search, node->from[i]);
+    return found;
+}
+
+const Node *attention_second_product(const Node *node) {
+    const Node *found = find_outside_exponential(&(Search){node_size(node->from[0]), .scores = NULL}, node->from[0]);
+    return found == attention_scores(node) ? NULL : found;
+}
+
+bool attention_is_centred(const Node *node) {
+    Search search = {node_size(node->from[0]), .scores = NULL};
+    walk(&search, node->from[0], NULL);
+    const Node *centre = search.exponential->from[0]->from[1];
+    while (centre->op == OP_VIEW || centre->op == OP_CONVERT || centre->op == OP_CAST)
+        centre = centre->from[0];
+    return centre->op == OP_INPUT;
+}

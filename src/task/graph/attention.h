@@ -9,5 +9,10 @@
 const Node *attention_scores(const Node *node);
 // For a product: what those scores have become when their peak is subtracted; or null.
 const Node *attention_masked_scores(const Node *node);
+// For such a `node`: another product that its weights depend on outside their exponential, as in a backward pass; or
+// null.
+const Node *attention_second_product(const Node *node);
+// For such a `node`: whether what is subtracted from the scores is given, and is no reduction of them.
+bool attention_is_centred(const Node *node);
 
 #endif

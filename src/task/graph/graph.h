@@ -76,7 +76,7 @@ typedef enum {
     OP_SORT,    // the positions of the first few elements in the order of `fold`, with NaN as the greatest; see
                 // STABLE_SORT
     OP_SCATTER, // from[0], with the values from[2] at its flat positions from[1]; see scatter.h
-    OP_MATMUL,  // [batch, m, k] by [batch, k, n]
+    OP_MATMUL,  // [batch, m, k] by [batch, k, n]; equal products that differ in `integer` are each worked out
     OP_COUNT
 } Op;
 

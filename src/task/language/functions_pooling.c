@@ -26,6 +26,27 @@ static bool read_windows(Call *call, SlidingArguments at, int ceil_mode, Sliding
     return !call->graph->problem[0];
 }
 
+// Up to so many taps are compared one after another, which is elementwise work.
+enum { FEW_TAPS = 9 };
+
+static const Node *tap_of(Graph *graph, const Node *windows, int tap) {
+    const int axis = (int)windows->shape.rank - 1;
+    return tensor_squeeze(graph, tensor_slice(graph, windows, axis, size_of(tap), size_of(1), size_of(1)), 1u << axis);
+}
+
+// `at` has the position of each tap, which is -1 in the padding.
+static const Node *compare_taps(Graph *graph, const Node *windows, const Node *at, const Node *peaks, int taps) {
+    const Node *found = tensor_integer(graph, -1);
+    for (int tap = 0; tap < taps; tap++) {
+        const Node *own = tap_of(graph, windows, tap);
+        const Node *is_first = tensor_binary(graph, OP_AND, tensor_binary(graph, OP_EQUAL, own, peaks),
+                                             below(graph, found, tensor_integer(graph, 0)));
+        found = tensor_where(graph, tensor_binary(graph, OP_OR, is_first, tensor_binary(graph, OP_NOT_EQUAL, own, own)),
+                             tap_of(graph, at, tap), found);
+    }
+    return found;
+}
+
 // Each peak's flat position in its plane: the first of equal ones, but the last NaN, as PyTorch has it.
 static const Node *peak_positions(Graph *graph, const Node *x, const Sliding *sliding, const Node *windows,
                                   const Node *peaks) {
@@ -34,6 +55,9 @@ static const Node *peak_positions(Graph *graph, const Node *x, const Sliding *sl
     const Node *none = tensor_integer(graph, -1);
     const Node *at =
         tensor_windows(graph, tensor_reshape(graph, graph_index(graph, shape_size(&plane)), &plane), sliding, none);
+    const Size taps = windows->shape.size[x->shape.rank];
+    if (at && !size_varies(taps) && taps.hint <= FEW_TAPS)
+        return compare_taps(graph, windows, at, peaks, (int)taps.hint);
     const Node *is_peak = tensor_binary(graph, OP_EQUAL, windows, tensor_unsqueeze(graph, peaks, (int)x->shape.rank));
     const Node *first = tensor_where(graph, tensor_binary(graph, OP_AND, is_peak, below(graph, none, at)), at,
                                      graph_size(graph, shape_size(&plane)));

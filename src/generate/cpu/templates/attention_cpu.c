@@ -6,7 +6,7 @@
 entry: attention
 args: $arguments, _scratch
 scratch:
-  _scratch: $real[THREADS * ((min(QUERY_BLOCK, $queries) + min(KEY_BLOCK, ceil_div($keys, $columns) * $columns)) * (ceil_div($depth, $lanes) * $lanes + ceil_div($width, $columns) * $columns + 2 * $lanes) + 4 * min(48, $queries) * (ceil_div($width, $columns) * $columns + 2 * $lanes))]
+  _scratch: $real[THREADS * ((min(QUERY_BLOCK, $queries) + min(KEY_BLOCK, ceil_div($keys, $columns) * $columns)) * ((ceil_div($depth, $lanes) + ceil_div($second_depth, $lanes)) * $lanes + ceil_div($width, $columns) * $columns + 2 * $lanes) + 4 * min(48, $queries) * (ceil_div($width, $columns) * $columns + 2 * $lanes))]
 alignment: 1
 flags: [-fwrapv, -fno-math-errno, -ffp-contract=fast]
 params:
@@ -37,6 +37,9 @@ baseline: {$guess}
 #define KEYS $keys
 #define DEPTH $depth
 #define WIDTH $width
+#define SECOND_DEPTH $second_depth
+#define HAS_SECOND $has_second
+#define HAS_SOFTMAX $has_softmax
 #define HIDES $hides
 #define WEIGHS $weighs
 #define READS_IN_PLACE $reads_in_place
@@ -54,7 +57,9 @@ baseline: {$guess}
 #define FEW_KEYS 64
 #define HELD_QUERIES LESSER(QUERY_BLOCK, QUERIES)
 #define HELD_KEYS LESSER(KEY_BLOCK, PARTS_OF(KEYS, TILE_COLUMNS) * TILE_COLUMNS)
-#define QUERY_PITCH (PARTS_OF(DEPTH, LANES * PER_LANE) * LANES)
+// The factors of a second product are packed behind those of the first.
+#define SECOND_AT (PARTS_OF(DEPTH, LANES * PER_LANE) * LANES)
+#define QUERY_PITCH (SECOND_AT + PARTS_OF(SECOND_DEPTH, LANES * PER_LANE) * LANES)
 #define PANELS PARTS_OF(WIDTH, TILE_COLUMNS)
 // A query's state: its weighted values, a vector of parts of its total, and its peak.
 #define TOTAL_AT (PANELS * TILE_COLUMNS)
@@ -233,7 +238,7 @@ static __attribute__((noinline)) void pack_$name($size_parameters, const Tensors
     }
 }
 
-//@ softmax
+//@ queries
 // Some of a group's queries, and their states.
 typedef struct {
     i64 group, first, count;
@@ -272,6 +277,22 @@ INLINE int narrow_keys($size_parameters, const Tensors *t, Queries queries, i64 
 }
 #endif
 
+// While all scores are hidden there is no peak to subtract.
+INLINE Vector centre_of(Real peak) {
+    return SPLAT(peak == -INFINITE ? 0 : peak);
+}
+
+// The threads that divide the keys take runs of so many in turn, since a mask may hide most of a cache.
+INLINE i64 split_run(i64 keys, i64 splits) {
+    return PARTS_OF(keys, (HIDES && splits > 1 ? 8 : 1) * splits * FEW_KEYS) * FEW_KEYS;
+}
+
+// What a thread has packed.
+typedef struct {
+    Operand *queries, *keys, *values;
+} Packed;
+
+//@ weights
 // Turns a row's products into scores, and returns their peak with the one so far.
 INLINE Real find_scores($size_parameters, const Tensors *t, i64 head, i64 level, i64 key, i64 first, i64 end,
                         Real *restrict scores, Real so_far) {
@@ -291,11 +312,6 @@ INLINE Real find_scores($size_parameters, const Tensors *t, i64 head, i64 level,
         peak = PEAK(peak, x);
     }
     return FOLD_PEAK(peak);
-}
-
-// While all scores are hidden there is no peak to subtract.
-INLINE Vector centre_of(Real peak) {
-    return SPLAT(peak == -INFINITE ? 0 : peak);
 }
 
 INLINE Vector weigh($size_parameters, const Tensors *t, i64 head, i64 level, i64 key, i64 rest, Vector exponential) {
@@ -330,16 +346,6 @@ INLINE Vector find_weights($size_parameters, const Tensors *t, i64 head, i64 lev
     }
     return total;
 }
-
-// The threads that divide the keys take runs of so many in turn, since a mask may hide most of a cache.
-INLINE i64 split_run(i64 keys, i64 splits) {
-    return PARTS_OF(keys, (HIDES && splits > 1 ? 8 : 1) * splits * FEW_KEYS) * FEW_KEYS;
-}
-
-// What a thread has packed.
-typedef struct {
-    Operand *queries, *keys, *values;
-} Packed;
 
 // Takes up to TILE_ROWS queries through `count` packed keys. Unless `has_begun`, their sums are not yet set.
 static __attribute__((noinline)) int attend_tile($size_parameters, const Tensors *tensors, Queries tile,
@@ -385,10 +391,15 @@ static void attend($size_parameters, const Tensors *t, Queries queries, const Pa
     const i64 block = QUERIES <= 2 * TILE_ROWS ? FEW_KEYS : KEY_BLOCK, head = queries.group * GROUP;
     char has_begun[QUERY_BLOCK / TILE_ROWS] = {0};
     for (i64 i = 0; i < queries.count; i++) {
-        queries.states[i * STATE_PITCH + PEAK_AT] = -INFINITE;
+        queries.states[i * STATE_PITCH + PEAK_AT] = HAS_SOFTMAX ? -INFINITE : 0;
         for (i64 at = 0; at < DEPTH; at += LANES * PER_LANE)
             store_operands(packed->queries + i * QUERY_PITCH + at / PER_LANE,
                            operands_of_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, DEPTH - at));
+#if HAS_SECOND
+        for (i64 at = 0; at < SECOND_DEPTH; at += LANES * PER_LANE)
+            store_operands(packed->queries + i * QUERY_PITCH + SECOND_AT + at / PER_LANE,
+                           operands_of_second_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, SECOND_DEPTH - at));
+#endif
     }
     const i64 run = split_run(KEYS, splits);
     for (i64 first = split * run; first < KEYS; first += splits * run)
@@ -401,6 +412,9 @@ static void attend($size_parameters, const Tensors *t, Queries queries, const Pa
             const i64 key = start + skipped;
             count -= skipped;
             pack_keys($sizes, t, packed->keys, QUERY_PITCH, head, key, count, 0, DEPTH);
+#if HAS_SECOND
+            pack_second_keys($sizes, t, packed->keys + SECOND_AT * TILE_COLUMNS, QUERY_PITCH, head, key, count, 0, SECOND_DEPTH);
+#endif
             pack_values($sizes, t, packed->values, HELD_KEYS / PER_LANE, head, 0, WIDTH, key, count);
             for (i64 top = 0; top < queries.count; top += TILE_ROWS) {
                 const Queries tile = {queries.group, queries.first + top, LESSER(queries.count - top, TILE_ROWS),
