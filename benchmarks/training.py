@@ -28,7 +28,9 @@ class Block(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.norm, self.qkv, self.out = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.mlp = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH))
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH)
+        )
 
     def forward(self, x: Tensor) -> Any:
         heads = (one.unflatten(2, (HEADS, -1)).transpose(1, 2) for one in self.qkv(self.norm(x)).chunk(3, 2))
@@ -40,7 +42,9 @@ class GPT(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.tokens, self.positions = nn.Embedding(VOCABULARY, WIDTH), nn.Embedding(LENGTH, WIDTH)
-        self.layers = nn.Sequential(*(Block() for _ in range(LAYERS)), nn.LayerNorm(WIDTH), nn.Linear(WIDTH, VOCABULARY))
+        self.layers = nn.Sequential(
+            *(Block() for _ in range(LAYERS)), nn.LayerNorm(WIDTH), nn.Linear(WIDTH, VOCABULARY)
+        )
 
     def forward(self, tokens: Tensor) -> Any:
         return self.layers(self.tokens(tokens) + self.positions(torch.arange(LENGTH))).flatten(0, 1)
@@ -103,7 +107,9 @@ def race(name: str, backends: list[str], steps: int, options: dict[str, Any]) ->
     model, batches = recipe.model(), [recipe.batch() for _ in range(BATCHES)]
     sides = {one or "eager": Side(model, recipe, one, options) for one in (None, *backends)}
     inputs, targets = batches[0]
-    exact = Side(model.double(), recipe, None, {}).gradients((inputs.double() if inputs.is_floating_point() else inputs, targets))
+    exact = Side(model.double(), recipe, None, {}).gradients(
+        (inputs.double() if inputs.is_floating_point() else inputs, targets)
+    )
     errors = {key: float((side.gradients(batches[0]) - exact).norm() / exact.norm()) for key, side in sides.items()}
     order, eager = list(sides.values()), sides["eager"]
     for step in range(steps):

@@ -26,6 +26,10 @@ def run(command: str, given: dict[str, str], options: list[str], operands: list[
     if command == "optimize":
         answer = optimize.optimize(Path(operands[0]), given, rest)
         return answer, optimize.report(answer)
+    if command == "export-model":
+        answer = optimize.export(Path(operands[0]), given)
+        files = ", ".join(answer[key] for key in ("header", "source", "weights") if key in answer)
+        return answer, f"  wrote  {files}\n  build  {answer['build']}"
     if command == "export":
         if not given.get("out"):
             raise program.HoneError("`hone export` needs --out, the folder for the three files")

@@ -28,7 +28,9 @@ def weight_gradient(call: Call, large: str, small: str) -> str:
     rank, groups, (images, _, *counts) = len(taps), call.groups, call.values[small].shape
     last, pixels = [0, *range(2, 2 + rank), 1], images * math.prod(counts)
     strides, paddings, dilations = (each_axis(one, rank) for one in (call.stride, call.padding, call.dilation))
-    windows = f"pad(permute({call[large]}, {last}), {[0, 0, *(one for size in paddings[::-1] for one in (size, size))]})"
+    windows = (
+        f"pad(permute({call[large]}, {last}), {[0, 0, *(one for size in paddings[::-1] for one in (size, size))]})"
+    )
     for axis, (count, stride, dilation) in enumerate(zip(taps, strides, dilations, strict=True)):
         windows += f".unfold({1 + axis}, {(count - 1) * dilation + 1}, {stride})[..., ::{dilation}]"
     windows += f"[:, {', '.join(f':{count}' for count in counts)}]"
@@ -91,7 +93,9 @@ def pool_axes(call: Call, rank: int) -> list[tuple[int, int, int, int]]:
     given = (call.kernel_size, call.stride or call.kernel_size, call.padding, call.dilation or [1])
     return [
         (axis - rank, (taps - 1) * dilation + 1, stride, padding)
-        for axis, (taps, stride, padding, dilation) in enumerate(zip(*(each_axis(one, rank) for one in given), strict=True))
+        for axis, (taps, stride, padding, dilation) in enumerate(
+            zip(*(each_axis(one, rank) for one in given), strict=True)
+        )
     ]
 
 
@@ -124,7 +128,9 @@ def spread_means(call: Call, axes: list[tuple[int, int, int, int]], counts_paddi
         counts.append(f"reshape({count}, {[-1] + [1] * (-1 - axis)})")
     shares = call.let(f"{call.wide('grad_output')} / ({divisor or ' * '.join(counts)})")
     for one in axes:
-        terms = (f"where({holds}, index_select({shares}, {one[0]}, {at}), 0)" for at, holds in windows_along(call, *one))
+        terms = (
+            f"where({holds}, index_select({shares}, {one[0]}, {at}), 0)" for at, holds in windows_along(call, *one)
+        )
         shares = call.let(" + ".join(list(terms)))
     return shares
 
@@ -171,7 +177,9 @@ def nll_loss_backward(call: Call) -> Spelled:
     if call.weight is not None or call.self.ndim != 2:
         return None
     share = call.say(["{grad_output}[:, None]", "{grad_output} / {total_weight}", "{grad_output}"][call.reduction])
-    is_target = call.say(f"(arange({call.self.shape[1]}) == {{target}}[:, None]) & ({{target}}[:, None] != {{ignore_index}})")
+    is_target = call.say(
+        f"(arange({call.self.shape[1]}) == {{target}}[:, None]) & ({{target}}[:, None] != {{ignore_index}})"
+    )
     return f"where({is_target}, -({share}), 0)"
 
 

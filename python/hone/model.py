@@ -281,11 +281,16 @@ def read_source(source: str, name: str, device: str) -> Imported:
     return Imported(source, name, graph, forward, list(named_contents(state)), kinds[0], settings, modes)
 
 
-def read(path: Path, device: str, shrunken: bool = False) -> Imported:
+def text_of(path: Path) -> str:
+    """Without what hone has added to it."""
     try:
-        source = path.read_text(encoding="utf-8-sig").partition(FOOTER)[0]
+        return path.read_text(encoding="utf-8-sig").partition(FOOTER)[0]
     except (OSError, UnicodeDecodeError) as fault:
         raise HoneError(f"cannot read {path}: {getattr(fault, 'strerror', 'it is not UTF-8')}") from fault
+
+
+def read(path: Path, device: str, shrunken: bool = False) -> Imported:
+    source = text_of(path)
     if not shrunken:
         return read_source(source, str(path), device)
     smallest = None

@@ -2,15 +2,17 @@
 
 import hashlib
 import re
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from hone import composing, explanation, exported, model, model_new, output, program
+from hone import composing, explanation, exported, exporting, model, model_new, output, program
 from hone.composing import Instance, Rivals
-from hone.options import USUAL_BUDGET, key_of
+from hone.options import USUAL_BUDGET, Options, key_of, read_seconds
 from hone.output import Output
 from hone.timing import Comparison
 from hone.trace import Uncovered, allows_tf32, name_of
@@ -18,6 +20,8 @@ from hone.trace import Uncovered, allows_tf32, name_of
 # The options of a search that an export takes too, and those that only a search of the model as one task has.
 OF_EXPORTS = ("device", "timeout", "compile-timeout", "no-confine", "allow-unconfined")
 OF_ONE_TASK = ("from", "from-task", "from-architecture", "from-speedup", "evolve", "sanitize")
+# A search's folder holds the model's own text in one of these.
+SOURCES = ("model-eager.py", "model-compiled.py")
 VERDICTS = {
     "certified": "certified: the judge checked the whole model on all its patterns",
     "sampled": "sampled: each call of a piece was checked on some of its elements, and the model against eager",
@@ -133,6 +137,7 @@ def describe_race(measured: Comparison, against: str, pieces: list[dict[str, Any
 def build_as_programs(job: Job, name: str) -> tuple[dict[str, Any], str | None]:
     """The JSON, and a ModelNew if it is faster."""
     instance = Instance.of(job.imported, job.device)
+    output.write(Output(job.folder / SOURCES[0], job.imported.baseline(), mark_in(job.folder)))
     composed = job.compose(instance, "--light")
     choice, pieces = composed.choice, composed.describe_pieces()
     result: dict[str, Any] = {"baseline": None, "promoted": False, "warnings": []}
@@ -190,6 +195,23 @@ def optimize(path: Path, given: dict[str, str], options: list[str]) -> dict[str,
         "shrunken": "shrink" in given,
         "uncovered": imported.obstacles,
     }
+
+
+def export(folder: Path, given: dict[str, str]) -> dict[str, Any]:
+    """`hone export FOLDER`: the model of an earlier search as plain C, with the weights that its file gives it."""
+    if not given.get("out"):
+        raise program.HoneError("`hone export` needs --out, the folder for the three files")
+    if others := sorted(set(given) - {"out", "name", "budget", "timeout", "compile-timeout", "json", "quiet"}):
+        raise program.HoneError(
+            f"--{others[0]} does not go with a whole model; for its kernel alone, export {folder}/run"
+        )
+    path = next((folder / name for name in SOURCES if (folder / name).exists()), folder / SOURCES[0])
+    module, arguments = model.build(model.text_of(path), str(path), "cpu", is_fake=False)
+    words = tuple(f"--{key}={given[key]}" for key in ("timeout", "compile-timeout") if key in given)
+    options = Options(words, read_seconds(given["budget"]) if "budget" in given else 0)
+    with redirect_stdout(sys.stderr):
+        example, out, name = (tuple(arguments), {}), Path(given["out"]), given.get("name", "model")
+        return exporting.write(module, example, None, out, name, options, "quiet" in given)
 
 
 def report(answer: dict[str, Any]) -> str:

@@ -39,7 +39,12 @@ class Outline:
     """Its parts go by the names of their functions in `source`."""
 
     def __init__(
-        self, graph: Graph, precision: str, constants: Collection[Node] = (), places: Sequence[int] = (), backward: Graph | None = None
+        self,
+        graph: Graph,
+        precision: str,
+        constants: Collection[Node] = (),
+        places: Sequence[int] = (),
+        backward: Graph | None = None,
     ) -> None:
         """`precision` is the parts', and `constants` are inputs that the user has promised not to change.
 

@@ -34,9 +34,13 @@ class Binary:
                     raise HoneError(f"{self.path} exists, and is not hone's; move it away, or choose another folder")
 
 
+def unstamped(text: str) -> str:
+    lines = text.removesuffix("\n").split("\n")
+    return "".join(f"{line}\n" for line in lines if not line.startswith((f"// {STAMP}", f"# {STAMP}")))
+
+
 def stamped(path: Path, text: str) -> str:
-    opening = ("// " if path.suffix in (".c", ".h") else "# ") + STAMP
-    body = "".join(f"{line}\n" for line in text.removesuffix("\n").split("\n") if not line.startswith(opening))
+    opening, body = ("// " if path.suffix in (".c", ".h") else "# ") + STAMP, unstamped(text)
     return f"{body}{opening}{hashlib.sha256(body.encode()).hexdigest()[:16]}\n"
 
 
@@ -53,6 +57,19 @@ def needs_copy(output: Output, held: str) -> bool:
     raise HoneError(f"{output.path} {why}; move it away, or choose another --out")
 
 
+def held_at(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+
+
+def check(*outputs: Output | Binary) -> None:
+    """Raises what `write` would for the user's files, before any long work."""
+    for output in outputs:
+        if isinstance(output, Binary):
+            output.check()
+        else:
+            needs_copy(output, held_at(output.path))
+
+
 def write(*outputs: Output | Binary) -> None:
     contents: dict[Path, bytes | memoryview] = {}
     copies: list[tuple[Path, Path]] = []
@@ -62,7 +79,7 @@ def write(*outputs: Output | Binary) -> None:
             output.check()
             contents[path] = output.data
             continue
-        held = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+        held = held_at(path)
         if needs_copy(output, held):
             names = (path.with_name(f"{path.name}.~{number}~") for number in itertools.count(1))
             copies.append((output.path, next(name for name in names if not os.path.lexists(name))))

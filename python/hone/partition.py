@@ -12,7 +12,19 @@ from torch.fx import Graph, Node
 
 from hone import sizes
 from hone.attention_rules import ATTENTION
-from hone.trace import Uncovered, adopt, base_of, bind, changes_of, insert_call, is_operator, is_view, name_of, results_of, value_of
+from hone.trace import (
+    Uncovered,
+    adopt,
+    base_of,
+    bind,
+    changes_of,
+    insert_call,
+    is_operator,
+    is_view,
+    name_of,
+    results_of,
+    value_of,
+)
 from hone.translate import obstacle
 
 aten = torch.ops.aten

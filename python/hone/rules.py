@@ -269,6 +269,7 @@ RULES: dict[str, str | Rule] = {
     "lerp": of_one_type("lerp({self}, {end}, {weight})"),
     "addcmul": of_one_type("addcmul({self}, {tensor1}, {tensor2}, {value})"),
     "addcdiv": of_one_type("{self} + {value} * {tensor1} / {tensor2}"),
+    "prims::fma": of_one_type("{a} * {b} + {c}"),
     "prims::convert_element_type": "{a}",
     "where": "where({condition}, {self}, {other})",
     "masked_fill": "masked_fill({self}, {mask}, {value})",

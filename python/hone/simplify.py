@@ -85,7 +85,7 @@ def unify_attention(given: dict[str, Any]) -> None:
 
 
 def unify_sizes(graph: Graph) -> None:
-    """PyTorch has a symbol for the length of each tensor of a cache, and another for the mask's. They become one."""
+    """Sizes that an operation needs to be equal become one, such as the lengths of a cache and of its mask."""
     for node in graph.nodes:
         if name_of(node) == "index" and is_operator(node):
             node.meta["only_reshapes"] = only_reshapes(node)
@@ -95,6 +95,10 @@ def unify_sizes(graph: Graph) -> None:
             sizes.unify(a.shape[1], b.shape[int(name_of(node) == "_weight_int8pack_mm")])
         elif name_of(node).removesuffix("_backward") in ATTENTION:
             unify_attention(bind(node))
+
+
+def unify_inputs(graph: Graph) -> None:
+    """PyTorch has a symbol for the length of each tensor of a cache. They become one."""
     alike = defaultdict(list)
     for value in (value_of(node) for node in graph.nodes if node.op == "placeholder"):
         if isinstance(value, torch.Tensor):
@@ -187,14 +191,16 @@ def mark_updates(graph: Graph) -> None:
             waiting += node.args[: 2 if name_of(node) in SCATTERS[-2:] else 1]
 
 
-def simplify(graph: Graph) -> None:
-    """It may make sizes equal, so it comes before any size is printed."""
+def simplify(graph: Graph, is_guarded: bool = True) -> None:
+    """It may make sizes equal, so it comes before any size is printed. Under Dynamo's guards it may guess at that."""
     drop_empty_operands(graph)
     separate_draws(graph)
     cancel_sign_shifts(graph)
     with keeping_effects():
         graph.eliminate_dead_code()
     unify_sizes(graph)
+    if is_guarded:
+        unify_inputs(graph)
     mark_updates(graph)
     merge_repeats(graph)
     set_runs_apart(graph)

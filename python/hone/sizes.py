@@ -7,7 +7,7 @@ import bisect
 import functools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import torch
@@ -93,10 +93,13 @@ def least_that_fits(symbol: Any, formulas: set[Any], low: int, traced: int) -> i
     )
 
 
-def ranges(symbols: list[str], values: Iterable[Any]) -> list[tuple[int, int, int]]:
+def ranges(
+    symbols: list[str], values: Iterable[Any], from_one: Collection[str] = (), is_rounded: bool = True
+) -> list[tuple[int, int, int]]:
     """Each symbol's value to time at, its least and its greatest. `values` are the tensors and sizes that use them.
 
-    The timed value is a power of two where it can be, so that graphs traced at similar sizes give the same task.
+    If `is_rounded`, the timed value is a power of two where it can be, so that graphs traced at similar sizes give the
+    same task. PyTorch takes sizes to be at least 2, but those of `from_one` may be 1.
     """
     if not symbols:
         return []
@@ -121,7 +124,8 @@ def ranges(symbols: list[str], values: Iterable[Any]) -> list[tuple[int, int, in
         symbol, bounds = known[name]
         traced = int(hints[symbol])
         # An integer argument may be at most 1, but a task's range needs two values.
-        least = least_that_fits(symbol, formulas, int(max(bounds.lower, 1)), traced)
+        low = 1 if name in from_one and bounds.lower <= 2 else int(max(bounds.lower, 1))
+        least = least_that_fits(symbol, formulas, low, traced)
         greatest = int(max(min(bounds.upper, max(min(timed[symbol] * growth, LONGEST), traced)), least + 1))
-        found.append((min(max(timed[symbol], least), greatest), least, greatest))
+        found.append((min(max(timed[symbol] if is_rounded else traced, least), greatest), least, greatest))
     return found

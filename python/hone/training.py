@@ -104,7 +104,9 @@ class Step:
             gradients = [None if needs and needs <= missing else one for one, needs in zip(gradients, own, strict=True)]
             is_batched = torch._C._functorch.is_legacy_batchedtensor
             mixed = [one for one, needs in zip(gradients, own, strict=True) if needs & missing and one is not None]
-            needs_eager = any(map(is_batched, mixed)) or hone_is_intercepted(allows_autocast=True) or not are_finite(mixed)
+            needs_eager = (
+                any(map(is_batched, mixed)) or hone_is_intercepted(allows_autocast=True) or not are_finite(mixed)
+            )
         if needs_eager and any(one is not None for one in gradients) and len(missing) < len(self.outputs):
             if self.count_versions() == self.versions:
                 gradients = self.repeat(gradients, given)
@@ -135,7 +137,10 @@ class TrainingGraph(CompiledGraph):
 
         def both_passes(function: Function, *arguments: Any) -> None:
             leaves = [one.detach().requires_grad_() if needs_gradient(one) else one for one in arguments]
-            with torch.autograd.graph.saved_tensors_hooks(Tensor.detach, lambda one: one), autocasting(autocast_types()):
+            with (
+                torch.autograd.graph.saved_tensors_hooks(Tensor.detach, lambda one: one),
+                autocasting(autocast_types()),
+            ):
                 outputs = list(filter(needs_gradient, function(*leaves)))
             for one in outputs[len(tangents) :]:
                 drawn = torch.randn(one.shape, generator=torch.Generator().manual_seed(len(tangents)), device="cpu")

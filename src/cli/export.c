@@ -87,7 +87,8 @@ static bool do_export(ExportOrder *order, Error *error) {
 static Status run(const Options *options, Error *error) {
     if (options->format)
         return export_results(options, error);
-    if (options->operands.count == 1 && file_exists(path_join(options->arena, options->operands.items[0], "model.sha256")))
+    if (options->operands.count == 1 &&
+        file_exists(path_join(options->arena, options->operands.items[0], "model.sha256")))
         return bridge_forward(options, "export-model", error);
     if (options->budget > 0) {
         error_set(error, STATUS_INPUT, "--budget goes with the folder of a PyTorch model's search");

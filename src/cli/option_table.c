@@ -99,7 +99,8 @@ static const Option table[] = {
      .help = "run untrusted host code where Linux cannot confine it"},
     {"source", "", FLAG, AT(source), .help = "on the CPU, also write the program as one C file"},
     {"weights", "TEXT", WORD, AT(weights),
-     .help = "with --source: certify every piece, and mark `prepared` as the file of the weights that this text identifies"},
+     .help = "with --source: certify every piece, and mark `prepared` as the file of the weights that this text "
+             "identifies"},
     {"light", "", FLAG, AT(light),
      .help = "set each piece against the speed of light, which may take measuring the peaks"},
     {"measure", "", FLAG, AT(measure), .help = "measure the peaks of devices that no table lists, anew"},

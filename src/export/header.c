@@ -96,15 +96,16 @@ static const char *describe_variants(const Export *export) {
             text_format(&text, "//     only as far as it could be checked: up to %s\n",
                         size_limits_spell(arena, task, &variant->served));
         for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++)
-            text_format(&text, "//     %s: %s%s, %s\n", tensor->name, type_name(tensor->type),
-                        tensor->by_value ? ""
-                        : dynamic_affects(workload, tensor->declaration)
-                            ? export_for_comment(arena, strchr(tensor->declaration->source, '['))
-                            : shape_spell(arena, &tensor->shape),
-                        tensor->constant     ? "constant"
-                        : !tensor->is_output ? "input"
-                        : tensor->is_input   ? "updated in place"
-                                             : "output");
+            if (!export->weights || !tensor->constant)
+                text_format(&text, "//     %s: %s%s, %s\n", tensor->name, type_name(tensor->type),
+                            tensor->by_value ? ""
+                            : dynamic_affects(workload, tensor->declaration)
+                                ? export_for_comment(arena, strchr(tensor->declaration->source, '['))
+                                : shape_spell(arena, &tensor->shape),
+                            tensor->constant     ? "constant"
+                            : !tensor->is_output ? "input"
+                            : tensor->is_input   ? "updated in place"
+                                                 : "output");
         text_format(&text, "//     workspace: %" PRId64 " bytes%s\n", export_workspace(export, variant),
                     task->dynamic_count ? " at these sizes" : "");
     }

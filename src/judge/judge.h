@@ -14,6 +14,7 @@ typedef struct {
     bool sanitize;             // certification adds compute-sanitizer
     bool allow_unconfined;     // untrusted host code may run where it cannot be confined
     int64_t reference_scratch; // bytes; 0 for a share of what is free
+    double step_seconds;       // for a step toward the top of a dynamic range; 0 to follow the timeout
     const SizeLimits *served;  // for an export, whose kernels are known to hold at all these sizes; otherwise null
 } JudgeOptions;
 

@@ -116,7 +116,9 @@ static bool check(Checker *checker, Sizing sizing, bool optional) {
 static bool approach(Checker *checker, Sizing from, const Sizing *top, bool beyond_free) {
     const Workload *timed = checker->judge->workload;
     const double growth = timed->graph ? GROWTH : GROWTH_UNCOUNTED;
-    const double seconds = checker->judge->options.timeout_seconds * (checker->any_size ? 1 : PATIENCE);
+    const JudgeOptions *options = &checker->judge->options;
+    const double seconds = options->step_seconds > 0 ? options->step_seconds
+                                                     : options->timeout_seconds * (checker->any_size ? 1 : PATIENCE);
     Sizing at = sizing_toward(timed, &from, top, sizing_free_cost(timed));
     for (bool optional = false; check(checker, at, optional); optional = true) {
         if (sizing_same(&at, top))

@@ -36,8 +36,11 @@ bool build_choose(ProgramBuild *build, Piece *piece, const char *file, Error *er
 
 static void forget_check(ProgramBuild *build) {
     export_free_checks(&build->export);
-    build->export = (Export){
-        .arena = build->arena, .name = build->export.name, .device = &build->toolkit->device, .has_tables = true, .weights = build->weights};
+    build->export = (Export){.arena = build->arena,
+                             .name = build->export.name,
+                             .device = &build->toolkit->device,
+                             .has_tables = true,
+                             .weights = build->weights};
     for (int i = 0; i < COUNT_OF(build->spaces); i++) {
         space_free(build->spaces[i]);
         build->spaces[i] = NULL;
@@ -55,20 +58,27 @@ void build_close(ProgramBuild *build) {
 
 // As code that a model wrote, unless it is the piece's own generated kernel. A pass is remembered, since it takes far
 // longer than the rest of a build.
-static bool certify_file(ProgramBuild *build, const Piece *piece, const char *file, bool is_own, Verdict *verdict, Error *error) {
+static bool certify_file(ProgramBuild *build, const Piece *piece, const char *file, bool is_own, Verdict *verdict,
+                         Error *error) {
     const DeviceLimits *limits = &build->toolkit->device.limits;
     const DeviceInfo *device = &build->toolkit->device;
-    const char *subject = arena_format(build->arena, "certified%s\n%s\n%s\n%s\n%s\n%s", is_own ? " as generated" : "", device->name, device->features,
-                                       device->compiler, piece_workload(piece)->identity.hex, file);
+    const char *subject =
+        arena_format(build->arena, "certified%s\n%s\n%s\n%s\n%s\n%s", is_own ? " as generated" : "", device->name,
+                     device->features, device->compiler, piece_workload(piece)->identity.hex, file);
     const Digest key = digest_of_bytes(subject, strlen(subject));
     if (cache_get(build->arena, &key, &(Bytes){0}))
         return true;
-    const Kernel *kernel = is_own ? NULL : kernel_from_untrusted_text(
-        build->arena, arena_format(build->arena, "winner%s", language_info(limits->language).extension), file, NULL,
-        error);
+    const Kernel *kernel =
+        is_own ? NULL
+               : kernel_from_untrusted_text(
+                     build->arena, arena_format(build->arena, "winner%s", language_info(limits->language).extension),
+                     file, NULL, error);
     Space *space = kernel ? space_create(kernel, piece_workload(piece), limits, error) : NULL;
     const Candidate candidate = space ? (Candidate){space, space->start} : piece->chosen;
-    Judge *judge = space || is_own ? judge_create(build->toolkit, piece_workload(piece), &build->judge, error) : NULL;
+    JudgeOptions options = build->judge;
+    // A model has dozens of pieces, and generated ones were derived for every size.
+    options.step_seconds = is_own ? 0.5 : 0;
+    Judge *judge = space || is_own ? judge_create(build->toolkit, piece_workload(piece), &options, error) : NULL;
     BuiltCandidate *built = judge ? built_candidate_create(judge, &candidate, error) : NULL;
     if (built)
         built->untrusted = !is_own;
@@ -123,8 +133,8 @@ bool build_certify(ProgramBuild *build, const Notes *notes, Error *error) {
         if (!file || !certify_file(build, piece, file, true, &verdict, error))
             return false;
         if (verdict.outcome)
-            return FAIL(error, STATUS_NO, "piece %d, %s, is not certified, which is a fault of hone's: %s", piece->number,
-                        piece_describe(build->arena, piece), verdict.detail);
+            return FAIL(error, STATUS_NO, "piece %d, %s, is not certified, which is a fault of hone's: %s",
+                        piece->number, piece_describe(build->arena, piece), verdict.detail);
     }
     return true;
 }

@@ -242,7 +242,9 @@ def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothin
 
 @pytest.mark.skipif(not FULL, reason="it is long")
 def test_kernelbenchs_own_check_builds_and_runs_the_winner_confined(user):
-    (user.folder / "copy/KernelBench/level1").mkdir(parents=True)
+    for folder in ("KernelBench", "hidden_tests"):
+        (user.folder / "copy" / folder / "level1").mkdir(parents=True)
+    user.write("copy/hidden_tests/level1/1_hidden.py", "def get_hidden_inputs():\n    return [_get_inputs()]\n")
     user.write("copy/KernelBench/level1/1_Ours.py", MODEL)
     command = ["suite", "run", "kernelbench-verified", "--from", "copy", "--out", "b", "--evals=2", "--device=cpu"]
     cache = {"XDG_CACHE_HOME": str(user.folder / "cache")}

@@ -73,9 +73,9 @@ def test_explain_has_the_share_the_gain_the_pieces_and_what_pytorch_kept(monkeyp
     fast(x)
     launches.clear()
     assert_close(fast(x), two_parts(x))
-    torch.compile(chain, backend="hone")(x.requires_grad_())
+    torch.compile(chain, backend="hone")(x[:2, :2])
     first, second = hone.explain().split("\n\ngraph 2")
-    assert len(launches) == 1 and "two_parts, test_choice.py" in first and "it needs gradients" in second
+    assert len(launches) == 1 and "two_parts, test_choice.py" in first and "large enough" in second
     for fact in ("covers 30% of the time", "1.25x", "cummax, as the language lacks it", "run at 0.50x", "`sampled`"):
         assert fact in first
     (row,) = (line.split() for line in first.splitlines() if "elementwise" in line)

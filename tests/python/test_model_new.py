@@ -28,7 +28,9 @@ def get_inputs():
 @pytest.fixture(params=["whole", "parts"])
 def written(request, generate, every_kernel_wins, tmp_path):
     """The module of a ModelNew, as `hone optimize` writes it, and the kernels' statuses so far."""
-    imported = model.read_source(MODEL.format(more="y * 2" if request.param == "whole" else "y.cummax(-1)[0]"), "m", "cpu")
+    imported = model.read_source(
+        MODEL.format(more="y * 2" if request.param == "whole" else "y.cummax(-1)[0]"), "m", "cpu"
+    )
     if request.param == "whole":
         text = model_new.of_whole(imported, generate(imported.task("whole", "", False).text()))
     else:

@@ -28,6 +28,7 @@ def get_init_inputs():
 def get_inputs():
     return [torch.randn(8, width), torch.rand(8, width) + 0.1, torch.randint(0, 8, (8,))]
 """
+HIDDEN = "def get_hidden_inputs():\n    x, y, t = _get_inputs()\n    return [[x, y, t], [x, -y, t]]\n"
 
 
 def expressions(text):
@@ -221,7 +222,9 @@ def test_shrinking_changes_only_large_sizes():
 
 def test_the_suite_is_fetched_at_its_commit_and_checked(tmp_path, monkeypatch):
     origin = tmp_path / "origin"
-    (origin / "KernelBench/level1").mkdir(parents=True)
+    for folder in ("KernelBench", "hidden_tests"):
+        (origin / folder / "level1").mkdir(parents=True)
+    (origin / "hidden_tests/level1/1_hidden.py").write_text(HIDDEN)
 
     def commit(results):
         (origin / "KernelBench/level1/1_Ours.py").write_text(MODEL.format(results=results))
@@ -243,15 +246,21 @@ def test_the_suite_is_fetched_at_its_commit_and_checked(tmp_path, monkeypatch):
     monkeypatch.setenv("HONE_KERNELBENCH_URL", f"file://{origin}")
     (task,) = suites.import_suite({"device": "cpu"}, [], "kernelbench-verified", str(tmp_path / "tasks"))["tasks"]
     assert (task["id"], task["coverage"]) == ("level1-1_Ours", "whole")
+    assert (tmp_path / "tasks/level1-1_Ours-hidden.py").read_text() == HIDDEN
+    with pytest.raises(program.HoneError, match="not those of commit"):
+        kernelbench.locate(str(origin))
+    monkeypatch.setattr(kernelbench, "DIGEST", kernelbench.digest(origin))
+    (origin / "hidden_tests/level1/1_hidden.py").write_text(HIDDEN.replace("-y", "y"))
     with pytest.raises(program.HoneError, match="not those of commit"):
         kernelbench.locate(str(origin))
 
 
-def test_the_suites_own_check_tries_other_scales(tmp_path):
+def test_the_suites_own_check_tries_its_hidden_inputs(tmp_path):
+    (tmp_path / "hidden.py").write_text(HIDDEN)
     (tmp_path / "model.py").write_text(MODEL.format(results="y.relu()"))
-    for results, verdict in (("y.clamp(0)", "passed"), ("y", "failed on its inputs times -1")):
+    for results, verdict in (("y.clamp(0)", "passed"), ("y", "failed on its hidden inputs 2")):
         (tmp_path / "new.py").write_text(MODEL.format(results=results).replace("class Model", "class ModelNew"))
-        assert kernelbench.check(tmp_path / "model.py", tmp_path / "new.py", "cpu") == verdict
+        assert kernelbench.check(tmp_path / "model.py", tmp_path / "new.py", tmp_path / "hidden.py", "cpu") == verdict
 
 
 def test_a_definitions_axes_and_scalars_become_a_models_inputs():
@@ -273,6 +282,19 @@ def test_a_definitions_axes_and_scalars_become_a_models_inputs():
     }
     x, s, e = model.load(sol_execbench.as_model(definition, workload, False), "m").get_inputs()
     assert (x.shape, x.dtype, s.shape, e) == ((5, 3, 2), torch.bfloat16, (), 0.5)
+
+
+def test_a_definitions_custom_and_omitted_inputs_get_values():
+    reference = "def make(axes, device):\n    return {'scale': axes['n'] / 4}\n"
+    reference += "def run(x, scale, shift):\n    return x.float() * scale + shift\n"
+    inputs = {"x": {"shape": ["n"], "dtype": "float8_e4m3fn"}}
+    inputs |= {"scale": {"shape": None, "dtype": "float32"}, "shift": {"shape": None, "dtype": "int32"}}
+    definition = {"axes": {"n": {"type": "var"}}, "inputs": inputs, "outputs": {"y": {}}, "reference": reference}
+    definition["custom_inputs_entrypoint"] = "make"
+    source = sol_execbench.as_model(definition, {"axes": {"n": 6}, "inputs": {"scale": {"type": "custom"}}}, False)
+    x, scale, shift = model.load(source, "m").get_inputs()
+    assert (x.dtype, scale, type(shift)) == (torch.float8_e4m3fn, 1.5, int)
+    assert model.read_source(source, "m", "cpu").is_one_task
 
 
 @pytest.mark.parametrize(("text", "message"), [("\n", "has no workload"), ("{}\r\n\r\n{,}", "line 3 column 2")])

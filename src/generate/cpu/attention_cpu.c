@@ -92,7 +92,8 @@ static void add_functions(Writer *writer) {
         scoring.given[attention->second->id] = "second";
     }
     add_value(writer, &scoring, attention->score, "score",
-              attention->has_softmax ? POSITION ", int count, Vector sum" : POSITION ", int count, Vector sum, Vector second");
+              attention->has_softmax ? POSITION ", int count, Vector sum"
+                                     : POSITION ", int count, Vector sum, Vector second");
     if (attention->weight)
         add_value(writer, &weighing, attention->weight, "weight", POSITION ", int count");
     if (attention->masking.shows)
@@ -109,7 +110,8 @@ static void write_header(const Writer *writer, Text *header, int lanes) {
     const Attention *attention = writer->attention;
     const int64_t columns = (int64_t)lanes * writer->microkernel->tile_vectors,
                   bytes = type_info(attention->real)->bytes;
-    const int64_t features = attention->depth.hint + attention->second_depth.hint + attention->width.hint, cache = writer->limits->shared_bytes;
+    const int64_t features = attention->depth.hint + attention->second_depth.hint + attention->width.hint,
+                  cache = writer->limits->shared_bytes;
     // Packed keys and values take up to a quarter of a core's cache, and so do the queries and their sums.
     int keys = 512, queries = 384, threads;
     while (keys > 64 && keys * features * bytes / writer->microkernel->group > cache / 4)
@@ -154,7 +156,7 @@ const char *attention_for_cpu(const Attention *attention, const DeviceLimits *li
                  {"weighs", spell_integer(arena, attention->weight != NULL)});
     vector_function_add_types(&writer.code, attention->epilogue, attention->real, writer.microkernel->group);
     template_add(&writer.code, "product_cpu.c", "transpose", NULL);
-    template_add(&writer.code, "microkernels_cpu.c", writer.microkernel->name, NULL);
+    microkernel_write(&writer.code, writer.microkernel, attention->real, true);
     TEMPLATE_ADD(&writer.code, FILE_NAME, "tiles",
                  {"exp", attention->real == TYPE_F32 ? "exp_nonpositive_vf32" : "exp_vf64"},
                  {"peak", arena_format(arena, "peak_%s", vector_type(attention->real))},

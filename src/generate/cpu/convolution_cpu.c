@@ -352,7 +352,7 @@ static void write_code(const Schedule *schedule) {
         {"sparsity", spell_integer(arena, sparsity)},
         {"parameters", pipeline_parameters(windowed->epilogue, LANGUAGE_C)},
         {0}};
-    template_add(&writer->code, "microkernels_cpu.c", schedule->microkernel->name, NULL);
+    microkernel_write(&writer->code, schedule->microkernel, windowed->real, true);
     if (load)
         window_add_address(writer, load);
     window_add_delivery(writer, writer->columns);

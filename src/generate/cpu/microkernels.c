@@ -40,3 +40,10 @@ bool microkernel_has_amx(const Microkernel *microkernel, const DeviceLimits *lim
     return limits->instructions & HAS_AMX && limits->vector_bytes == 64 &&
            microkernel->operands & (OPERANDS_BYTES | OPERANDS_BF16);
 }
+
+void microkernel_write(Text *code, const Microkernel *microkernel, Type real, bool is_left_signed) {
+    TEMPLATE_ADD(code, "microkernels_cpu.c", microkernel->name,
+                 {"by_sign", is_left_signed ? "\"v\"(left), \"v\"(right)" : "\"v\"(right), \"v\"(left)"},
+                 {"dot", is_left_signed ? "sdot" : "udot"}, {"bytes", real == TYPE_F64 ? "8" : "4"},
+                 {"multiply_add", real == TYPE_F64 ? "vfmadd231pd" : "vfmadd231ps"});
+}

@@ -3,6 +3,8 @@
 #define HONE_GENERATE_CPU_MICROKERNELS_H
 
 #include "base/device_limits.h"
+#include "generate/emit/template.h"
+#include "task/graph/type.h"
 
 // What a lane of each factor holds.
 typedef enum {
@@ -28,5 +30,7 @@ typedef struct {
 const Microkernel *microkernel_for(const DeviceLimits *limits, unsigned operands);
 // Whether AMX can take its place for whole tiles.
 bool microkernel_has_amx(const Microkernel *microkernel, const DeviceLimits *limits);
+// Adds its `multiply_add`, whose sums are of the type `real`.
+void microkernel_write(Text *code, const Microkernel *microkernel, Type real, bool is_left_signed);
 
 #endif

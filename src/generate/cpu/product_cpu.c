@@ -216,9 +216,7 @@ void sides_add_code(const Sides *sides, Text *code) {
                  {"sums", vector_type(sides->block ? TYPE_I32 : real)}, {"types", vector_types(epilogue, "")});
     if (sides->group > 1)
         template_add(code, "codes_cpu.c", "groups", NULL);
-    TEMPLATE_ADD(code, "microkernels_cpu.c", sides->microkernel->name,
-                 {"by_sign", sides->left_codes.is_signed ? "\"v\"(left), \"v\"(right)" : "\"v\"(right), \"v\"(left)"},
-                 {"dot", sides->left_codes.is_signed ? "sdot" : "udot"});
+    microkernel_write(code, sides->microkernel, sides->real, sides->left_codes.is_signed);
     template_add(code, "product_cpu.c", "transpose", NULL);
     add_factor(sides, sides->left, code);
     add_factor(sides, sides->right, code);

@@ -171,9 +171,11 @@ void window_add_weights(WindowWriter *writer, bool packs) {
     const int64_t run_taps = writer->prepared ? 0 : is_dense ? writer->all_taps : weights->channel_stride == 1;
     window_code_add_weights(&writer->code, writer->windowed);
     if (packs)
-        TEMPLATE_ADD(&writer->code, FILE_NAME, "pack", {"run_taps", spell_integer(arena, run_taps)},
-                     {"load", arena_format(arena, "load_v%s", type_name(type))},
-                     {"weight", window_spell_weight(writer, "weight_at(from, column + lane, first + channel, tap)")});
+        TEMPLATE_ADD(
+            &writer->code, FILE_NAME, "pack", {"run_taps", spell_integer(arena, run_taps)},
+            {"columns_run", spell_integer(arena, !writer->prepared && weights->channel_stride > writer->all_taps)},
+            {"load", arena_format(arena, "load_v%s", type_name(type))},
+            {"weight", window_spell_weight(writer, "weight_at(from, column + lane, first + channel, tap)")});
 }
 
 static bool loads(const Pipeline *pipeline, int tensor) {

@@ -155,6 +155,7 @@ const char *winograd_for_cpu(const Windowed *windowed, const DeviceLimits *limit
                  {"title", generator_title(arena, windowed->epilogue->workload)},
                  {"lanes", spell_integer(arena, writer.lanes)});
     window_add_common(&writer);
+    microkernel_write(&writer.code, microkernel_for(limits, OPERANDS_FLOATS), windowed->real, true);
     window_add_weights(&writer, true);
     const bool streams = 16 * writer.channels * writer.columns * 4 > limits->shared_bytes / 8;
     TEMPLATE_ADD(

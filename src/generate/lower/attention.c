@@ -116,7 +116,8 @@ static bool find_inputs(Attention *attention, const Node *node) {
     access_add_term(&head, term_of(STEP_ROW, scores->rows, size_of(1)));
     access_add_term(&key, term_of(STEP_COLUMN, scores->columns, size_of(1)));
     return find_factors(scores, scores->products[0], &attention->q, &attention->k) &&
-           (!attention->second || find_factors(scores, scores->products[1], &attention->second_q, &attention->second_k)) &&
+           (!attention->second ||
+            find_factors(scores, scores->products[1], &attention->second_q, &attention->second_k)) &&
            find_input(&attention->v, scores, node->from[1], 2, &head, &key, STEP_COLUMN);
 }
 

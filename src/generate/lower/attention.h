@@ -22,8 +22,8 @@ typedef struct {
     Type real;                               // of the sums
     Type operand;                            // a 16-bit float to which all four factors may be rounded; or else `real`
     AttentionInput q, k, v;
-    bool has_softmax;                // without one, `score` is itself what meets the values
-    const Step *second;              // null, or the second product as a step of the scores
+    bool has_softmax;                  // without one, `score` is itself what meets the values
+    const Step *second;                // null, or the second product as a step of the scores
     AttentionInput second_q, second_k; // its factors
     Size second_depth;
 

@@ -45,7 +45,8 @@ static Size contiguous_run(const Split *split) {
 
 static int64_t largest_input(const Node *node, int *patience) {
     int64_t largest = node->op == OP_INPUT ? node_count(node) : 0;
-    for (int i = 0; (node->op == OP_VIEW || op_is_elementwise(node->op)) && i < op_arity(node->op) && --*patience > 0; i++) {
+    for (int i = 0; (node->op == OP_VIEW || op_is_elementwise(node->op)) && i < op_arity(node->op) && --*patience > 0;
+         i++) {
         const int64_t own = largest_input(node->from[i], patience);
         largest = MAX(largest, own);
     }
@@ -215,8 +216,12 @@ static const Node *in_two_steps(const Split *split, const bool *reduced) {
 // A reduction that lies across memory gets its outer axis last, so that its chunks are read in order. That changes the
 // draft's source, but not its shape.
 static Split plan_split(Graph *graph, Node *draft, const DeviceLimits *limits) {
-    Split split = {graph, draft, shape_span(&draft->shape, 0, draft->axis), draft->from[0]->shape.size[draft->axis],
-                   node_inner(draft, draft->axis), size_of(0)};
+    Split split = {graph,
+                   draft,
+                   shape_span(&draft->shape, 0, draft->axis),
+                   draft->from[0]->shape.size[draft->axis],
+                   node_inner(draft, draft->axis),
+                   size_of(0)};
     const Size run = contiguous_run(&split);
     const bool turns = lies_across(&split);
     if (turns)
@@ -225,7 +230,8 @@ static Split plan_split(Graph *graph, Node *draft, const DeviceLimits *limits) {
     if (!split.chunk.hint || split.chunk.hint >= split.length.hint)
         split.chunk = size_of(0);
     else if (turns)
-        draft->from[0] = tensor_transpose(graph, tensor_reshape(graph, draft->from[0], &(Shape){2, {split.inner, split.length}}), 0, 1);
+        draft->from[0] = tensor_transpose(
+            graph, tensor_reshape(graph, draft->from[0], &(Shape){2, {split.inner, split.length}}), 0, 1);
     return split;
 }
 

@@ -17,8 +17,8 @@ static bool keeps_scores(Cutter *cutter, const Node *scores, const Outputs *outp
         bool is_stored = false;
         for (int i = 0; i < outputs->count; i++)
             is_stored |= node == outputs->items[i].node;
-        keeps &= is_stored || marks[node->id] < OF_SCORES ||
-                 marks[node->id] - OF_SCORES == cutter->facts[node->id].uses;
+        keeps &=
+            is_stored || marks[node->id] < OF_SCORES || marks[node->id] - OF_SCORES == cutter->facts[node->id].uses;
     }
     cutter_clear_marks(cutter, part);
     return keeps;

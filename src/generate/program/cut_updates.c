@@ -48,7 +48,8 @@ static Outputs choose_group(Cutter *cutter, const Reads *reads, int tensor) {
     Outputs group = {{update_of(cutter, tensor)}, 1};
     for (int i = 0; i < reads[tensor].count && group.count < MOST_OUTPUTS; i++) {
         const int other = reads[tensor].tensors[i];
-        if (is_waiting(cutter, other) && size_same(node_size(cutter->graph->results[other]), node_size(group.items->node)))
+        if (is_waiting(cutter, other) &&
+            size_same(node_size(cutter->graph->results[other]), node_size(group.items->node)))
             group.items[group.count++] = update_of(cutter, other);
     }
     if (group.count > 1 && !has_other_readers(cutter, reads, &group) && cutter_fuses(cutter, &group))
@@ -66,7 +67,8 @@ static bool write_groups(Cutter *cutter, Reads *reads) {
     for (int before = -1; before != cutter->unwritten;) {
         before = cutter->unwritten;
         for (int tensor = 0; tensor < count; tensor++) {
-            const Outputs group = is_waiting(cutter, tensor) ? choose_group(cutter, reads, tensor) : (Outputs){.count = 0};
+            const Outputs group =
+                is_waiting(cutter, tensor) ? choose_group(cutter, reads, tensor) : (Outputs){.count = 0};
             if (group.count && !cutter_add_call(cutter, &group))
                 return false;
         }

@@ -206,7 +206,8 @@ static bool find_permutation(const Node *view, int *order) {
 static void mark_output(const Node *result, int tensor, NodeFacts *facts) {
     const Node *node = node_behind_reshapes(result);
     int order[MOST_AXES];
-    const bool is_permuted = node->op == OP_VIEW && op_is_elementwise(node->from[0]->op) && find_permutation(node, order);
+    const bool is_permuted =
+        node->op == OP_VIEW && op_is_elementwise(node->from[0]->op) && find_permutation(node, order);
     node = is_permuted ? node->from[0] : node;
     facts[node->id].output = tensor + 1;
     for (int axis = 0; axis < MOST_AXES; axis++)

@@ -197,9 +197,10 @@ const Node *allowance_matmul_doubt(const Context *context) {
                                                 : INFINITY;
     const Node *is_sure = below(graph, size, tensor_real(graph, most));
     if (context->is_attention && attention_scores(context->node) && attention_is_centred(context->node))
-        is_sure = tensor_binary(graph, OP_AND, is_sure,
-                                below(graph, graph_fold(graph, OP_REDUCE, FOLD_MAX, magnitude(graph, context->from[0]->value), 2),
-                                      tensor_real(graph, INFINITY)));
+        is_sure = tensor_binary(
+            graph, OP_AND, is_sure,
+            below(graph, graph_fold(graph, OP_REDUCE, FOLD_MAX, magnitude(graph, context->from[0]->value), 2),
+                  tensor_real(graph, INFINITY)));
     return unbounded_if(context, tensor_unary(graph, OP_NOT, is_sure));
 }
 

@@ -148,7 +148,8 @@ static Value call_product(Call *call) {
         !size_equal(a->shape.size[0], b->shape.size[0]) || !size_equal(a->shape.size[2], b->shape.size[1]))
         return refuse(call, "it takes [batch, m, k] and [batch, k, n], of one type");
     const Shape shape = {3, {a->shape.size[0], a->shape.size[1], b->shape.size[2]}};
-    const Node draft = {.op = OP_MATMUL, .type = a->type, .from = {a, b}, .integer = call_integer(call, 2), .shape = shape};
+    const Node draft = {
+        .op = OP_MATMUL, .type = a->type, .from = {a, b}, .integer = call_integer(call, 2), .shape = shape};
     return call_result(call, size_is(a->shape.size[2], 0) ? graph_constant(call->graph, a->type, &shape, 0, 0)
                                                           : graph_add(call->graph, &draft));
 }

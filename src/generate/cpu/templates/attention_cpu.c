@@ -397,8 +397,9 @@ static void attend($size_parameters, const Tensors *t, Queries queries, const Pa
                            operands_of_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, DEPTH - at));
 #if HAS_SECOND
         for (i64 at = 0; at < SECOND_DEPTH; at += LANES * PER_LANE)
-            store_operands(packed->queries + i * QUERY_PITCH + SECOND_AT + at / PER_LANE,
-                           operands_of_second_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, SECOND_DEPTH - at));
+            store_operands(
+                packed->queries + i * QUERY_PITCH + SECOND_AT + at / PER_LANE,
+                operands_of_second_queries($sizes, t, HEAD(queries, i), LEVEL(queries, i), at, SECOND_DEPTH - at));
 #endif
     }
     const i64 run = split_run(KEYS, splits);
@@ -413,7 +414,8 @@ static void attend($size_parameters, const Tensors *t, Queries queries, const Pa
             count -= skipped;
             pack_keys($sizes, t, packed->keys, QUERY_PITCH, head, key, count, 0, DEPTH);
 #if HAS_SECOND
-            pack_second_keys($sizes, t, packed->keys + SECOND_AT * TILE_COLUMNS, QUERY_PITCH, head, key, count, 0, SECOND_DEPTH);
+            pack_second_keys($sizes, t, packed->keys + SECOND_AT * TILE_COLUMNS, QUERY_PITCH, head, key, count, 0,
+                             SECOND_DEPTH);
 #endif
             pack_values($sizes, t, packed->values, HELD_KEYS / PER_LANE, head, 0, WIDTH, key, count);
             for (i64 top = 0; top < queries.count; top += TILE_ROWS) {

@@ -2,7 +2,13 @@
 
 //@ floats
 INLINE Sums multiply_add(Sums sum, Operands left, Operands right) {
+#if AVX_BYTES == 32 && IN_AVX($bytes)
+    // With 16 registers, GCC would move the sums about, and load an operand again for each use: 45% slower on Zen 3.
+    __asm__("$multiply_add %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+    return sum;
+#else
     return sum + left * right;
+#endif
 }
 
 //@ avx512_bf16

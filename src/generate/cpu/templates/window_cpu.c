@@ -121,10 +121,14 @@ static __attribute__((noinline)) void pack_weights(const Weight *restrict from, 
             }
 #else
         const int count = LESSER(columns, LANES);
-        for (i64 channel = 0; channel < channels; channel++)
+        for (i64 channel = 0; channel < channels; channel++) {
+            // A transposed convolution's channels lie far apart, each with one run for all the columns.
+            for (i64 at = 0; $columns_run && at < LANES * ALL_TAPS + 16; at += 64 / sizeof(Weight))
+                __builtin_prefetch(weight_at(from, column, first + channel + 8, 0) + at);
 #pragma GCC unroll 1
             for (i64 tap = 0; tap < ALL_TAPS; tap++)
                 put_weights(PACKED(tap, channel), channel, (Operands)BY_LANE(Vector, $weight));
+        }
 #endif
     }
 }

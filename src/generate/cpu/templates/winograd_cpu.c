@@ -224,7 +224,7 @@ static __attribute__((noinline)) void multiply(const Real *left, const Real *rig
                     const Vector factor = SPLAT(left[r * LANES + k]);
                     UNROLLED
                     for (int v = 0; v < TILE_VECTORS; v++)
-                        sum[r][v] += factor * terms[v];
+                        sum[r][v] = multiply_add(sum[r][v], factor, terms[v]);
                 }
             }
         }
