@@ -1,51 +1,91 @@
-"""Counts the tasks of KernelBench-Verified's Levels 1 and 2 that run wholly on hone's kernels, shrunken, on the CPU.
+"""Counts the tasks of KernelBench-Verified that run wholly on hone's kernels, shrunken, on the CPU.
 
-Each is searched briefly without PyTorch as a baseline, so that nothing is timed against it. Its winner is certified
-against float64, exported into a ModelNew, and set against the model by the suite's own check.
+Each is built with the generators' guesses and checked call by call against float64. Its ModelNew, which may not fall
+back to PyTorch here, is then set against the model on the suite's hidden inputs. Nothing is timed.
 """
 
 import argparse
 import logging
+import multiprocessing
+import os
 import tempfile
 import warnings
 from collections import Counter
 from pathlib import Path
 
-from hone import kernelbench, model, optimize, program
+import torch
+from hone import building, kernelbench, model, model_new, program
+from hone.options import Options
+from hone.outline import Outline
 from hone.trace import Uncovered
 
+NO_FALLBACK = """
 
-def examine(path: Path, folder: Path) -> str:
-    if obstacles := model.read(path, "cpu").obstacles:
-        return f"imports, without {', '.join(obstacles)}"
-    imported = model.read(path, "cpu", shrunken=True)
-    task = folder / "task.yaml"
-    task.write_text(imported.task(path.stem, "", tf32=False).text().partition("kernel:")[0])
-    options = ("--evals", "2", "--device", "cpu", "--no-tunings", "--out", folder / "run")
-    (result,) = program.call("optimize", task, *options)["workloads"]
-    if result["first_failure"]:
-        return f"FAILS: {result['first_failure']}"
-    (folder / "model.py").write_text(imported.source)
-    (folder / "model_new.py").write_text(optimize.wrap(imported, task, result["winner"]["file"], ["--device=cpu"]))
-    return f"certified, and the suite's check {kernelbench.check(folder / 'model.py', folder / 'model_new.py', 'cpu')}"
+def _refuse(*_):
+    raise RuntimeError("the work was left to PyTorch")
+
+
+Model.forward = _refuse
+HonePart.__call__ = lambda part, *given: _refuse() if (results := part.attempt(*given)) is None else results
+"""
+
+
+def quieten() -> None:
+    warnings.simplefilter("ignore")
+    logging.getLogger("torch").setLevel(logging.CRITICAL)
+
+
+def list_tasks(copy: str | None) -> list[Path]:
+    found = kernelbench.files(kernelbench.locate(copy))
+    return [one for one in found if (one.parent.name, one.name.partition("_")[0]) not in kernelbench.EXCLUDED]
+
+
+def source_of(path: Path) -> str:
+    return model.text_of(path).replace("device='cuda'", "device='cpu'")
+
+
+def write_model_new(imported: model.Imported, budget: float = 0) -> tuple[str, list[str]]:
+    """With every part on hone's kernels, faster or not; and what PyTorch keeps, but for copies into inputs."""
+    outline = Outline(imported.graph, "f32")
+    built = building.build_all(outline.count_orders(), Options(("--source", "--no-tunings"), budget))
+    if failures := [one.failure for one in built.values() if not one.program]:
+        raise Uncovered(failures[0])
+    programs = {name: one.export for name, order in outline.orders.items() if (one := built[order].program)}
+    if not programs:
+        raise Uncovered(f"it has no part: {', '.join(outline.kept)}")
+    kept = [what for what in outline.kept if not what.startswith("copy_,")]
+    return model_new.of_parts(imported, outline, programs) + NO_FALLBACK, kept
+
+
+def examine(path: Path) -> str:
+    quieten()
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as temporary:
+        reference, solution = Path(temporary, "model.py"), Path(temporary, "model_new.py")
+        reference.write_text(source_of(path))
+        try:
+            imported = model.read(reference, "cpu", shrunken=True)
+            text, kept = write_model_new(imported)
+        except (program.HoneError, Uncovered) as fault:
+            return f"not covered: {fault}"
+        reference.write_text(imported.source)
+        solution.write_text(text)
+        verdict = kernelbench.check(reference, solution, kernelbench.hidden_file(path), "cpu")
+    return f"{'in part' if kept else 'wholly'} on hone, and the suite's check {verdict}{': ' * bool(kept)}{'; '.join(kept)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("copy", nargs="?", help="of the suite; by default it is fetched")
-    parser.add_argument("--tasks", default="level[12]/*.py", help="a glob")
+    parser.add_argument("--tasks", nargs="+", default=["*"], help="globs, such as 'level2/*' or 'level1/90_*'")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    logging.getLogger("torch").setLevel(logging.CRITICAL)
+    paths = [one for one in list_tasks(options.copy) if any(map(one.match, options.tasks))]
     counts: Counter[str] = Counter()
-    for path in (one for one in kernelbench.files(kernelbench.locate(options.copy)) if one.match(options.tasks)):
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                verdict = examine(path, Path(folder))
-            except (program.HoneError, Uncovered) as fault:
-                verdict = f"FAILS: {fault}"
-        counts[verdict.partition(",")[0] if verdict.startswith("imports") else verdict] += 1
-        print(f"{path.parent.name}/{path.stem}: {verdict}", flush=True)
+    with multiprocessing.get_context("spawn").Pool(options.jobs) as pool:
+        for path, verdict in zip(paths, pool.imap(examine, paths), strict=True):
+            counts[verdict.partition(":")[0]] += 1
+            print(f"{path.parent.name}/{path.stem}: {verdict}", flush=True)
     print(*(f"{count:4} {verdict}" for verdict, count in counts.most_common()), sep="\n")
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import mmap
 import operator
 import os
 import pathlib
@@ -15,7 +16,8 @@ import weakref
 import torch
 
 HoneFunction = typing.Callable[..., typing.Any]
-HONE_MOST_PLANS = 4096
+HONE_MOST_PLANS, HONE_HUGE_PAGE = 4096, 2 << 20
+HONE_LIBC = ctypes.CDLL(None)
 
 
 def hone_cache_folder() -> pathlib.Path:
@@ -38,6 +40,15 @@ def hone_stop_threads() -> None:
     pause, soft = getattr(ctypes.CDLL(None), "omp_pause_resource_all", None), 1
     if pause:
         pause(soft)
+
+
+def hone_prefer_huge_pages(tensor: torch.Tensor) -> torch.Tensor:
+    """For a new tensor. Where its memory is fresh, a fault for each small page takes longer than most kernels."""
+    if tensor.nbytes >= 2 * HONE_HUGE_PAGE and tensor.is_cpu:
+        start, end = tensor.data_ptr(), tensor.data_ptr() + tensor.nbytes
+        start, end = start + -start % HONE_HUGE_PAGE, end - end % HONE_HUGE_PAGE
+        HONE_LIBC.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_HUGEPAGE)
+    return tensor
 
 
 def hone_is_intercepted(allows_autocast: bool = False) -> bool:
@@ -210,7 +221,10 @@ class HoneKernel:
 
     def allocate(self, shapes: list[typing.Any], device: torch.device) -> list[torch.Tensor]:
         outputs = zip(self.tensors[len(self.inputs) :], shapes[len(self.inputs) :], strict=True)
-        return [torch.empty(shape, dtype=getattr(torch, tensor["dtype"]), device=device) for tensor, shape in outputs]
+        return [
+            hone_prefer_huge_pages(torch.empty(shape, dtype=getattr(torch, tensor["dtype"]), device=device))
+            for tensor, shape in outputs
+        ]
 
     def check(self, status: int) -> None:
         if status:
@@ -282,7 +296,9 @@ class HoneKernel:
         own = self.of_thread
         if getattr(own, "size", -1) < size:
             self.free_workspace()
-            own.workspace = torch.empty(size + self.WORKSPACE_ALIGNMENT, dtype=torch.uint8, device=device)
+            own.workspace = hone_prefer_huge_pages(
+                torch.empty(size + self.WORKSPACE_ALIGNMENT, dtype=torch.uint8, device=device)
+            )
             own.address, own.size = (
                 own.workspace.data_ptr() + -own.workspace.data_ptr() % self.WORKSPACE_ALIGNMENT,
                 size,

@@ -7,7 +7,7 @@ import weakref
 
 import torch
 
-from hone.standalone import HoneFunction, HoneKernel, hone_span
+from hone.standalone import HoneFunction, HoneKernel, hone_prefer_huge_pages, hone_span
 
 
 class HoneProgram(HoneKernel):
@@ -117,7 +117,7 @@ class HonePart:
             return None
         workspace = program.workspace_size(numbers)
         outputs = [
-            torch.empty_strided(shape, steps, dtype=dtype, device=device)
+            hone_prefer_huge_pages(torch.empty_strided(shape, steps, dtype=dtype, device=device))
             for (shape, steps), dtype in zip(results, self.output_types, strict=True)
         ]
         prepared = program.prepared_for([inputs[at] for at in program.constants]) if program.constants else None

@@ -179,6 +179,20 @@ static bool streams_weights(const Schedule *schedule) {
     return weight_bytes(schedule) * schedule->writer->groups > schedule->writer->limits->shared_bytes / 8;
 }
 
+// Weights that are not prepared stay packed where they fit half of the second-level cache.
+static bool keeps_weights(const Schedule *schedule) {
+    const WindowWriter *writer = schedule->writer;
+    return !writer->prepared && writer->groups == 1 && weight_bytes(schedule) <= writer->limits->shared_bytes / 2;
+}
+
+// In steps of a panel, for one tap.
+static const char *spell_packed_steps(const Schedule *schedule, const char *columns) {
+    const WindowWriter *writer = schedule->writer;
+    return keeps_weights(schedule) ? arena_format(writer->arena, "%" PRId64 " * ceil_div(%" PRId64 ", %s)",
+                                                  schedule->depth, writer->columns, columns)
+                                   : "BLOCK";
+}
+
 // A block takes an eighth of the second-level cache. A band's source takes a quarter, if the weights come from further.
 static void guess_blocks(Schedule *schedule) {
     const WindowWriter *writer = schedule->writer;
@@ -278,9 +292,10 @@ static void write_header(const Schedule *schedule, Text *header) {
         {"real", working_name(windowed->real)},
         {"scratch", arena_format(arena,
                                  "STAGE * (%s) * %" PRId64 " + ((BAND if %d or BLOCK < %" PRId64 " else 1) * %" PRId64
-                                 " + BLOCK * %" PRId64 ") * %s",
+                                 " + %s * %" PRId64 ") * %s",
                                  spell_slots(schedule), schedule->staged_elements, windowed->is_planar, schedule->depth,
-                                 schedule->most_segment, writer->prepared ? 0 : writer->all_taps, columns)},
+                                 schedule->most_segment, spell_packed_steps(schedule, columns),
+                                 writer->prepared ? 0 : writer->all_taps, columns)},
         {"preparation", window_preparation(writer, arena_format(arena, "%" PRId64 " * ceil_div(%" PRId64 ", %s) * %s",
                                                                 writer->groups * schedule->depth * writer->all_taps,
                                                                 writer->columns, columns, columns))},
@@ -334,6 +349,7 @@ static void write_code(const Schedule *schedule) {
         {"is_narrow", spell_integer(arena, size_most(line->outputs) <= NARROW && schedule->depth >= 16)},
         {"store", writer->per_lane > 1 ? "store_vbf16" : "STORE_REALS"},
         {"staged", writer->per_lane > 1 ? "u16" : "Real"},
+        {"keeps_weights", spell_integer(arena, keeps_weights(schedule))},
         {"streams_weights", spell_integer(arena, streams_weights(schedule))},
         {"band_pixels", arena_format(arena, "LESSER(BAND * %" PRId64 ", %" PRId64 ")", item_pixels(schedule),
                                      CLAMP(pixels, 16, INT32_MAX))},

@@ -166,16 +166,18 @@ void window_add_weights(WindowWriter *writer, bool packs) {
     const Type type = windowed_weights(writer->windowed)->type;
     bool is_dense = writer->channels == 1 || weights->channel_stride == writer->all_taps;
     int64_t weight = 1;
-    for (int i = shape->axis_count - 1; i >= 0; weight *= shape->axes[i--].taps.hint)
+    bool is_reversed = !writer->prepared && writer->all_taps >= 4;
+    for (int i = shape->axis_count - 1; i >= 0; weight *= shape->axes[i--].taps.hint) {
         is_dense &= shape->axes[i].taps.hint == 1 || weights->tap_strides[i] == weight;
+        is_reversed &= shape->axes[i].taps.hint == 1 || weights->tap_strides[i] == -weight;
+    }
     const int64_t run_taps = writer->prepared ? 0 : is_dense ? writer->all_taps : weights->channel_stride == 1;
     window_code_add_weights(&writer->code, writer->windowed);
     if (packs)
-        TEMPLATE_ADD(
-            &writer->code, FILE_NAME, "pack", {"run_taps", spell_integer(arena, run_taps)},
-            {"columns_run", spell_integer(arena, !writer->prepared && weights->channel_stride > writer->all_taps)},
-            {"load", arena_format(arena, "load_v%s", type_name(type))},
-            {"weight", window_spell_weight(writer, "weight_at(from, column + lane, first + channel, tap)")});
+        TEMPLATE_ADD(&writer->code, FILE_NAME, "pack", {"run_taps", spell_integer(arena, run_taps)},
+                     {"taps_reversed", spell_integer(arena, is_reversed)},
+                     {"load", arena_format(arena, "load_v%s", type_name(type))},
+                     {"weight", window_spell_weight(writer, "weight_at(from, column + lane, first + channel, tap)")});
 }
 
 static bool loads(const Pipeline *pipeline, int tensor) {

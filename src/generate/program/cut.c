@@ -2,6 +2,7 @@
 // work after it as fuses. Other work is done again by each piece that needs it, unless it is costly or grows too long.
 #include "generate/program/cutter.h"
 #include "task/graph/attention.h"
+#include "task/graph/convolution.h"
 
 // Other reductions of the same size join the piece, since they are likely to read the same data.
 static void add_siblings(Cutter *cutter, const Node *first, Outputs *outputs) {
@@ -65,6 +66,35 @@ static void add_products(Cutter *cutter, const Node *first, Outputs *outputs) {
     }
 }
 
+// With channels last, a reduction over a few of them would have runs of less than two vectors, as group norm has.
+static bool folds_few_channels(const Node *fold, const Node *product) {
+    enum { FEW_CHANNELS = 32 };
+    const int64_t channels = product->shape.size[0].hint * product->shape.size[2].hint,
+                  extent = fold->from[0]->shape.size[fold->axis].hint, inner = node_inner(fold, fold->axis).hint;
+    const int64_t pixels = node_count(product) / MAX(channels * fold->from[0]->shape.size[0].hint, 1);
+    if (pixels < FEW_CHANNELS)
+        return false;
+    if (extent == channels && inner > 1)
+        return channels <= FEW_CHANNELS;
+    return inner == 1 && extent > pixels && extent % pixels == 0 && extent / pixels < MIN(channels, FEW_CHANNELS);
+}
+
+// Then a convolution on the CPU stores its result in the order that the reduction sees.
+static void prefer_planes(Cutter *cutter, const Node *first, Outputs *outputs) {
+    const Node *cut = outputs->items->node, *fold = cutter->facts[cut->id].fold;
+    if (cutter->program->limits.language != LANGUAGE_C || outputs->count > 1 ||
+        outputs->items->home != HOME_WORKSPACE || !fold || !convolution_slides(first) ||
+        !folds_few_channels(fold, first))
+        return;
+    const Node *folded = node_behind_reshapes(fold->from[0]), *node = folded;
+    while (node != cut && node->op == OP_VIEW && cutter->facts[node->from[0]->id].uses == 1)
+        node = node->from[0];
+    Outputs planes = {{cutter_buffer_for(cutter, node == cut ? folded : cut)}, 1};
+    cutter_make_dense(planes.items);
+    if (cutter_fuses(cutter, &planes))
+        *outputs = planes;
+}
+
 static bool cut_after(Cutter *cutter, const Node *first) {
     if (!cutter_store_operands(cutter, first))
         return false;
@@ -77,8 +107,10 @@ static bool cut_after(Cutter *cutter, const Node *first) {
     add_siblings(cutter, first, &outputs);
     if (first->op == OP_REDUCE)
         add_codes(cutter, first, &outputs);
-    if (first->op == OP_MATMUL)
+    if (first->op == OP_MATMUL) {
+        prefer_planes(cutter, first, &outputs);
         add_products(cutter, first, &outputs);
+    }
     return cutter_add_call_after_shared_work(cutter, &outputs);
 }
 

@@ -41,6 +41,20 @@ const Node *cutter_work_behind(const Cutter *cutter, const Node *node) {
     return is_held(cutter, node) ? NULL : node;
 }
 
+// A transposed left factor, as a gradient is in the product for its weights, is read in short runs, and once for each
+// batch that repeats it. More than a little work on it was up to 17 times as slow there as in a piece of its own.
+static bool store_transposed_work(Cutter *cutter, const Node *product) {
+    enum { LITTLE_WORK = 3 };
+    const Node *factor = product->from[0], *work = cutter_work_behind(cutter, factor);
+    int operations = 0;
+    if (cutter->program->limits.language != LANGUAGE_C || !work || factor->op != OP_VIEW ||
+        size_is(factor->stride[2], 1) || size_is(factor->shape.size[1], 1) ||
+        survey_stored_factor(factor, LANGUAGE_C)->type != work->type)
+        return true;
+    cutter_is_costly(cutter, work, &operations);
+    return operations <= LITTLE_WORK || cutter_store(cutter, work);
+}
+
 static bool fuses_alone(Cutter *cutter, const Node *node) {
     return cutter_try_output(cutter, &(Outputs){.count = 0}, node);
 }
@@ -78,6 +92,8 @@ bool cutter_store_operands(Cutter *cutter, const Node *node) {
     if (node->op != OP_MATMUL)
         return true;
     if (slides && cutter->program->limits.language != LANGUAGE_C && !store_for_implicit_product(cutter, node))
+        return false;
+    if (!slides && !store_transposed_work(cutter, node))
         return false;
     const bool lies_apart = !slides && !cutter_work_behind(cutter, node->from[0]) &&
                             !cutter_work_behind(cutter, node->from[1]) && !can_read_factor(cutter, node, 0);

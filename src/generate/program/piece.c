@@ -266,9 +266,11 @@ const char *piece_describe(Arena *arena, const Piece *piece) {
         if (op_accumulates(node->op) && (!largest || node_count(shown) > node_count(largest)))
             largest = shown;
     }
-    const Tensor *last = &piece_workload(piece)->tensors[piece_workload(piece)->tensor_count - 1];
-    return arena_format(arena, "%s %s", piece->task->name,
-                        shape_spell(arena, largest ? &largest->shape : &last->shape));
+    const Workload *workload = piece_workload(piece);
+    const Shape *shape = &workload->tensors[workload->tensor_count - 1].shape;
+    for (const Tensor *tensor = workload->tensors; tensor < workload->tensors + workload->tensor_count; tensor++)
+        shape = tensor->is_output && shape_count(&tensor->shape) > shape_count(shape) ? &tensor->shape : shape;
+    return arena_format(arena, "%s %s", piece->task->name, shape_spell(arena, largest ? &largest->shape : shape));
 }
 
 double piece_effort(const Piece *piece) {

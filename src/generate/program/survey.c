@@ -217,6 +217,18 @@ static void mark_output(const Node *result, int tensor, NodeFacts *facts) {
     facts[result->id].shown = node;
 }
 
+static void find_folds(const Graph *graph, const bool *live, NodeFacts *facts) {
+    for (int id = graph->count - 1; id >= 0; id--) {
+        const Node *node = graph->nodes[id];
+        if (live[id] && node->op == OP_REDUCE && !convolution_slides(node))
+            facts[node->from[0]->id].fold = node;
+        for (int i = 0;
+             facts[id].fold && (op_is_elementwise(node->op) || node->op == OP_VIEW) && i < op_arity(node->op); i++)
+            if (size_same(node_size(node->from[i]), node_size(node)))
+                facts[node->from[i]->id].fold = facts[id].fold;
+    }
+}
+
 NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language language) {
     const Graph *graph = workload->graph;
     const bool *live = graph_live_nodes(arena, graph);
@@ -259,5 +271,6 @@ NodeFacts *survey_nodes(Arena *arena, const Workload *workload, Language languag
         if (graph->results[i] && !workload->tensors[i].is_input && graph->results[i]->type == workload->tensors[i].type)
             mark_output(graph->results[i], i, facts);
     find_constants(arena, workload, language, live, facts);
+    find_folds(graph, live, facts);
     return facts;
 }

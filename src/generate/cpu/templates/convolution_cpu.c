@@ -65,10 +65,11 @@ $not_banded;
 #define SKIPS_FIRST ($pads_first && (!STAGE || $is_narrow))
 #define SKIPS_LAST ($pads_last && (!STAGE || $is_narrow))
 #define KEEPS_SUMS (BLOCKS > 1 || PLANAR_RESULT)
-// A thread's scratch holds the copies, the sums, and a block of weights.
+// A thread's scratch holds the copies, the sums, and a block of weights; or all of them, so that it packs them once.
+#define KEEPS_WEIGHTS $keeps_weights
 #define SUMS_START (STAGE * SLOTS * STAGED_ELEMENTS)
 #define BLOCK_START (SUMS_START + (KEEPS_SUMS ? BAND : 1) * $most_segment * TILE_COLUMNS)
-#define SCRATCH_ELEMENTS (BLOCK_START + (PREPARED ? 0 : BLOCK * STEP_ELEMENTS))
+#define SCRATCH_ELEMENTS (BLOCK_START + (PREPARED ? 0 : KEEPS_WEIGHTS ? PANELS * DEPTH : BLOCK) * STEP_ELEMENTS)
 #define NO_LINE INT64_MIN
 
 // Pixels of one line of the result.
@@ -406,7 +407,7 @@ INLINE void run_item($size_parameters, const Tensors *t, Tile *shared, const Ite
 }
 
 static void run_band($size_parameters, const Tensors *t, const Band *band, const Share *share, Ahead ahead,
-                     const Operand *weights, Operand *scratch) {
+                     const Operand *weights, Operand *scratch, int is_first) {
     const i64 group = band->items->group;
     Shared shared[TILE_VECTORS];
     Tile tile = {.left = STAGE ? scratch : $source, .shared = shared, .ahead = ahead};
@@ -425,9 +426,11 @@ static void run_band($size_parameters, const Tensors *t, const Band *band, const
                     wraps ? weights + share->first * DEPTH * STEP_ELEMENTS : tile.right + tile.depth * STEP_ELEMENTS;
                 request(&tile.ahead, 0, next, next + LESSER(DEPTH, BLOCK) * STEP_ELEMENTS, band, tile.depth);
             } else {
-                tile.right = scratch + BLOCK_START;
-                pack_weights((const Weight *)weights, scratch + BLOCK_START, tile.channel, columns, k * PER_LANE,
-                             LESSER(CHANNELS - k * PER_LANE, BLOCK * PER_LANE));
+                Operand *packed = scratch + BLOCK_START + (KEEPS_WEIGHTS ? (panel * DEPTH + k) * STEP_ELEMENTS : 0);
+                tile.right = packed;
+                if (is_first || !KEEPS_WEIGHTS)
+                    pack_weights((const Weight *)weights, packed, tile.channel, columns, k * PER_LANE,
+                                 LESSER(CHANNELS - k * PER_LANE, BLOCK * PER_LANE));
             }
             Tile block = tile;
             block.left += k * CHANNEL_STEP;
@@ -473,7 +476,8 @@ static void run_share($size_parameters, const Tensors *t, Range range, Share sha
         start_band($sizes, t, &band, &copies, scratch, range, top, LESSER(even, share.bottom - top));
         const i64 next = top + band.count;
         run_band($sizes, t, &band, &share,
-                 request_items($sizes, t, &band, &share, range, next, LESSER(even, end - next)), weights, scratch);
+                 request_items($sizes, t, &band, &share, range, next, LESSER(even, end - next)), weights, scratch,
+                 top == share.top);
     }
 }
 

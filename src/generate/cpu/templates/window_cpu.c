@@ -119,16 +119,33 @@ static __attribute__((noinline)) void pack_weights(const Weight *restrict from, 
                         own = 0, channel++;
                 }
             }
+#elif $taps_reversed
+        // A transposed convolution has a run of taps for each channel and column, and its channels lie far apart.
+        for (i64 channel = 0; channel < channels; channel++) {
+            for (i64 at = 0; at < LANES * ALL_TAPS; at += 64 / sizeof(Weight))
+                __builtin_prefetch(weight_at(from, column, first + channel + 8, ALL_TAPS - 1) + at);
+#pragma GCC unroll 1
+            for (i64 at = 0; at < ALL_TAPS; at += LANES) {
+                const int count = LESSER(ALL_TAPS - at, LANES);
+                Operands v[LANES];
+                UNROLLED
+                for (int i = 0; i < LANES; i++)
+                    v[i] = i < columns
+                               ? (Operands)$load(weight_at(from, column + i, first + channel, ALL_TAPS - 1) + at, count)
+                               : (Operands){0};
+                transpose(v);
+                UNROLLED
+                for (int i = 0; i < LANES; i++)
+                    if (i < count)
+                        put_weights(PACKED(ALL_TAPS - 1 - at - i, channel), channel, v[i]);
+            }
+        }
 #else
         const int count = LESSER(columns, LANES);
-        for (i64 channel = 0; channel < channels; channel++) {
-            // A transposed convolution's channels lie far apart, each with one run for all the columns.
-            for (i64 at = 0; $columns_run && at < LANES * ALL_TAPS + 16; at += 64 / sizeof(Weight))
-                __builtin_prefetch(weight_at(from, column, first + channel + 8, 0) + at);
+        for (i64 channel = 0; channel < channels; channel++)
 #pragma GCC unroll 1
             for (i64 tap = 0; tap < ALL_TAPS; tap++)
                 put_weights(PACKED(tap, channel), channel, (Operands)BY_LANE(Vector, $weight));
-        }
 #endif
     }
 }
