@@ -71,7 +71,7 @@ def examine(path: Path) -> str:
         reference.write_text(imported.source)
         solution.write_text(text)
         verdict = kernelbench.check(reference, solution, kernelbench.hidden_file(path), "cpu")
-    return f"{'in part' if kept else 'wholly'} on hone, and the suite's check {verdict}{': ' * bool(kept)}{'; '.join(kept)}"
+    return ": ".join([f"{'in part' if kept else 'wholly'} on hone, and the suite's check {verdict}", *kept])
 
 
 def main() -> None:

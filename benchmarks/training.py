@@ -33,8 +33,8 @@ class Block(nn.Module):  # type: ignore[misc]
         )
 
     def forward(self, x: Tensor) -> Any:
-        heads = (one.unflatten(2, (HEADS, -1)).transpose(1, 2) for one in self.qkv(self.norm(x)).chunk(3, 2))
-        x = x + self.out(functional.scaled_dot_product_attention(*heads, is_causal=True).transpose(1, 2).flatten(2))
+        q, k, v = (one.unflatten(2, (HEADS, -1)).transpose(1, 2) for one in self.qkv(self.norm(x)).chunk(3, 2))
+        x = x + self.out(functional.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2))
         return x + self.mlp(x)
 
 

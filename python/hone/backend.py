@@ -81,7 +81,7 @@ def name_function() -> str:
 
 
 def lift_attributes(module: Any) -> tuple[Any, list[torch.Tensor]]:
-    """Dynamo keeps an optimizer's tensors in its module. This gives a module that takes them first, and those tensors."""
+    """Dynamo keeps an optimizer's tensors in its module. Returns a module that takes them first, and those tensors."""
     held = dict(module.named_parameters(remove_duplicate=False)) | dict(module.named_buffers(remove_duplicate=False))
     if not held:
         return module, []

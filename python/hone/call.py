@@ -10,7 +10,7 @@ Spelled = str | tuple[str, ...] | None
 class Call:
     """An operation's arguments: `call.x` is one as PyTorch has it, with tensors as fakes, and `call["x"]` as text.
 
-    `call.saves` says whether any result but the first is used. `let` makes a line of some code, and returns its variable.
+    `call.saves` says whether any result but the first is used. `let` adds a line of code and returns its variable.
     """
 
     def __init__(self, values: dict[str, Any], texts: dict[str, str], result: Any, let: Callable[[str], str]) -> None:

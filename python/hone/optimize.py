@@ -210,8 +210,8 @@ def export(folder: Path, given: dict[str, str]) -> dict[str, Any]:
     words = tuple(f"--{key}={given[key]}" for key in ("timeout", "compile-timeout") if key in given)
     options = Options(words, read_seconds(given["budget"]) if "budget" in given else 0)
     with redirect_stdout(sys.stderr):
-        example, out, name = (tuple(arguments), {}), Path(given["out"]), given.get("name", "model")
-        return exporting.write(module, example, None, out, name, options, "quiet" in given)
+        out, name = Path(given["out"]), given.get("name", "model")
+        return exporting.write(module, (tuple(arguments), {}), None, out, name, options, "quiet" in given)
 
 
 def report(answer: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from torch.fx import Node
 from hone.call import Call, Rule, Spelled
 from hone.overriding import KEYS, decomposing
 
+Step = Callable[[Call, str, str, list[str]], list[str]]
 KINDS = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 # A call from Python costs about as much as one step, and building a run takes time in proportion to its steps.
 RUN_STEPS = 32
@@ -103,7 +104,7 @@ def step_plain(function: str, call: Call, gates: str, hidden: str, _: list[str])
     return [call.let(f"{function}({gates} + {hidden})")]
 
 
-def unrolled(step: Callable[[Call, str, str, list[str]], list[str]]) -> Rule:
+def unrolled(step: Step) -> Rule:
     def rule(call: Call) -> Spelled:
         weights, given = call.let(call["params"]), call.let(call["hx"])
         state = [f"{given}[{at}][0]" for at in range(2)] if isinstance(call.hx, list) else [f"{given}[0]"]
@@ -120,5 +121,5 @@ def unrolled(step: Callable[[Call, str, str, list[str]], list[str]]) -> Rule:
     return rule
 
 
-STEPS = (step_lstm, step_gru, partial(step_plain, "tanh"), partial(step_plain, "relu"))
+STEPS: tuple[Step, ...] = (step_lstm, step_gru, partial(step_plain, "tanh"), partial(step_plain, "relu"))
 RULES: dict[str, str | Rule] = dict(zip(KINDS, map(unrolled, STEPS), strict=True))

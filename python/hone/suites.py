@@ -35,8 +35,8 @@ def import_task(name: str, source: str, path: Path, device: str, shrunken: bool,
     try:
         imported = model.read(original, device, shrunken)
         optimize.write_task(imported, path, name, tf32)
-    except (Uncovered, HoneError) as why:
-        return {"coverage": "none", "why": str(why).replace(str(original), "its source")}
+    except (Uncovered, HoneError) as fault:
+        return {"coverage": "none", "why": str(fault).replace(str(original), "its source")}
     if imported.is_one_task:
         return {"coverage": "whole"}
     rest = "; and PyTorch was as fast on the rest" if imported.parts else ""

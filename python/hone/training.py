@@ -61,7 +61,7 @@ class Step:
         found = None
         for is_view in (False, True):
             for at, result in enumerate(results):
-                own = (result._base if is_view else result) if needs_gradient(result) else None
+                own: Any = (result._base if is_view else result) if needs_gradient(result) else None
                 node = None if own is None else own.grad_fn
                 if node and node.name() == "CompiledFunctionBackward" and node._sequence_nr() >= earliest:
                     found = node
@@ -88,7 +88,9 @@ class Step:
         for generator, state in zip(self.generators, states, strict=True):
             generator.set_state(state)
         numbers = [number for number in self.outputs if given[number] is not None]
-        outputs = [results[at]._base if is_view else results[at] for at, is_view in map(self.outputs.get, numbers)]
+        outputs = [
+            results[at]._base if is_view else results[at] for at, is_view in map(self.outputs.__getitem__, numbers)
+        ]
         wanted = [arguments[at] for at, one in zip(self.places, gradients, strict=True) if one is not None]
         tangents = [given[number] for number in numbers]
         found = iter(torch.autograd.grad(outputs, wanted, tangents, create_graph=is_recorded, allow_unused=True))

@@ -167,6 +167,7 @@ FAULTS = [
     ("suite", lambda b: b.suite.update(publishable=False), "not a publishable"),
     ("suite", lambda b: b.suite.update(name="cpu-mini", built_in=True), "not a publishable"),
     ("suite", lambda b: b.suite.update(tasks=5), "4 of the suite's 5"),
+    ("suite", lambda b: b.suite.update(name="sol-execbench"), "4 problems, and sol-execbench has 235"),
     ("clocks", lambda b: b.settings.pop("locked_mhz"), "no lock was declared"),
     ("clocks", lambda b: sample(b, "baseline")["clock_before"].update(mhz=1980), "before the baseline's sample 9"),
     ("clocks", lambda b: sample(b, "candidate")["clock_after"].update(mhz=1470), "1470 MHz, not 1500"),

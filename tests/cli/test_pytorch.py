@@ -154,6 +154,15 @@ assert any("addmm" in event.name for event in profile.events()) != {result["prom
     )
 
 
+def test_a_searched_model_is_exported_as_plain_c(user):
+    source = MODEL.replace("256, 512), 20", "4, 512), 2")
+    user.run("optimize", user.write("m.py", source), "--out", "run", "--evals", "1", "--device", "cpu")
+    answer = user.json("export", "run", "--out", "c", "--name", "halve")
+    assert (user.folder / answer["weights"]).stat().st_size == answer["prepared_bytes"]
+    assert "halve_run(const void *prepared, const float *x, float *output," in (user.folder / "c/halve.h").read_text()
+    assert "whole model" in user.run("export", "run", "--out", "c", "--pattern", "usual", status=2)[1]
+
+
 def test_an_export_is_an_operator(user):
     task = TASK.replace("300", "n") + "sizes:\n  n: 300\ndynamic:\n  n: range(1, 9999)\n"
     user.run(

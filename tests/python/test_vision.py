@@ -46,6 +46,19 @@ def test_one_program_serves_every_batch_and_image(launches, builds, options):
     assert len(builds) == 1 and "keeps" not in hone.explain()
 
 
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_reductions_over_few_channels_read_planes(warm, has_bias):
+    first, second = (nn.Conv2d(3, 12, 3, bias=has_bias).requires_grad_(False) for _ in range(2))
+
+    def function(x):
+        return F.group_norm(first(x), 4), second(x).logsumexp(1)
+
+    x = torch.randn(2, 3, 19, 23)
+    assert_close(warm(function, x)(x), function(x), atol=1e-4, rtol=1e-4)
+    (row,) = (line.split() for line in hone.explain().splitlines() if "reduction [2, 12, 17, 21]" in line)
+    assert "columns" in row
+
+
 def test_norms_in_training_update_their_statistics(warm):
     model, x = Network().train(), torch.randn(2, 3, 40, 40).contiguous(memory_format=torch.channels_last)
     eager = copy.deepcopy(model)
