@@ -57,6 +57,14 @@ def write_model_new(imported: model.Imported, budget: float = 0) -> tuple[str, l
     return model_new.of_parts(imported, outline, programs) + NO_FALLBACK, kept
 
 
+def read_small(path: Path) -> model.Imported:
+    """A network with a fixed last pooling runs only at its own size."""
+    try:
+        return model.read(path, "cpu", shrunken=True)
+    except Uncovered:
+        return model.read(path, "cpu")
+
+
 def examine(path: Path) -> str:
     quieten()
     torch.set_num_threads(1)
@@ -64,7 +72,7 @@ def examine(path: Path) -> str:
         reference, solution = Path(temporary, "model.py"), Path(temporary, "model_new.py")
         reference.write_text(source_of(path))
         try:
-            imported = model.read(reference, "cpu", shrunken=True)
+            imported = read_small(reference)
             text, kept = write_model_new(imported)
         except (program.HoneError, Uncovered) as fault:
             return f"not covered: {fault}"

@@ -16,7 +16,7 @@ from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import Graph, GraphModule, Node
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from hone import foreach, freezing
+from hone import checkpointing, foreach, freezing
 from hone.compiled import CompiledGraph, autocast_types
 from hone.explanation import RECORDS, Record
 from hone.options import Options
@@ -154,6 +154,7 @@ def backend(
     """Nothing is built before the first call, which has the real tensors."""
     chosen = Options.of_backend(options or {}, mode)
     record = Record(f"graph {len(RECORDS) + 1}{name_function()}", chosen)
+    checkpointing.keep_random_state(module)
     function = module.forward
     if chosen.freeze:
         freezing.watch_optimizers()

@@ -18,6 +18,7 @@ from hone.subclasses import named_contents
 from hone.task_file import TaskFile
 from hone.trace import Uncovered, changes_of, name_of, results_of, trace, value_of
 from hone.translate import TYPE_NAMES, Translator, declare, obstacle
+from hone.watching import refusing_assignments
 
 aten = torch.ops.aten
 # The translation's own variables, PyTorch's symbols, and what the language means by a name.
@@ -129,7 +130,8 @@ def trace_program(program: Any) -> tuple[Graph, list[tuple[str, Any, int | None]
     def function(*tensors: torch.Tensor) -> list[Any]:
         given = dict(zip(order, tensors, strict=True))
         words = [given[first[key]] if key in first else specs[at].arg.value for at, key in places.items()]
-        return [one for one in program.graph_module(*words) if one is not None]
+        # For a result that is a view, AOTAutograd would add conditions on the sizes.
+        return [one.clone() for one in program.graph_module(*words) if one is not None]
 
     inputs: list[tuple[str, Any, int | None]] = []
     for at in order:
@@ -145,7 +147,8 @@ def trace_program(program: Any) -> tuple[Graph, list[tuple[str, Any, int | None]
 def capture(
     model: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], shapes: Any, name: str, precision: str
 ) -> Captured:
-    program = export_program(model, arguments, keywords, shapes)
+    with refusing_assignments(model, type(model).__module__):
+        program = export_program(model, arguments, keywords, shapes)
     graph, inputs = trace_program(program)
     conditions = size_ranges.take_conditions(graph)
     simplify(graph, is_guarded=False)

@@ -1,6 +1,7 @@
 """`hone.export`: a whole model as a header, one C source and a file of weights."""
 
 import hashlib
+import itertools
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +23,10 @@ from hone.trace import Uncovered
 from hone.worker import TYPES
 
 MARK = b"hone weights"
+
+
+def dense_copy(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.detach().clone(memory_format=torch.contiguous_format)
 
 
 def identify(weights: list[torch.Tensor]) -> str:
@@ -46,10 +51,9 @@ def check_tensors(captured: Captured) -> None:
 
 
 def sizes_to_try(captured: Captured) -> Iterator[dict[str, int]]:
-    """The example's, and each at its least, where PyTorch may take another path than the one that it traced."""
-    example = {name: given for name, (given, _, _) in captured.task.dynamic.items()}
-    yield example
-    yield from (example | {name: least} for name, (given, least, _) in captured.task.dynamic.items() if least < given)
+    """The example's, and then with any of them at their least, where PyTorch may take another path than the one that it traced."""
+    choices = [dict.fromkeys((given, least)) for given, least, _ in captured.task.dynamic.values()]
+    return (dict(zip(captured.task.dynamic, values, strict=True)) for values in itertools.product(*choices))
 
 
 class Trial:
@@ -66,7 +70,7 @@ class Trial:
 
     def inputs(self, sizes: dict[str, int]) -> dict[str, torch.Tensor]:
         return {
-            name: one.detach()[tuple(map(slice, self.shape(name, sizes)))].clone(memory_format=torch.contiguous_format)
+            name: dense_copy(one[tuple(map(slice, self.shape(name, sizes)))])
             for name, one in self.captured.tensors.items()
             if name not in self.captured.task.constants
         }
@@ -111,10 +115,14 @@ def write(model: Any, example: Any, shapes: Any, out: Path, name: str, options: 
     """`example` has the arguments and the keywords. Returns the JSON of `hone build`, with the files' final paths."""
     if not re.fullmatch(r"[A-Za-z_]\w{0,63}", name, re.ASCII):
         raise program.HoneError(f"the name takes up to 64 letters, digits and `_`, not `{name}`")
+    if name.lower() == "hone":
+        raise program.HoneError("the source has names of its own that begin with `hone_`; choose another name")
     paths = {key: out / f"{name}.{end}" for key, end in (("header", "h"), ("source", "c"), ("weights", "weights"))}
     output.check(
         Output(paths["header"], ""), Output(paths["source"], ""), Binary(paths["weights"], memoryview(b""), MARK)
     )
+    # In C each argument is a dense tensor of its own, though the example may have one twice, or one of the weights.
+    example = pytree.tree_map_only(torch.Tensor, dense_copy, example)
     try:
         captured = capture(model, example[0], example[1], shapes, name, options.precision or "f32")
         check_tensors(captured)

@@ -31,7 +31,7 @@ from hone.subclasses import named_contents
 from hone.task_file import MOST_TENSORS, TaskFile
 from hone.trace import Uncovered, base_of, changes_of, first_line, name_of, results_of, trace, value_of
 from hone.translate import Translator, declare, obstacle
-from hone.watching import watch_attributes, watching_modes
+from hone.watching import refusing_assignments, watching_modes
 
 SHRUNKEN_ELEMENTS = 1 << 20
 SEED = 42
@@ -259,7 +259,7 @@ def read_source(source: str, name: str, device: str) -> Imported:
     if model._forward_hooks or model._forward_pre_hooks:
         raise Uncovered("`Model` has hooks of its own, which would run twice; call them in its forward")
     with torch.no_grad():
-        kinds, settings, assigned = [], hone_settings(model, "hone_model"), watch_attributes(model, "hone_model")
+        kinds, settings = [], hone_settings(model, "hone_model")
 
     def function(*given: torch.Tensor) -> list[Any]:
         rest = iter(given)
@@ -268,15 +268,13 @@ def read_source(source: str, name: str, device: str) -> Imported:
         kinds.append(spell_returned(returned))
         return flatten(returned)
 
-    with redirect_stdout(sys.stderr), watching_modes(model) as modes:
+    with redirect_stdout(sys.stderr), refusing_assignments(model, "hone_model"), watching_modes(model) as modes:
         try:
             graph = trace(function, tensors + list(state.values()))
         except Uncovered:
             # Libraries look at a mask's values to take short cuts, unless they are told that they are being compiled.
             with patch.object(torch.compiler, "is_compiling", lambda: True):
                 graph = trace(function, tensors + list(state.values()))
-    if assigned:
-        raise Uncovered(f"its forward assigns to `self.{assigned[0]}`, which a kernel cannot; change a buffer in place")
     simplify(graph)
     return Imported(source, name, graph, forward, list(named_contents(state)), kinds[0], settings, modes)
 

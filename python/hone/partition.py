@@ -117,4 +117,7 @@ class Partitioner:
         forward, self.backward = map(adopt, modules)
         if changes_of(self.backward) or any(value_of(node).requires_grad for node in changes_of(forward)):
             raise Uncovered("it changes a tensor that needs gradients, or changes one in its backward pass")
+        # It gives its backward pass no workspace where gradients are off, as they are within AOTAutograd's forward.
+        if "mkldnn_rnn_layer" in map(name_of, forward.nodes):
+            raise Uncovered("it trains an LSTM")
         return modules[0], modules[1]

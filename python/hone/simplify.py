@@ -110,6 +110,16 @@ def unify_inputs(graph: Graph) -> None:
                 sizes.unify(first, second)
 
 
+def unify_labels(graph: Graph) -> None:
+    """Of flattened scores and labels, PyTorch knows only that the products of their sizes are equal."""
+    given = [value for node in graph.find_nodes(op="placeholder") if isinstance(value := value_of(node), torch.SymInt)]
+    for node in (node for node in graph.nodes if name_of(node) == "nll_loss_forward"):
+        counts = [sizes.symbols_in(sizes.text(value_of(one).shape[:1])) for one in node.args[:2]]
+        scores, labels = ([one for one in given if sizes.text(one) in symbols] for symbols in counts)
+        for first, second in zip(scores, labels, strict=False):
+            sizes.unify(first, second)
+
+
 def operand_of(node: Any, name: str, **others: Any) -> Any:
     """The first operand of a node that is this operation, with these other arguments; or None."""
     if not (isinstance(node, Node) and is_operator(node) and name_of(node) == name):
@@ -201,6 +211,7 @@ def simplify(graph: Graph, is_guarded: bool = True) -> None:
     unify_sizes(graph)
     if is_guarded:
         unify_inputs(graph)
+        unify_labels(graph)
     mark_updates(graph)
     merge_repeats(graph)
     set_runs_apart(graph)

@@ -10,10 +10,12 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from hone.standalone_model import HONE_OF_EVERY_MODULE
+from hone.trace import Uncovered
 
 
-def watch_attributes(model: Any, home: str) -> list[str]:
-    """Returns a list that each call of the model fills with the attributes that it assigns to.
+@contextmanager
+def refusing_assignments(model: Any, home: str) -> Iterator[None]:
+    """Raises in the end if a call of the model has assigned to one of its attributes.
 
     In the classes of `home`, the model's own file, a change within a list or a dict counts too.
     """
@@ -38,9 +40,10 @@ def watch_attributes(model: Any, home: str) -> list[str]:
             if len(earlier := before.get(name, [])) != len(now) or not all(map(operator.is_, earlier, now)):
                 assigned.append(name)
 
-    model.register_forward_pre_hook(lambda *_: before.update(attributes()))
-    model.register_forward_hook(compare)
-    return assigned
+    with model.register_forward_pre_hook(lambda *_: before.update(attributes())), model.register_forward_hook(compare):
+        yield
+    if assigned:
+        raise Uncovered(f"its forward assigns to `self.{assigned[0]}`, which a kernel cannot; change a buffer in place")
 
 
 @contextmanager

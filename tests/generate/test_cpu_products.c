@@ -143,6 +143,20 @@ static void products_that_share_a_factor_run_as_one(void **state) {
     sweep_end(&sweep);
 }
 
+// A tile's rows begin anywhere in a vector, and one kind of byte has its top bit flipped.
+static void transposed_left_factors_are_read_across_their_rows(void **state) {
+    (void)state;
+    static const Recipe recipes[] = {
+        {"a: f32[7, k, m]; b: f32[k, n]", "c: f32[7 * m, n]", "c = a.transpose(1, 2).reshape(7 * m, k) @ b"},
+        {"a: i8[k, m]; b: i8[n, k]", "c: i32[m, n]", "c = a.T.int() @ b.T.int()"},
+        {"a: u8[k, m]; b: u8[k, n]", "c: i32[m, n]", "c = a.T.int() @ b.int()"},
+    };
+    Sweep sweep = sweep_start(&matmul_generator, 23);
+    for (int i = 0; i < COUNT_OF(recipes); i++)
+        sweep_check(&sweep, &recipes[i], 160, 16, 40);
+    sweep_end(&sweep);
+}
+
 static void constant_weights_are_read_only_ahead(void **state) {
     (void)state;
     static const Recipe linear = {"a: f32[m, k]; b: {type: 'f32[n, k]', constant: true}", "c: f32[m, n]",
@@ -162,4 +176,5 @@ static void constant_weights_are_read_only_ahead(void **state) {
 TEST_MAIN(TEST(tiled_products_are_correct), TEST(products_serve_any_number_of_rows),
           TEST(work_on_factors_and_permutations_fuse), TEST(products_of_integers_are_exact),
           TEST(quantized_products_are_correct), TEST(products_that_share_a_factor_run_as_one),
-          TEST(constant_weights_are_read_only_ahead), TEST(thin_products_are_correct))
+          TEST(transposed_left_factors_are_read_across_their_rows), TEST(constant_weights_are_read_only_ahead),
+          TEST(thin_products_are_correct))

@@ -1,5 +1,6 @@
 """`hone.export` writes a model as C that needs only a compiler."""
 
+import ctypes
 import subprocess
 
 import hone
@@ -119,9 +120,37 @@ def test_what_one_graph_cannot_do_is_refused(function, message):
 
 
 def test_a_model_that_differs_at_a_size_of_one_is_not_exported_for_it(tmp_path):
-    with pytest.raises(hone.HoneError, match="differs from the model at rows = 1"):
-        hone.export(Of(torch.squeeze), torch.randn(4, 8), tmp_path, dynamic_shapes=[{0: Dim("rows", max=9)}])
+    model, shapes = Of(lambda x: x if x.numel() > 8 else -x), [[Dim("m", max=9), Dim("n", max=9), None]]
+    with pytest.raises(hone.HoneError, match="differs from the model at m = 1, n = 1"):
+        hone.export(model, torch.randn(4, 3, 8), tmp_path, dynamic_shapes=shapes)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_tensor_that_the_example_has_twice_is_two_arguments(tmp_path):
+    class Difference(Of):
+        def forward(self, a, b):
+            return a - 2 * b + self.weight
+
+    model, x, y = Difference(None), torch.randn(8), torch.randn(8)
+    answer = hone.export(model, (model.weight, model.weight), tmp_path)
+    subprocess.run(f"{answer['build']} -shared -fPIC -o model.so", shell=True, cwd=tmp_path, check=True)
+    weights = torch.from_numpy(numpy.fromfile(answer["weights"], numpy.uint8))
+    got, workspace = torch.empty(8), torch.empty(answer["workspace_bytes"] + 1)
+    pointers = [ctypes.c_void_p(one.data_ptr()) for one in (weights, x, y, got, workspace)]
+    assert ctypes.CDLL(tmp_path / "model.so").model_run(*pointers) == 0
+    assert_close(got, model(x, y).detach())
+
+
+def test_a_model_that_counts_its_calls_is_refused(tmp_path):
+    class Counting(Of):
+        def forward(self, x):
+            self.function += 1
+            return x * self.function
+
+    model = Counting(1)
+    with pytest.raises(hone.HoneError, match="assigns to `self.function`"):
+        hone.export(model, torch.randn(8), tmp_path)
+    assert not model._forward_hooks
 
 
 def test_state_that_a_caller_could_not_restore_is_refused(tmp_path):

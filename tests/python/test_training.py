@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.usefixtures("every_kernel_wins", "launches")
 CLOSE = {"atol": 1e-4, "rtol": 1e-3}
@@ -58,6 +59,25 @@ def test_a_decoder_trains_at_any_length_without_storing_its_scores(launches, bui
 
 def test_dropout_draws_what_eager_draws(launches):
     check(Decoder(0.25), launches, text())
+
+
+@pytest.mark.parametrize("share", [0.0, 0.5])
+def test_a_checkpoint_repeats_its_random_numbers(share, launches):
+    layer, x = nn.Linear(64, 64), torch.randn(128, 64)
+
+    def function(x):
+        return checkpoint(lambda x: F.dropout(layer(x), share).tanh(), x, use_reentrant=False)
+
+    wanted = gradients(function, layer, x)
+    assert_close(gradients(torch.compile(function, backend="hone"), layer, x), wanted, **CLOSE)
+    assert bool(launches) == (not share)
+
+
+def test_an_lstm_trains(monkeypatch):
+    monkeypatch.setattr(torch._dynamo.config, "allow_rnn", True)
+    layer, x = nn.LSTM(32, 32, batch_first=True), torch.randn(48, 3, 32)
+    wanted = gradients(lambda x: layer(x)[0], layer, x)
+    assert_close(gradients(torch.compile(lambda x: layer(x)[0], backend="hone"), layer, x), wanted, **CLOSE)
 
 
 def test_convolutions_norms_and_poolings_have_gradients(launches):

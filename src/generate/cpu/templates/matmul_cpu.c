@@ -71,7 +71,14 @@ INLINE i64 even_size(i64 count, i64 most, i64 unit) {
 // Flipped top bits add to each sum what its row of the left factor gives with those bits alone.
 static void find_excess($size_parameters, Job *job, Share share, Real *excess) {
     const i64 start = job->split * SPLIT_DEPTH, stop = LESSER(start + SPLIT_DEPTH, K);
-    for (i64 row = share.top; row < share.bottom; row++) {
+    for (i64 row = share.top, count; !LEFT_ALONG && row < share.bottom; row += count) {
+        count = LESSER(share.bottom - row, LANES - row % LANES);
+        Vector sums = {0};
+        for (i64 k = start; k < stop; k++)
+            sums = multiply_add(sums, read_left($sizes, &job->tensors, job->batch, row, k, count), SPLAT(TOP_BITS));
+        STORE_REALS(excess + row - share.top, sums, count, 0);
+    }
+    for (i64 row = share.top; LEFT_ALONG && row < share.bottom; row++) {
         Vector sum = {0};
         for (i64 k = start; k < stop; k += LANES)
             sum = multiply_add(sum, read_left($sizes, &job->tensors, job->batch, row, k, LESSER(stop - k, LANES)),

@@ -280,14 +280,15 @@ static __attribute__((noinline)) void copy_$side($size_parameters, const Job *sh
         return;
     }
     for (i64 run = 0; run < runs; run += LANES)
-        for (i64 at = 0; at < length; at += LANES) {
+        for (i64 at = 0, count; at < length; at += count) {
+            // Rows may begin anywhere, but work on a factor counts on vectors that cross no multiple of LANES.
+            count = LESSER(length - at, $keeps_lines && !$PLAIN ? LANES - (line + at) % LANES : LANES);
             Operands v[LANES], edge[LANES];
-            if (run + LANES <= runs && at + LANES <= length) {
+            if (run + LANES <= runs && count == LANES) {
                 UNROLLED
                 for (int i = 0; i < LANES; i++)
                     v[i] = READ_$SIDE(run + i, at, LANES);
             } else {
-                const int count = LESSER(length - at, LANES);
 #pragma GCC unroll 1
                 for (int i = 0; i < LANES; i++)
                     edge[i] = run + i < runs ? READ_$SIDE(run + i, at, count) : (Operands){0};
