@@ -214,7 +214,9 @@ def build(source: str, name: str, device: str, is_fake: bool) -> tuple[Any, list
                     f"{name} lacks `{missing[0]}`; a model's file has Model, get_init_inputs and get_inputs"
                 )
             if is_fake:
-                with FakeTensorMode(allow_non_fake_inputs=True), torch.device(device):
+                # Layers that are deep copies, as a TransformerEncoder's are, would each get a mode of their own.
+                shared = patch.object(FakeTensorMode, "__deepcopy__", lambda mode, _: mode, create=True)
+                with shared, FakeTensorMode(allow_non_fake_inputs=True), torch.device(device):
                     return module.Model(*module.get_init_inputs()), list(module.get_inputs())
             torch.manual_seed(SEED)
             made = module.Model(*module.get_init_inputs()).to(device)

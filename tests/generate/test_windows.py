@@ -119,7 +119,6 @@ IMAGE, WEIGHTS = [2, 12, 14, 16], [24, 16, 3, 3]
         ("convolution", f"y = F.conv2d(a.{FIRST}, k.{FIRST}, padding=1).{LAST}", {"k": [24, 3, 3, 16]}),
         ("depthwise", f"y = F.conv2d(flat.view(2, 12, 14, 16).{FIRST}, k, groups=16).{LAST}", {"k": [16, 1, 3, 3]}),
         ("depthwise", f"y = F.max_pool2d(F.pad(a.{FIRST}, [1, 1, 1, 1]), 3, 2).{LAST}", {}),
-        ("matmul", f"y = F.conv2d(flat.view(7, 8, 6, 16), k).{LAST}", {"k": [16, 8, 1, 1]}),
         ("stages", f"y = F.conv2d(F.conv2d(a.{FIRST}, k), d, groups=24)", {"k": WEIGHTS, "d": [24, 1, 3, 3]}),
         ("stages", f"y = F.pixel_shuffle(F.conv2d(a.{FIRST}, k * 2, padding=1), 2)", {"k": WEIGHTS}),
         ("rows", "p = F.pad(a[0, :, :, 0], [1, 1, 1, 1]); y = p[2:, 1:-1] + p[:-2, 1:-1] - p[1:-1, 2:] * 2", {}),

@@ -213,6 +213,13 @@ def test_work_on_a_few_elements_of_a_large_tensor_is_no_part():
         assert sum(isinstance(step, Part) for step in cut.cut(trace(function, [torch.ones(64, 64)]))) == count
 
 
+def test_a_model_may_have_deep_copies_of_a_layer():
+    source = MODEL.format(results="self.kept(x)").replace(
+        "torch.linspace(1, 2, width)", "__import__('copy').deepcopy(self.linear)"
+    )
+    assert model.read_source(source, "m", "cpu").is_one_task
+
+
 def test_shrinking_changes_only_large_sizes():
     source = "é = 'é'; n = 2048 * 4  # big\nshape = (3, 8205)\ngroups = 512\nscale = 1e4\nm = n * 2\n"
     assert (

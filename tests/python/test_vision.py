@@ -59,6 +59,12 @@ def test_reductions_over_few_channels_read_planes(warm, has_bias):
     assert "columns" in row
 
 
+def test_a_softmax_whose_peak_is_stored_passes_its_check(warm):
+    layers = nn.Conv2d(4, 16, 3, padding=1), nn.BatchNorm2d(16), nn.Softmax(-1), nn.Conv2d(16, 4, 1)
+    model, x = nn.Sequential(*layers).requires_grad_(False), torch.randn(8, 4, 16, 32)
+    assert_close(warm(model, x)(x), model(x), atol=1e-4, rtol=1e-4)
+
+
 def test_norms_in_training_update_their_statistics(warm):
     model, x = Network().train(), torch.randn(2, 3, 40, 40).contiguous(memory_format=torch.channels_last)
     eager = copy.deepcopy(model)

@@ -58,8 +58,9 @@ static const Node *find_error(const Context *context) {
         return allowance_matmul_error(context);
     if (node->fold <= FOLD_PROD)
         return node->fold == FOLD_SUM ? allowance_sum_error(context) : allowance_product_error(context);
-    // Any value near a peak serves as well. What is left is its rounding, where a kernel scales it apart.
-    if (node->fold == FOLD_PEAK)
+    // Any value near a peak serves as well. What is left is its rounding, where a kernel scales it apart. A piece
+    // that stores one is compared with the maximum itself.
+    if (node->fold == FOLD_PEAK && !context->is_stored)
         return scaled(context->graph, real_magnitude(context->graph, context->value), ARITHMETIC * roundoff(context));
     return fold_finds_position(node->fold) ? allowance_position_error(context) : allowance_extreme_error(context);
 }
@@ -228,10 +229,15 @@ const Estimate *allowance_estimate(Graph *graph, const Workload *workload, const
     const bool *live = graph_live_nodes(graph->arena, own);
     const Rounding *roundings = rounding_choose(graph->arena, own);
     const bool *weights = find_attention_weights(graph->arena, own);
+    bool *stored = ARENA_NEW(graph->arena, bool, own->count);
+    for (int i = 0; i < workload->tensor_count; i++)
+        if (own->results[i])
+            stored[node_behind_reshapes(own->results[i])->id] = true;
     Estimate *estimates = ARENA_NEW(graph->arena, Estimate, own->count);
     for (int id = 0; id < own->count && !graph->problem[0]; id++) {
         context.node = own->nodes[id];
         context.is_attention = weights[id];
+        context.is_stored = stored[id];
         context.strict = roundings[id] != ROUNDING_FREE;
         for (int i = 0; i < 3; i++)
             context.from[i] = i < op_arity(context.node->op) ? operand_of(graph, context.node, i, estimates) : &absent;

@@ -23,6 +23,7 @@ typedef struct {
     const Node *extreme;          // 1 where the pattern reaches the ends of a type's range, and otherwise 0
     bool tf32, winograd, all_half, follows_calls;
     bool is_attention;       // the node is attention's last product, or its weights on their way there
+    bool is_stored;          // the node is an output
     bool strict;             // the node may not be fused into its users
     const Node *node;        // of the workload's graph
     const Node *value;       // its counterpart
