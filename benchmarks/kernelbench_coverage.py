@@ -11,6 +11,7 @@ import os
 import tempfile
 import warnings
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -65,14 +66,14 @@ def read_small(path: Path) -> model.Imported:
         return model.read(path, "cpu")
 
 
-def examine(path: Path) -> str:
+def examine(path: Path, is_full: bool) -> str:
     quieten()
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as temporary:
         reference, solution = Path(temporary, "model.py"), Path(temporary, "model_new.py")
         reference.write_text(source_of(path))
         try:
-            imported = read_small(reference)
+            imported = model.read(reference, "cpu") if is_full else read_small(reference)
             text, kept = write_model_new(imported)
         except (program.HoneError, Uncovered) as fault:
             return f"not covered: {fault}"
@@ -87,11 +88,12 @@ def main() -> None:
     parser.add_argument("copy", nargs="?", help="of the suite; by default it is fetched")
     parser.add_argument("--tasks", nargs="+", default=["*"], help="globs, such as 'level2/*' or 'level1/90_*'")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--full", action="store_true", help="do not shrink them")
     options = parser.parse_args()
     paths = [one for one in list_tasks(options.copy) if any(map(one.match, options.tasks))]
     counts: Counter[str] = Counter()
     with multiprocessing.get_context("spawn").Pool(options.jobs) as pool:
-        for path, verdict in zip(paths, pool.imap(examine, paths), strict=True):
+        for path, verdict in zip(paths, pool.imap(partial(examine, is_full=options.full), paths), strict=True):
             counts[verdict.partition(":")[0]] += 1
             print(f"{path.parent.name}/{path.stem}: {verdict}", flush=True)
     print(*(f"{count:4} {verdict}" for verdict, count in counts.most_common()), sep="\n")

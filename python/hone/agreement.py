@@ -89,7 +89,14 @@ class InF64(TorchDispatchMode):  # type: ignore[misc]
     """Shows where PyTorch's own result is only noise, as the gradient of a bias before a norm is."""
 
     def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
-        return run_stably(function, *widened(function, arguments, keywords, (*NARROW, torch.float32), torch.float64))
+        wide, keywords = widened(function, arguments, keywords, (*NARROW, torch.float32), torch.float64)
+        results = run_stably(function, wide, keywords)
+        # It changes its running statistics, though its schema does not say so.
+        if function is torch.ops.aten.native_batch_norm.default:
+            for given, changed in zip(arguments[3:5], wide[3:5], strict=True):
+                if given is not None and arguments[5]:
+                    given.copy_(changed)
+        return results
 
 
 def typical_size(values: torch.Tensor) -> float:

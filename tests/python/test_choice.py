@@ -66,6 +66,18 @@ def test_a_gain_is_logged_only_if_it_pays_for_entering_the_compiled_function(mon
     assert ("2.00x" in caplog.text) == (seconds == 1)
 
 
+def test_statistics_that_are_only_rounding_noise_agree():
+    x = torch.randn(63, 16, generator=torch.Generator().manual_seed(0))
+
+    def running_mean():
+        mean = torch.zeros(16)
+        torch.nn.functional.batch_norm(x - x.mean(0), mean, torch.ones(16), training=True)
+        return [mean]
+
+    wanted = running_mean()
+    assert agreement.difference([wanted[0] * -9], wanted, again=running_mean) is None
+
+
 def test_explain_has_the_share_the_gain_the_pieces_and_what_pytorch_kept(monkeypatch, launches):
     assert "no graph" in hone.explain()
     measures(monkeypatch, *(timing.Comparison(*one) for one in ((3, 1, 3), (0.5, 4, 2), (1.25, 8, 10))))
