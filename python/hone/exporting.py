@@ -51,7 +51,7 @@ def check_tensors(captured: Captured) -> None:
 
 
 def sizes_to_try(captured: Captured) -> Iterator[dict[str, int]]:
-    """The example's, and then with any of them at their least, where PyTorch may take another path than the one that it traced."""
+    """The example's, and then any of them at their least, where PyTorch may take another path than it traced."""
     choices = [dict.fromkeys((given, least)) for given, least, _ in captured.task.dynamic.values()]
     return (dict(zip(captured.task.dynamic, values, strict=True)) for values in itertools.product(*choices))
 
