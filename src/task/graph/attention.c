@@ -64,8 +64,8 @@ const Node *attention_second_product(const Node *node) {
 bool attention_is_centred(const Node *node) {
     Search search = {node_size(node->from[0]), .scores = NULL};
     walk(&search, node->from[0], NULL);
-    const Node *centre = search.exponential->from[0]->from[1];
-    while (centre->op == OP_VIEW || centre->op == OP_CONVERT || centre->op == OP_CAST)
+    const Node *centre = search.exponential ? search.exponential->from[0]->from[1] : NULL;
+    while (centre && (centre->op == OP_VIEW || centre->op == OP_CONVERT || centre->op == OP_CAST))
         centre = centre->from[0];
-    return centre->op == OP_INPUT;
+    return centre && centre->op == OP_INPUT;
 }
