@@ -23,6 +23,8 @@ endfunction()
 
 # PoCL takes seconds to compile each kernel, so only `make test FULL=1` runs these on it.
 set(long_on_pocl "gallery|mutants|rows|gpu_schedules|gpu_products|gpu_fused_products|stages|scans|columns|any_size|tensor_cores")
+# Likewise these, which repeat for other cards, or on the stand-in, what shorter tests cover.
+set(long_for_cuda "gpu_cards|check_gpu|gallery_on_device.cuda_stand_in")
 
 # hone_test(NAME [ENVIRONMENT A=B...] COMMAND ...). Exit status 77 is a skip.
 function(hone_test name)
@@ -36,7 +38,7 @@ function(hone_test name)
     if(name MATCHES "^test_(pytorch|against_pytorch|fleet|optimize|export|backend|suites|translation|gallery_on_device.c.*)$")
         set_tests_properties(${name} PROPERTIES COST 60)
     endif()
-    if(name MATCHES "^test_(${long_on_pocl})_on_device.opencl$")
+    if(name MATCHES "^test_(${long_on_pocl})_on_device.opencl$" OR name MATCHES "^test_(${long_for_cuda})$")
         set_tests_properties(${name} PROPERTIES LABELS long)
     endif()
 endfunction()

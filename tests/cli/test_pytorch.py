@@ -154,6 +154,7 @@ assert any("addmm" in event.name for event in profile.events()) != {result["prom
     )
 
 
+@pytest.mark.skipif(not FULL, reason="it is long")
 def test_a_searched_model_is_exported_as_plain_c(user):
     source = MODEL.replace("256, 512), 20", "4, 512), 2")
     user.run("optimize", user.write("m.py", source), "--out", "run", "--evals", "1", "--device", "cpu")
@@ -189,6 +190,7 @@ except ValueError:
     )
 
 
+@pytest.mark.skipif(not FULL, reason="it is long")
 def test_an_operator_prepares_each_set_of_constants_once(user):
     task = """inputs: {w: {type: "f32[8]", constant: true}, a: f32, x: "f32[8]"}
 outputs: {y: "f32[8]"}
@@ -219,6 +221,7 @@ assert len(kernel.prepared) == 3
     )
 
 
+@pytest.mark.skipif(not FULL, reason="it is long")
 def test_a_suite_of_definitions_counts_what_pytorch_does_apart_and_quotes_nothing(user):
     chain = "    for _ in range(20):\n        x = x * 0.5 + 1\n"
     bodies = {"whole": chain + "    return x", "none": "    return x.median(0)[0]"}
