@@ -20,6 +20,8 @@ BUILD = Path(HONE).parent
 PEERS = ("torch", "onnxruntime", "openvino", "scipy-openblas32", "kernel_tuner")
 VISION = "resnet18 resnet50 mobilenetv3 convnext unet"
 ONNX = "--sides onnxruntime openvino hone"
+# These would hold OpenBLAS to the kernels of an older processor.
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 EVERY_START = "--sides tracing inductor onnxruntime openvino hone hone-unfrozen"
 
 # A word in braces is the value of that option.
@@ -29,7 +31,9 @@ BENCHMARKS = {
     "transformers-short": f"models.py minilm bert --batch 1 --length 16 {ONNX}",
     "transformers-long": f"models.py minilm --length 512 {ONNX}",
     "transformers-step": "models.py smollm2-step --sides inductor hone",
+    "transformers-step-bf16": "models.py smollm2-step --bf16 --sides inductor hone",
     "vision": f"models.py {VISION} {ONNX} hone-winograd",
+    "vision-batch": f"models.py {VISION} --batch 8 --rounds 5 {ONNX} hone-winograd",
     "vision-searched": f"models.py {VISION} {ONNX} --budget 1m",
     "vision-bf16": "models.py resnet18 mobilenetv3 --bf16 --batch 8 --sides inductor hone",
     "training": "training.py",
@@ -40,7 +44,6 @@ BENCHMARKS = {
     "products": "products.py f32 bf16 int8",
     "products-ggml": "products.py Q8_0 Q4_0 --ggml {ggml}",
     "attention": "attention.py",
-    "copy-ratio": "copy_ratio.py --budget 6s 0 1 5 7",
     "guesses": "guesses.py",
     "replay": "replay.py {spaces}",
     "tuner-race": "tuner_race.py",
@@ -70,9 +73,10 @@ def spell(template: str, values: dict[str, list[Path]]) -> list[str]:
 def measure(command: list[str], result: Path) -> bool:
     """The result's file appears only if the command succeeds."""
     partial, log, start = result.with_suffix(".part"), result.with_suffix(".log"), time.monotonic()
+    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
     with partial.open("w") as output, log.open("w") as errors:
         print(f"$ {shlex.join(command)}\n", file=output, flush=True)
-        if subprocess.run(command, stdout=output, stderr=errors).returncode:
+        if subprocess.run(command, stdout=output, stderr=errors, env=environment).returncode:
             print(f"It failed; see {partial} and {log}.", flush=True)
             return False
         print(f"\nIt took {time.monotonic() - start:.0f} s.", file=output)
