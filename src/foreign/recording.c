@@ -15,8 +15,35 @@ bool recording_name_parameters(RecordingReader *reader, Strings names) {
                    names.count);
 }
 
+// The digits that keyboards and spreadsheets give in UTF-8, by the bytes before their last, and the last byte of zero.
+static bool has_digit(const char *text) {
+    static const struct {
+        const char *start;
+        unsigned char zero;
+    } scripts[] = {
+        {"", '0'},          {"\xd9", 0xa0}, // Arabic
+        {"\xdb", 0xb0},                     // Persian
+        {"\xe0\xa5", 0xa6},                 // Devanagari
+        {"\xe0\xa7", 0xa6},                 // Bengali
+        {"\xe0\xb9", 0x90},                 // Thai
+        {"\xef\xbc", 0x90},                 // full width
+    };
+    for (const char *at = text; *at; at++)
+        for (int i = 0; i < COUNT_OF(scripts); i++)
+            if (starts_with(at, scripts[i].start) &&
+                (unsigned char)(at[strlen(scripts[i].start)] - scripts[i].zero) < 10)
+                return true;
+    return false;
+}
+
+bool recording_names_failure(const char *time) {
+    return is_name_start(*time) || *time == '#' || !has_digit(time);
+}
+
 bool recording_add(RecordingReader *reader, const Value *values, Value time, double unit) {
     Point point = {0};
+    if (time.kind == VALUE_STRING && !recording_names_failure(time.text))
+        return FAIL_AT(reader->error, reader->place, NOT_A_TIME, time.text);
     for (int i = 0; i < reader->names.count; i++) {
         if (!values[i].kind)
             return FAIL_AT(reader->error, reader->place, "a configuration has no number or word for `%s`",

@@ -274,7 +274,7 @@ static bool read_time(const Sheet *sheet, const Row *row, Value *time, double *u
     const char *cell = cell_at(row, sheet->time);
     *time = (Value){0};
     *unit = sheet->unit;
-    if (!strpbrk(cell, DIGITS) || is_name_start(*cell) || *cell == '#')
+    if (recording_names_failure(cell))
         return true;
     char *end;
     const char *plain = plain_number(sheet, cell, sheet->point);
@@ -282,8 +282,7 @@ static bool read_time(const Sheet *sheet, const Row *row, Value *time, double *u
     *time = value_real(number);
     *unit = *end ? time_unit_read(sheet->arena, end) : *unit;
     if (end == plain || number < 0 || (*end && *unit == 0))
-        return FAIL_AT(sheet->error, row->place, "`%s` is neither a time, such as 1234.5, nor a word for a failure",
-                       cell);
+        return FAIL_AT(sheet->error, row->place, NOT_A_TIME, cell);
     return *unit > 0 || FAIL_AT(sheet->error, sheet->header.place,
                                 "`%s` has no unit; name that column `time_ms`, `time_us` or `time_s`",
                                 cell_at(&sheet->header, sheet->time));

@@ -63,13 +63,29 @@ static bool read_unit(RecordingReader *reader, Arena *scratch, const char *name,
            FAIL_AT(reader->error, reader->place, "`%s` is not a unit of time, such as ms or microseconds", name);
 }
 
+// T4's words for a failure, and KTT's.
+static bool is_failure(const char *status) {
+    static const char *const failures[] = {
+        "compile",           "runtime",           "timeout",          "correctness",
+        "CompilationFailed", "ComputationFailed", "ValidationFailed", "DeviceLimitsExceeded"};
+    for (int i = 0; i < COUNT_OF(failures); i++)
+        if (!strcasecmp(status, failures[i]))
+            return true;
+    return false;
+}
+
 static bool read_result(RecordingReader *reader, Arena *scratch, Json *result, int number, double unit) {
     Json *configuration = foreign_get(result, "configuration");
     const char *status = text_at(result, "invalidity status");
     if (!strcasecmp(status, "constraints"))
         return true;
-    if (*status && strcasecmp(status, "correct") != 0 && strcasecmp(status, "ok") != 0)
+    if (is_failure(status))
         return add_configuration(reader, scratch, configuration, (Value){0}, unit);
+    if (*status && strcasecmp(status, "correct") != 0 && strcasecmp(status, "ok") != 0)
+        return FAIL_AT(reader->error, reader->place,
+                       "result %d has the status `%s`; T4's are correct, compile, runtime, timeout, correctness and "
+                       "constraints",
+                       number, status);
     Json *measurement = find_measurement(scratch, result), *total = foreign_get(result, "TotalDuration");
     const double named_unit = time_name_read(scratch, text_at(measurement, "name")).unit;
     const Value time = measurement ? foreign_value(scratch, foreign_get(measurement, "value"))

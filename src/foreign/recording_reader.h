@@ -4,6 +4,8 @@
 
 #include "foreign/recording.h"
 
+#define NOT_A_TIME "`%s` is neither a time, such as 1234.5, nor a word for a failure"
+
 // Until all rows are read, each parameter's values are numbered in the order in which they first appeared.
 typedef struct {
     Arena *arena;
@@ -17,6 +19,8 @@ typedef struct {
 } RecordingReader;
 
 bool recording_name_parameters(RecordingReader *reader, Strings names);
+// Whether text in the place of a time marks a failure. Otherwise it is meant as a number.
+bool recording_names_failure(const char *time);
 // Adds one row. A time that is a word, or is not positive, records a failure. `unit` is the time's unit, in seconds.
 bool recording_add(RecordingReader *reader, const Value *values, Value time, double unit);
 
