@@ -15,7 +15,7 @@ typedef struct {
     Searching searching;
 } Visit;
 
-// The task is as the run's latest search had it; the kernel's files are read again.
+// The task, the device and the clock are those of the run's latest search. The kernel's files are read again.
 static bool open_run(Visit *visit, const Options *options, Error *error) {
     Run run;
     *visit =
@@ -25,6 +25,7 @@ static bool open_run(Visit *visit, const Options *options, Error *error) {
         return false;
     visit->options->sizes = run.sizes;
     visit->options->device = run.device;
+    visit->options->clock = options->clock ? options->clock : run.clock;
     return setup_open_text(&visit->setup, visit->options, run.path, run.text, &(Strings){0}, error) &&
            (visit->store = run_open(&visit->setup, visit->folder, error));
 }

@@ -244,6 +244,11 @@ static bool read_run(Store *store, Arena *arena, Run *run, Error *error) {
         *run = (Run){row_bytes(arena, row, 0), row_bytes(arena, row, 1),
                      strings_split(arena, row_bytes(arena, row, 2), "\n"), row_text(arena, row, 3),
                      .identity = row_text(arena, row, 4)};
+    for (sqlite3_stmt *row = database_query(
+             store, "SELECT json_extract(json, '$.clock') AS clock FROM results WHERE clock NOT NULL ORDER BY rowid",
+             "");
+         database_next_row(store, row);)
+        run->clock = row_text(arena, row, 0);
     for (sqlite3_stmt *row = database_query(store, "SELECT * FROM winners", ""); database_next_row(store, row);)
         *ARENA_PUSH(arena, run->winners, run->winner_count) =
             (Winner){row_text(arena, row, 0), path_file(row_text(arena, row, 1)), row_text(arena, row, 2),

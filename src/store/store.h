@@ -50,6 +50,7 @@ typedef struct {
     Winner *winners;
     int winner_count;
     const char *identity; // as store_open was given it
+    const char *clock;    // of the latest result, as --clock spells it; null if there is no result yet
 } Run;
 
 // Makes the folder and the database, or opens those of an earlier run with the same `identity`.

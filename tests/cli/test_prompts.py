@@ -55,3 +55,11 @@ def test_a_generated_parent_is_small_and_can_still_be_tuned(user):
     assert len(prompt) < 20000 and re.search(r"params:\n(  .*\n)*?  \w+: .*,", shown)
     tell(user, "```c\n" + shown + "int changed;\n```\n")
     assert user.rows("SELECT outcome FROM verdicts WHERE kernel = 'rewrite-1.c'") == [("correct",)] * 2
+
+
+def test_ask_and_tell_keep_the_clock_of_the_run(user):
+    user.optimize(user.slow_task(), "--evals", "1", "--clock", "end-to-end")
+    ask(user)
+    tell(user, user.rewrite("1"))
+    assert user.rows("SELECT DISTINCT clock FROM pairings") == [("end-to-end",)]
+    assert user.rows("SELECT count(*) FROM verdicts WHERE kernel = 'scale.c'") == [(1,)]
