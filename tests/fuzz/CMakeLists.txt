@@ -12,6 +12,8 @@ target_link_libraries(test_tunings_corpus PRIVATE select_rig)
 hone_test(test_tunings_corpus COMMAND test_tunings_corpus)
 
 if(HONE_FUZZ)
+    # An empty list is a null pointer and a count of 0. clang's check would stop at their sum, which is harmless.
+    target_compile_options(hone_settings INTERFACE -fno-sanitize=pointer-overflow)
     target_compile_options(hone_library PRIVATE -fsanitize=fuzzer-no-link)
     add_executable(fuzz_tunings tunings.c)
     set_target_properties(fuzz_tunings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -73,7 +73,9 @@ void fuzz_require_round_trip(Arena *arena, const Candidate *candidate) {
         fuzz_require_clean(&error);
         return;
     }
-    const Kernel *kernel = kernel_from_text(arena, "winner", space->kernel->language, text, &error);
+    const Kernel *kernel = space->kernel->is_python
+                               ? kernel_from_untrusted_text(arena, "winner.py", text, NULL, &error)
+                               : kernel_from_text(arena, "winner", space->kernel->language, text, &error);
     Space *again = kernel ? space_create(kernel, space->workload, &space->limits, &error) : NULL;
     FUZZ_REQUIRE(again, error.message, text);
     const Digest before = digest_of(arena, candidate), after = digest_of(arena, &(Candidate){again, again->start});

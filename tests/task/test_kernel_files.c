@@ -78,6 +78,15 @@ static void a_default_for_a_parameter_is_no_redefinition(void **state) {
     KERNEL "  args: y, x\n  grid: n // B\n  block: B\n  flags: [-DA=1]\n  defines: {N: n}\n" \
            "  scratch:\n    part: f32[B]\n  params:\n    B: [64, 128]\n  constraints: B > 1\n  baseline: {B: 128}\n"
 
+static void a_glob_in_python_does_not_hide_its_header(void **state) {
+    Arena *arena = *state;
+    put(arena, "k.py", "# Reads data/*.npy\ndef own(x): pass\n\n\"\"\"Notes.\n/* hone\nentry: own\n*/\n\"\"\"\n");
+    Error error;
+    const Kernel *kernel = kernel_from_file(arena, "k.py", NULL, &error);
+    REQUIRE(kernel, "%s", error.message);
+    assert_string_equal(kernel->launches->entry, "own");
+}
+
 static void a_headers_keys_replace_the_tasks(void **state) {
     Arena *arena = *state;
     put(arena, "k.cu", "B");
@@ -93,6 +102,7 @@ static void a_headers_keys_replace_the_tasks(void **state) {
         {"\n/* hone\nblock: 1\ngird: 1\n*/", "new.cu:4", "did you mean `grid`"},
         {"/* hone\nfile: other.cu\n*/", "new.cu:2", "unknown key `file`"},
         {"/* hone\nflags: [-O3, -Iother]\n*/", "new.cu:2", "cannot set `-Iother`"},
+        {"\n/* hone\nblock: 32\n", "new.cu:2", "no `*/` at its end"},
         {"/* hone\nflags: -fplugin=a.so\n*/", "new.cu:2", "cannot set"},
         {"#include \"header.h\"\n", "header.h:3", "did you mean `grid`"},
     };
@@ -205,4 +215,4 @@ TEST_MAIN(IN_FOLDER(includes_are_written_out_as_a_compiler_would),
           IN_FOLDER(a_default_for_a_parameter_is_no_redefinition), IN_FOLDER(a_headers_keys_replace_the_tasks),
           IN_FOLDER(a_candidates_file_reads_back_as_the_same_plan),
           IN_FOLDER(a_generated_winner_inherits_nothing_from_the_users_kernel),
-          IN_FOLDER(the_digest_tells_symbols_apart))
+          IN_FOLDER(a_glob_in_python_does_not_hide_its_header), IN_FOLDER(the_digest_tells_symbols_apart))

@@ -1,5 +1,6 @@
 // Writes a candidate as one file that can be read, edited and judged again.
 #include "base/output.h"
+#include "task/kernel/c_tokens.h"
 #include "task/kernel/plan.h"
 #include "task/kernel/python_keys.h"
 #include "task/kernel/source.h"
@@ -74,7 +75,16 @@ void kernel_write_header(const Kernel *kernel, Text *text) {
     text_add(text, "*/\n");
 }
 
-static void add_header(Text *text, const Candidate *candidate, const Kernel *kernel) {
+// Whether the written file's code will name a parameter. That code includes the macros' definitions.
+static bool will_be_in_code(const Plan *plan, const char *name) {
+    bool found = parameter_is_in_code(plan->kernel, name);
+    for (int i = 0; !plan->kernel->is_python && i < plan->macro_values.count; i++)
+        found = found || source_uses(plan->macro_values.items[i], name);
+    return found;
+}
+
+static void add_header(Text *text, const Candidate *candidate, const Plan *plan) {
+    const Kernel *kernel = plan->kernel;
     const Kernel *of_task = candidate->space->workload->task->kernel;
     Arena *arena = text->arena;
     of_task = kernel->is_python || (of_task && of_task->is_python) ? NULL : of_task;
@@ -84,7 +94,7 @@ static void add_header(Text *text, const Candidate *candidate, const Kernel *ker
         const Value value = candidate_value(candidate, i);
         const char *spelled =
             arena_format(arena, value.kind == VALUE_STRING ? "[\"%s\"]" : "[%s]", value_spell(arena, value));
-        if (parameter->macro == parameter_is_in_code(kernel, parameter->name))
+        if (parameter->macro == will_be_in_code(plan, parameter->name))
             text_format(text, "  %s: %s\n", parameter->name, spelled);
         else
             text_format(text, "  %s: {values: %s, macro: %s}\n", parameter->name, spelled,
@@ -94,11 +104,19 @@ static void add_header(Text *text, const Candidate *candidate, const Kernel *ker
     text_add(text, "*/\n");
 }
 
+// Whether the line is a #line mark, and no comment or backslash joins the next line to it.
+static bool is_line_mark(const char *line) {
+    const char *end = line;
+    while (starts_with(line, "#line ") && *end && *end != '\n')
+        end = c_piece_end(end);
+    return end > line && end == line + strcspn(line, "\n");
+}
+
 // Copies source without its #line marks and stamps. Those describe the original files, and would be wrong for this one.
 static void add_source(Text *text, const char *at, const char *end) {
     while (at < end) {
         const size_t length = MIN(strcspn(at, "\n") + 1, (size_t)(end - at));
-        if (!starts_with(at, "#line ") && !output_is_stamp(at, STAMP_C) && !output_is_stamp(at, STAMP_PYTHON))
+        if (!is_line_mark(at) && !output_is_stamp(at, STAMP_C) && !output_is_stamp(at, STAMP_PYTHON))
             text_add_part(text, at, length);
         at += length;
     }
@@ -116,12 +134,12 @@ static const char *write_file(Arena *arena, const Candidate *candidate, const Pl
     if (plan->kernel->is_python) {
         add_source(&text, source, header.start);
         text_add(&text, header.text ? "" : "\nr\"\"\"\n");
-        add_header(&text, candidate, plan->kernel);
+        add_header(&text, candidate, plan);
         text_add(&text, header.text ? "" : "\"\"\"\n");
         add_source(&text, header.end + (*header.end == '\n'), end);
         return text.data;
     }
-    add_header(&text, candidate, plan->kernel);
+    add_header(&text, candidate, plan);
     Text defaults = text_start(arena), rest = text_start(arena);
     for (int i = 0; i < plan->macro_names.count; i++)
         text_format(&defaults, "#ifndef %s\n#define %s %s\n#endif\n", plan->macro_names.items[i],

@@ -79,11 +79,14 @@ static const Yaml *merge_keys(Arena *arena, const Yaml *header, const Yaml *task
 static bool read_header(Arena *arena, const Kernel *kernel, const Yaml **keys, Error *error) {
     SourceHeader header;
     *keys = NULL;
-    if (!source_find_header(arena, kernel->source, &header))
+    const bool is_closed = source_find_header(arena, kernel->source, &header);
+    if (!is_closed && !source_find_header(arena, arena_format(arena, "%s*/", kernel->source), &header))
         return true;
     // #line marks hold only a file's base name, so prefer the full path if it is the same file.
     if (!header.place.file || same(header.place.file, path_file(kernel->place.file)))
         header.place.file = kernel->place.file;
+    if (!is_closed)
+        return FAIL_AT(error, header.place, "this header has no `*/` at its end");
     *keys = yaml_read(arena, header.text, header.place, error);
     return *keys && yaml_expect_keys(*keys, HEADER_KEYS, error);
 }

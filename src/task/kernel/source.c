@@ -28,15 +28,19 @@ typedef struct {
     const char *directive, *rest; // empty unless it begins with '#'
 } Line;
 
+static void end_line(Line *line, const char *last) {
+    line->end = last + (*last == '\n');
+    line->breaks = 0;
+    for (const char *at = line->start; at < line->end; at++)
+        line->breaks += *at == '\n';
+}
+
 static bool next_line(Arena *arena, Line *line) {
     const char *at = line->start = line->end;
     line->number += line->breaks;
     while (*at && *at != '\n')
         at = c_piece_end(at);
-    line->end = at + (*at == '\n');
-    line->breaks = 0;
-    for (at = line->start; at < line->end; at++)
-        line->breaks += *at == '\n';
+    end_line(line, at);
     line->directive = line->rest = "";
     at = line->start + strspn(line->start, " \t");
     if (*at == '#') {
@@ -234,10 +238,19 @@ bool source_redefines(Arena *arena, const char *source, const char *name, const 
     return false;
 }
 
+// Python's header is in a triple-quoted string, and a glob before it can look like the start of a C comment. So a line
+// that has a triple quote ends at the next line break.
+static void end_after_triple_quote(Line *line) {
+    for (const char *at = line->start; line->breaks > 1 && at < line->end; at++)
+        if (starts_with(at, "\"\"\"") || starts_with(at, "'''"))
+            end_line(line, at + strcspn(at, "\n"));
+}
+
 bool source_find_header(Arena *arena, const char *source, SourceHeader *header) {
     static const char opening[] = "/* hone";
     Place place = {0};
     for (Line line = {.end = source, .number = 1}; next_line(arena, &line);) {
+        end_after_triple_quote(&line);
         follow_marks(arena, &line, &place);
         const char *start = line.start + strspn(line.start, " \t");
         if (!starts_with(start, opening))
