@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 # With STRICT=1 the tests are built with sanitizers and with warnings as errors, the linters run first, and a
 # test fails where the machine lacks what it needs.
 STRICT ?= 0
-# With FULL=1 the tests take every case, not a sample, and most of an hour.
+# With FULL=1 the tests take every case, not a sample, and about an hour and a half.
 FULL ?= 0
 # Chooses the sample. It follows from the commit, so the same commit takes the same cases.
 SEED = $(or $(HONE_TEST_SEED),$(shell printf %d 0x$$({ git rev-parse HEAD 2>/dev/null || echo 0; } | cut -c 1-6)))

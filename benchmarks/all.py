@@ -48,6 +48,7 @@ BENCHMARKS = {
     "replay": "replay.py {spaces}",
     "tuner-race": "tuner_race.py",
     "noise": "noise.py --runs 50",
+    "kills": "kills.py",
     "fleet": "fleet.py --build {build}",
     "scaling": "scaling.py --build {build}",
     "selection": "{build}/benchmark_selection",
