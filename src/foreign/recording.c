@@ -21,12 +21,13 @@ static bool has_digit(const char *text) {
         const char *start;
         unsigned char zero;
     } scripts[] = {
-        {"", '0'},          {"\xd9", 0xa0}, // Arabic
-        {"\xdb", 0xb0},                     // Persian
-        {"\xe0\xa5", 0xa6},                 // Devanagari
-        {"\xe0\xa7", 0xa6},                 // Bengali
-        {"\xe0\xb9", 0x90},                 // Thai
-        {"\xef\xbc", 0x90},                 // full width
+        {"", '0'},          // ASCII
+        {"\xd9", 0xa0},     // Arabic
+        {"\xdb", 0xb0},     // Persian
+        {"\xe0\xa5", 0xa6}, // Devanagari
+        {"\xe0\xa7", 0xa6}, // Bengali
+        {"\xe0\xb9", 0x90}, // Thai
+        {"\xef\xbc", 0x90}, // full width
     };
     for (const char *at = text; *at; at++)
         for (int i = 0; i < COUNT_OF(scripts); i++)
