@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -62,7 +63,16 @@ def temporary_folder() -> Iterator[Path]:
     with suppress(OSError):
         parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="build-", dir=parent if os.access(parent, os.W_OK) else None) as folder:
-        yield Path(folder)
+        # Nothing else cleans the cache. If this process is killed, the shell's input ends and it removes the folder,
+        # once the dying hone can no longer write there.
+        script = 'read -r _; sleep 1; rm -rf -- "$0"'
+        with subprocess.Popen(
+            ["/bin/sh", "-c", script, folder], stdin=subprocess.PIPE, start_new_session=True
+        ) as shell:
+            try:
+                yield Path(folder)
+            finally:
+                shell.kill()
 
 
 def ask(order: Order, folder: Path, words: list[str], quiet: bool = True) -> dict[str, Any]:

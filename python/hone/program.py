@@ -1,8 +1,10 @@
 """Calls the hone program."""
 
+import fcntl
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -27,18 +29,34 @@ def find() -> str:
     return program
 
 
+def run(command: list[str], quiet: bool) -> str:
+    """Returns what hone prints. Killing it loses nothing of a run and ends its workers, so it never outlives us."""
+    environment = {**os.environ, "HONE_PYTHON": sys.executable}
+    errors = subprocess.DEVNULL if quiet else None
+    theirs, ours = os.pipe()
+    try:
+        with subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True, pass_fds=[theirs]
+        ) as process:
+            # Linux kills it when our end of the pipe closes, as it does when this process is killed.
+            fcntl.fcntl(theirs, fcntl.F_SETOWN, process.pid)
+            fcntl.fcntl(theirs, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(theirs, fcntl.F_SETFL, os.O_ASYNC)
+            try:
+                return process.communicate()[0]
+            except BaseException:
+                process.kill()
+                raise
+    finally:
+        os.close(theirs)
+        os.close(ours)
+
+
 def call(*arguments: str | Path, quiet: bool = True) -> dict[str, Any]:
     """Runs a command and returns its JSON, even for a negative verdict. Its workers use this same interpreter."""
-    environment = {**os.environ, "HONE_PYTHON": sys.executable}
     command = [find(), *map(str, arguments), "--json"]
-    errors = subprocess.DEVNULL if quiet else None
     try:
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True) as process:
-            try:
-                printed = process.communicate()[0]
-            except KeyboardInterrupt:
-                process.kill()  # Killing it loses nothing of the run, and ends its workers too.
-                raise
+        printed = run(command, quiet)
     except OSError as fault:
         raise HoneError(f"cannot run {command[0]}: {fault.strerror}", 3) from fault
     answer: dict[str, Any] = json.loads(printed) if printed else {"error": "hone gave no answer", "status": 3}

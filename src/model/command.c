@@ -13,7 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STREAMS = 3, COMPLAINT_BYTES = 500, SHELL_CANNOT_RUN = 126, SHELL_CANNOT_FIND = 127 };
+// The program gets the three standard streams, and a pipe for kill_when_closed.
+enum { STREAMS = 4, COMPLAINT_BYTES = 500, SHELL_CANNOT_RUN = 126, SHELL_CANNOT_FIND = 127 };
 
 typedef struct {
     const char *line; // for the shell
@@ -35,7 +36,7 @@ static bool open_command(Arena *arena, Model *model, Error *error) {
     return true;
 }
 
-// Starts the program with `theirs` as its standard streams. Returns an errno value.
+// Starts the program with `theirs` as its first descriptors. Returns an errno value.
 static int start(const Program *program, const int theirs[STREAMS], pid_t *child) {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -122,18 +123,27 @@ static void follow(ModelCall *call, pid_t child, int output, int errors) {
     }
 }
 
+// Makes Linux kill the process group when the pipe's writing end closes, as it does when hone is killed.
+static void kill_when_closed(int reading_end, pid_t group) {
+    fcntl(reading_end, F_SETOWN, -group);
+    fcntl(reading_end, F_SETSIG, SIGKILL);
+    fcntl(reading_end, F_SETFL, O_ASYNC);
+}
+
 static void ask_command(ModelCall *call) {
     // The prompt is a file, so the program may read it at any time, or never.
     const char *prompt = prompt_join(call->arena, call->prompt);
     const int input = memfd_create("hone-prompt", MFD_CLOEXEC);
-    int output[2] = {-1, -1}, errors[2] = {-1, -1};
+    int output[2] = {-1, -1}, errors[2] = {-1, -1}, lifeline[2] = {-1, -1};
     const bool ready = input >= 0 && descriptor_write(input, prompt, strlen(prompt)) &&
                        lseek(input, 0, SEEK_SET) == 0 && pipe2(output, O_CLOEXEC) == 0 &&
                        fcntl(output[0], F_SETFL, O_NONBLOCK) == 0 && pipe2(errors, O_CLOEXEC) == 0 &&
-                       fcntl(errors[0], F_SETFL, O_NONBLOCK) == 0;
+                       fcntl(errors[0], F_SETFL, O_NONBLOCK) == 0 && pipe2(lifeline, O_CLOEXEC) == 0;
     pid_t child = 0;
-    const int theirs[STREAMS] = {input, output[1], errors[1]};
+    const int theirs[STREAMS] = {input, output[1], errors[1], lifeline[0]};
     const int cause = ready ? start(call->model->state, theirs, &child) : errno;
+    if (!cause)
+        kill_when_closed(lifeline[0], child);
     for (int i = 0; i < STREAMS; i++)
         close(theirs[i]);
     if (cause || child <= 0) {
@@ -146,6 +156,7 @@ static void ask_command(ModelCall *call) {
     }
     close(output[0]);
     close(errors[0]);
+    close(lifeline[1]);
 }
 
 const Client command_client = {"command", "key price reply context timeout", .open = open_command, .ask = ask_command};
