@@ -225,6 +225,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
     options = parser.parse_args()
     chance, kills, faults = random.Random(options.seed), Counter[str](), []
 
@@ -236,7 +237,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         machine, durations = Machine(Path(folder)), {}
         while kills.total() < options.kills:
-            name = min(COMMANDS, key=kills.__getitem__)
+            name = min(options.commands, key=kills.__getitem__)
             command = COMMANDS[name]
             machine.forget("out", "cache", "data")
             # The first run shows how long it takes. Later, half of the rounds find an earlier run's files.

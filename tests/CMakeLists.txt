@@ -34,6 +34,10 @@ set(long_for_cuda "gpu_cards|check_gpu|gallery_on_device.cuda_stand_in")
 # And all that need SYCL or HIP, whose compilers are large and slow.
 set(long_for_cxx "sycl|hip|.*[.](sycl|hip_stand_in|intel_opencl)")
 
+# The longest of the tests that every run takes.
+string(JOIN | longest manual resume build training projects export fleet gpu_races pytorch windows optimize attention
+       clean_code random_graphs backend suites against_pytorch translation cpu_products gallery_on_device.c.*)
+
 # hone_test(NAME [ENVIRONMENT A=B...] COMMAND ...). Exit status 77 is a skip, and comes only from support/selection.h.
 function(hone_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ENVIRONMENT;COMMAND")
@@ -43,7 +47,7 @@ function(hone_test name)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${locks};${test_ENVIRONMENT}"
                          SKIP_RETURN_CODE 77 TIMEOUT 1800)
     # The longest start first, so that no core idles at the end.
-    if(name MATCHES "^test_(pytorch|against_pytorch|fleet|optimize|export|backend|suites|translation|gallery_on_device.c.*)$")
+    if(name MATCHES "^test_(${longest})$")
         set_tests_properties(${name} PROPERTIES COST 60)
     endif()
     if(name MATCHES "^test_(${long_on_pocl})_on_device.opencl$" OR name MATCHES "^test_(${long_for_cuda}|${long_for_cxx})$"

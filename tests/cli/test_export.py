@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from exported import build, link, stand_in, succeed
-from selection import FULL, leave_out
+from selection import FULL, in_turn, leave_out
 
 # PoCL may compile within a call, which takes long on a busy machine.
 QUICK = ("--pattern", "usual", "--timeout", "2m")
@@ -149,7 +149,7 @@ int main() {
     succeed(shop, "./program", **environment, ASAN_OPTIONS="detect_leaks=0")
 
 
-@pytest.mark.parametrize("kernel", ["spread.c", "spread.cl", "spread.cu"])
+@pytest.mark.parametrize("kernel", ["spread.c", pytest.param("spread.cl", marks=in_turn(1)), "spread.cu"])
 def test_an_export_serves_every_dynamic_size(shop, kernel):
     environment, options = {}, ()
     if kernel.endswith(".cu"):

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy
 import pytest
 from cluster import PASSWORDS, Cluster, kill, make_certificate, until
-from selection import only_full
+from selection import in_turn, only_full
 
 
 @pytest.fixture
@@ -145,6 +145,7 @@ void scale(const float *x, float *y, long n) {
 """
 
 
+@in_turn(2)
 def test_on_several_architectures_a_winner_is_right_on_all_and_each_has_its_own(user, cluster):
     sides = [{"OMP_NUM_THREADS": str(side + 1), "CC": f"cc -DSIDE={side}"} for side in (0, 1)]
     for side in sides:

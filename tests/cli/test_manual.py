@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from cluster import free_port
-from selection import FULL
+from selection import FULL, sample
 
 SOURCE = Path(__file__).resolve().parents[2]
 PAGES = [SOURCE / "README.md", SOURCE / "ARCHITECTURE.md", *sorted(SOURCE.glob("docs/*.md"))]
@@ -26,6 +26,16 @@ SLOW = ("pytorch", "suites", "triton", "projects", "plain-c")
 
 def blocks(page, kind):
     return re.findall(rf"```{kind}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def pages_with_commands():
+    return [page for page in PAGES if blocks(page, "sh")]
+
+
+def is_followed(page):
+    """Every run follows the tutorials, and the other pages take turns."""
+    others = [one for one in pages_with_commands() if one.stem not in SLOW and not one.stem.startswith("tutorial")]
+    return FULL or page.stem.startswith("tutorial") or page in sample(others, 1, 3)
 
 
 def commands(user):
@@ -64,10 +74,9 @@ def check_options(user, text):
             assert user.run(*shlex.split(line.split(" -- ")[0]), "--help")[0].startswith("usage:")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", pages_with_commands(), ids=lambda page: page.stem)
 def test_the_commands_of_a_page_run(user, page):
     lay_out_what_the_manual_speaks_of(user)
-    runs = page.stem not in SLOW or FULL
     environment = os.environ | {
         "PATH": f"{user.build}:{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin",
         "HONE_PYTHON": sys.executable,
@@ -79,7 +88,7 @@ def test_the_commands_of_a_page_run(user, page):
         scripts = [["bash", "-ec", "".join(script[-1] for script in scripts).replace("--evals 2", "--evals 5")]]
     scripts += [[sys.executable, "-c", f"import hone\n{block}"] for block in blocks(page, "python")]
     check_options(user, "".join(blocks(page, "sh")))
-    for script in scripts if runs else []:
+    for script in scripts if is_followed(page) else []:
         with (user.folder / "log").open("w") as log:
             shell = subprocess.Popen(
                 script, cwd=user.folder, env=environment, stdout=log, stderr=log, start_new_session=True

@@ -6,7 +6,7 @@ import subprocess
 
 import yaml
 from exported import succeed
-from selection import lacks
+from selection import in_turn, lacks
 
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
 
@@ -107,6 +107,7 @@ def test_factors_keep_their_grouping(user):
     assert [one for one in kernels if one["name"] == "pragmas" and "REORDER" not in one["parameters"]]
 
 
+@in_turn(1)
 def test_a_function_in_a_header_is_patched_under_clang(user):
     lay_out(user, "clang")
     result, _ = capture(user, "activate")
@@ -167,6 +168,7 @@ def test_a_wrong_winner_gives_no_patch(user):
     assert not (user.folder / "hone.patch").exists()
 
 
+@in_turn(0)
 def test_an_opencl_winner_gets_the_local_memory_of_the_kernel_that_calls_it(user):
     lay_out(user)
     succeed(user, "cc", "blur.c", "-o", "blur", "-l:libOpenCL.so.1")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from selection import FULL, need_stand_in, only_full
+from selection import FULL, in_turn, need_stand_in, only_full
 
 TASK = """inputs:
   a: f32
@@ -114,6 +114,7 @@ assert {answer["runs_on"] == "pytorch"} or 0 in statuses
     )
 
 
+@in_turn(2)
 def test_a_model_of_fifty_weights_is_built_as_a_program_and_reported_by_its_pieces(user):
     user.write(
         "deep.py",
@@ -165,6 +166,7 @@ def test_a_searched_model_is_exported_as_plain_c(user):
     assert "whole model" in user.run("export", "run", "--out", "c", "--pattern", "usual", status=2)[1]
 
 
+@in_turn(1)
 def test_an_export_is_an_operator(user):
     task = TASK.replace("300", "n") + "sizes:\n  n: 300\ndynamic:\n  n: range(1, 9999)\n"
     user.run(

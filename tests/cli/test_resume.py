@@ -9,6 +9,7 @@ import time
 from contextlib import closing, suppress
 
 import pytest
+from selection import sample
 
 
 def recorded(user):
@@ -41,10 +42,13 @@ def test_a_folder_is_held_by_one_process(user):
     process.communicate()
 
 
-def test_kills_lose_nothing_and_leave_nothing(user, monkeypatch):
+@pytest.mark.parametrize("command", sample(["search", "build", "build with a budget", "export"], 1))
+def test_kills_lose_nothing_and_leave_nothing(user, monkeypatch, command):
     monkeypatch.setenv("HONE", user.program)
     script = user.source / "benchmarks/kills.py"
-    done = subprocess.run([sys.executable, script, "--kills", "5"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, script, "--kills", "2", "--commands", command], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from built import Built, hone_build
 from random_steps import random_graph
 from rounding import Rounding
-from selection import SEEDS, only_full, sample
+from selection import SEEDS, in_turn, only_full, sample
 
 WIDTH, HEADS, WORDS = 32, 2, 50
 LAYER = """\
@@ -119,6 +119,7 @@ def test_the_source_needs_only_a_c_compiler(tmp_path):
     network.check(built, 3, 37)
 
 
+@in_turn(2)
 def test_a_graph_past_the_limits_is_refused_by_name(tmp_path):
     steps = "".join(f"  x = softmax(x, {step % 2}) * 9\n  x = x @ x\n" for step in range(4200))
     report = hone_build(tmp_path, f"inputs:\n  x: f32[8, 8]\noutputs:\n  y: f32[8, 8]\ncompute: |\n{steps}  y = x\n")
@@ -144,6 +145,7 @@ def test_an_output_with_no_elements_needs_no_call(tmp_path):
     assert built.run({"x": torch.ones(1, 4)}, {"y": (2, 0), "z": (1,)}, {})["z"] == 4
 
 
+@in_turn(1)
 def test_a_sum_of_repeated_values_passes_its_check(tmp_path, monkeypatch):
     """The convolution makes the program store `t`, so the sum's piece cannot see that it repeats."""
     task = "inputs: {x: 'f32[3, 64]', w: 'f32[8, 64, 1, 1]'}\n"

@@ -30,6 +30,12 @@ def sample(cases, taken, period=None):
     return [case for index, case in enumerate(cases) if FULL or (index - SEED * taken) % period < taken]
 
 
+def in_turn(turn, period=3):
+    """Marks a slow test that one of every `period` seeds takes. Give slow tests different turns."""
+    is_taken = turn in sample(range(period), 1)
+    return pytest.mark.skipif(not is_taken, reason=BY_DESIGN + "it is slow, so it takes turns with others")
+
+
 def leave_out(why):
     """Ends a test that by design is not for this run, device or processor."""
     pytest.skip(BY_DESIGN + why)
