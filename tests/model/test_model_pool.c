@@ -112,7 +112,7 @@ static void a_key_on_a_commands_line_is_in_neither_its_name_nor_its_reply(void *
 
 static void a_command_inherits_no_key_descriptor_or_blocked_signal(void **state) {
     setenv("OTHER_SECRET", KEY, 1);
-    const int open_here = open("/dev/null", O_RDONLY);
+    const int open_here = fcntl(STDERR_FILENO, F_DUPFD, 10);
     ModelPool *pool = pool_of(*state, "command:env;command:printenv OTHER_SECRET,key=OTHER_SECRET");
     const ModelAnswer answer = ask(*state, pool, HELLO);
     REQUIRE_TEXT(answer.text, "PATH=");
@@ -120,7 +120,9 @@ static void a_command_inherits_no_key_descriptor_or_blocked_signal(void **state)
     assert_true(pool_start(pool, 1, HELLO, NULL));
     require_answer(next_answer(*state, pool), ANSWER_REPLY, "[key]\n");
     pool_free(pool);
-    require_answer(ask_once(*state, "command:exec ls /proc/self/fd"), ANSWER_REPLY, "0\n1\n2\n3\n");
+    // 3 is the pipe that kills it when hone dies, and 4 is the folder that ls reads.
+    require_answer(ask_once(*state, "command:exec ls /proc/self/fd"), ANSWER_REPLY, "0\n1\n2\n3\n4\n");
+    REQUIRE_TEXT(ask_once(*state, "command:exec readlink /proc/self/fd/3").text, "pipe:");
     require_answer(ask_once(*state, "command:exec grep SigBlk /proc/self/status"), ANSWER_REPLY,
                    "SigBlk:\t0000000000000000\n");
     close(open_here);
