@@ -44,7 +44,8 @@ KINDS = [
     ["long rows", "long columns", "long scans"],
     ["columns"],
     ["scans", "scans down columns"],
-    ["products", "aligned products", "transposed products", "stages", "thin products", "thin transposed products"],
+    ["products", "aligned products", "transposed products"],
+    ["stages", "thin products", "thin transposed products"],
 ]
 
 torch.set_num_threads(1)
